@@ -1,0 +1,60 @@
+"""The nodes that journeys are made of. A node's outcomes are recorded under its class name."""
+
+from .binding import DeviceBinding, DeviceSigningVerifier
+from .collectors import (
+    Attribute,
+    Choice,
+    Consent,
+    DeviceProfile,
+    HiddenValue,
+    Kba,
+    Message,
+    Metadata,
+    Password,
+    Terms,
+    TextInput,
+    TextOutput,
+    Unknown,
+    Username,
+    ValidatedPassword,
+    ValidatedUsername,
+)
+from .flow import AsUser, CheckPassword, Expire, Failure, Forever, Login, Page, PollingWait, Redirect, Success, Suspend
+from .recovery import RecoveryCodeCollector, RecoveryCodeDisplay
+from .webauthn import WebAuthnAuthentication, WebAuthnRegistration
+
+__all__ = [
+    "AsUser",
+    "Attribute",
+    "CheckPassword",
+    "Choice",
+    "Consent",
+    "DeviceBinding",
+    "DeviceProfile",
+    "DeviceSigningVerifier",
+    "Expire",
+    "Failure",
+    "Forever",
+    "HiddenValue",
+    "Kba",
+    "Login",
+    "Message",
+    "Metadata",
+    "Page",
+    "Password",
+    "PollingWait",
+    "RecoveryCodeCollector",
+    "RecoveryCodeDisplay",
+    "Redirect",
+    "Success",
+    "Suspend",
+    "Terms",
+    "TextInput",
+    "TextOutput",
+    "Unknown",
+    "Username",
+    "ValidatedPassword",
+    "ValidatedUsername",
+    "WebAuthnAuthentication",
+    "WebAuthnRegistration",
+]
