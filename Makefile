@@ -1,0 +1,110 @@
+# `make help` lists the targets; docs/development.md explains them.
+
+PREFIX ?= /usr/local
+UDEV_RULES_DIR ?= /etc/udev/rules.d
+MICROMAMBA ?= micromamba
+
+BINARY := .build/release/keyway
+VENV := .build/venv
+RIGS := .build/rigs
+LATEST := .build/libfido2-latest
+
+PYTEST := $(VENV)/bin/pytest Tests/Interop $(PYTEST_FLAGS)
+SWIFT_SOURCES := Package.swift Sources Tests
+SHELL_SOURCES := .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
+
+# Two targets must not run apt or SwiftPM at once.
+.NOTPARALLEL:
+.PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest lint format bench \
+	install install-udev install-uhid uninstall clean help debug-build test-tools
+
+build: $(BINARY) ## Build the release binary, .build/release/keyway
+
+demo: $(BINARY) ## Build, then register, assert and verify with a key
+	@$(BINARY) demo
+
+test: test-swift test-interop ## Run the Swift tests and the black-box tests
+
+test-swift: debug-build ## Run the Swift tests
+	swift test --skip-build --disable-xctest
+
+test-interop: $(BINARY) test-tools ## Run the black-box tests, USB and NFC rigs included
+	$(PYTEST)
+
+test-slow: $(BINARY) test-tools ## Run the tests that take minutes: Chromium, and the device suite over USB
+	@scripts/unpack-rigs $(RIGS) browser
+	$(PYTEST) -m slow
+
+test-libfido2-latest: $(BINARY) debug-build test-tools $(LATEST)/lib/libfido2.so.1 ## Test on conda-forge's libfido2
+	LD_LIBRARY_PATH=$(abspath $(LATEST))/lib ldd $(BINARY) | grep -F $(LATEST)/lib/libfido2
+	LD_LIBRARY_PATH=$(abspath $(LATEST))/lib $(MAKE) test
+
+lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
+	@scripts/install-packages lint
+	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	shellcheck $(SHELL_SOURCES)
+
+format: $(VENV)/ready ## Format the Swift and Python sources
+	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
+	$(VENV)/bin/ruff format
+
+bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
+	@scripts/install-packages bench
+	$(VENV)/bin/pytest Tests/Benchmarks $(PYTEST_FLAGS)
+
+install: $(BINARY) ## Install keyway under PREFIX (default /usr/local); honours DESTDIR
+	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/keyway"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/keyway/udev" udev/*.rules
+
+install-udev: ## Let the group plugdev use security keys, as SSH and headless hosts need
+	install -D -m 644 -t "$(DESTDIR)$(UDEV_RULES_DIR)" udev/70-keyway.rules
+ifndef DESTDIR
+	udevadm control --reload
+	udevadm trigger --settle --subsystem-match=hidraw
+endif
+
+install-uhid: ## Let the group keyway-uhid serve virtual keys over USB; read docs/installing.md first
+	install -D -m 644 -t "$(DESTDIR)$(UDEV_RULES_DIR)" udev/70-keyway-uhid.rules
+ifndef DESTDIR
+	groupadd --system --force keyway-uhid
+	udevadm control --reload
+	test -e /sys/class/misc/uhid || modprobe uhid
+	udevadm trigger --settle /sys/class/misc/uhid
+endif
+
+uninstall: ## Remove what `make install` installed
+	rm -f "$(DESTDIR)$(PREFIX)/bin/keyway"
+	rm -rf "$(DESTDIR)$(PREFIX)/share/keyway"
+
+clean: ## Remove everything that was built or downloaded
+	rm -rf .build
+
+help: ## List these targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 24
+
+# A real file target, so that `make && sudo make install` does not need Swift on root's PATH.
+$(BINARY): Package.swift $(shell find Sources)
+	@scripts/install-packages build
+	swift build -c release --static-swift-stdlib --product keyway
+	@touch $@
+
+# One build serves both `lint`, for its warnings, and `test-swift`.
+debug-build:
+	@scripts/install-packages build
+	swift build --build-tests --disable-index-store -Xswiftc -warnings-as-errors
+
+test-tools: $(VENV)/ready
+	@scripts/install-packages test
+	@scripts/unpack-rigs $(RIGS) nfc usb suite
+
+$(VENV)/ready: Tests/Interop/requirements.txt
+	@scripts/install-packages python
+	python3 -m venv --clear $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+$(LATEST)/lib/libfido2.so.1:
+	@command -v $(MICROMAMBA) >/dev/null || { echo "This needs micromamba, on PATH or as MICROMAMBA=FILE." >&2; exit 1; }
+	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(LATEST)) --override-channels --channel conda-forge libfido2=1.17
