@@ -1,9 +1,12 @@
+import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support", "rigs")
 
+from rigs import nfc, usb  # noqa: E402
 from support.cli import BINARY, Keyway  # noqa: E402
 
 
@@ -25,3 +28,43 @@ def served_key(keyway):
     key = keyway.serve()
     keyway.env["KEYWAY_DEVICE"] = key.device
     return key
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pcscd_folder():
+    """libpcsclite reads its socket's name once, so this process is pointed at the rig's before any test runs."""
+    with tempfile.TemporaryDirectory(prefix="keyway-pcscd-") as folder:
+        os.environ["PCSCLITE_CSOCK_NAME"] = f"{folder}/pcscd.comm"
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def pcscd_daemon(pcscd_folder):
+    daemon = nfc.Daemon(pcscd_folder)
+    yield daemon
+    daemon.close()
+
+
+@pytest.fixture
+def pcscd(pcscd_daemon, keyway):
+    """Empty NFC readers, which become the default device of `keyway`. All tests share one daemon."""
+    keyway.env.update(KEYWAY_DEVICE="nfc", PCSCLITE_CSOCK_NAME=str(pcscd_daemon.socket))
+    readers = nfc.Readers(pcscd_daemon, keyway)
+    readers.wait_until_empty()
+    return readers
+
+
+@pytest.fixture(scope="session")
+def guest_machine():
+    with tempfile.TemporaryDirectory(prefix="keyway-guest-") as folder:
+        machine = usb.Machine(Path(folder).resolve())
+        yield machine
+        machine.close()
+
+
+@pytest.fixture
+def guest(guest_machine):
+    """A Linux guest with udev running and no key plugged in. All tests share one boot."""
+    session = usb.Guest(guest_machine)
+    yield session
+    session.close()

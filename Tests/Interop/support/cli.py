@@ -47,6 +47,10 @@ class Keyway:
         """Starts the command in the background. `prefix` is a program to run it under."""
         return self._launch(Process, [*prefix, BINARY, *arguments], **options)
 
+    def start_program(self, *command, **options):
+        """Starts any other program in the same environment."""
+        return self._launch(Process, command, **options)
+
     def on_terminal(self, *arguments, **options):
         """Starts the command with a pseudo-terminal as its /dev/tty."""
         return self._launch(Terminal, [BINARY, *arguments], **options)

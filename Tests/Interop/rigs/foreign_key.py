@@ -1,0 +1,146 @@
+"""Serves soft-fido2, an authenticator from another project, on a socket, through uhid, or as a card in vpcd.
+
+Only the framing is written here. The card is as fussy as real ones: short APDUs only, and no Le inside a chain.
+"""
+
+import argparse
+import os
+import socket
+import struct
+import tempfile
+import traceback
+from itertools import count
+
+FIDO_AID = bytes.fromhex("A0000006472F0001")
+REPORT_DESCRIPTOR = bytes.fromhex("06D0F10901A1010920150026FF007508954081020921150026FF00750895409102C0")
+HID_INIT, HID_CBOR, HID_CANCEL, HID_ERROR = 0x86, 0x90, 0x91, 0xBF
+UHID_OUTPUT, UHID_CREATE2, UHID_INPUT2 = 6, 11, 12
+OK = b"\x90\x00"
+
+
+def load_authenticator():
+    """Returns a function from a CTAP2 request to its response."""
+    os.environ.update(FIDO_HOME=tempfile.mkdtemp(), SOFT_FIDO2_SKIP_UP="1")
+    from soft_fido2.ctap.cborcmd import CBORCommand
+    from soft_fido2.key_pair import KeyUtils
+
+    KeyUtils.create_platform_key()
+
+    def exchange(request):
+        return bytes(CBORCommand(b"\0\0\0\1", struct.pack(">H", len(request)) + request + b"\0").response)
+
+    def answer(request):
+        exchange(b"\x04")  # soft-fido2 collects presence during getInfo.
+        try:
+            return exchange(request)
+        except (KeyError, ValueError):  # How it meets a command that it lacks.
+            traceback.print_exc()
+            return b"\x01"
+
+    return answer
+
+
+def serve_reports(answer, read, write):
+    """CTAPHID, until `read` returns nothing."""
+    channels = count(1)
+    while report := read():
+        channel, command, length = struct.unpack_from(">4sBH", report)
+        request = report[7:]
+        while len(request) < length:
+            request += read()[5:]
+        request = request[:length]
+        if command == HID_CANCEL:
+            continue
+        if command == HID_INIT:
+            response = request + struct.pack(">I5B", next(channels), 2, 0, 0, 0, 0x0C)  # CBOR, and no U2F
+        elif command == HID_CBOR:
+            response = answer(request)
+        else:
+            command, response = HID_ERROR, b"\x01"
+        write((channel + struct.pack(">BH", command, len(response)) + response[:57]).ljust(64, b"\0"))
+        for sequence, start in enumerate(range(57, len(response), 59)):
+            write((channel + bytes([sequence]) + response[start : start + 59]).ljust(64, b"\0"))
+
+
+def serve_socket(answer, path):
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(path)
+    listener.listen()
+    print("ready", flush=True)
+    while True:
+        with listener.accept()[0] as client:
+            serve_reports(answer, lambda client=client: client.recv(64, socket.MSG_WAITALL), client.sendall)
+
+
+def serve_usb(answer):
+    uhid = os.open("/dev/uhid", os.O_RDWR)
+    header = struct.pack("=I128s64s64sHH4I", UHID_CREATE2, b"soft-fido2", b"", b"", len(REPORT_DESCRIPTOR), 3, *[1] * 4)
+    os.write(uhid, header + REPORT_DESCRIPTOR)
+    print("ready", flush=True)
+
+    def read():
+        while struct.unpack_from("=I", event := os.read(uhid, 4380))[0] != UHID_OUTPUT:
+            pass
+        assert struct.unpack_from("=H", event, 4100)[0] == 65 and event[4] == 0, "a report must start with number 0"
+        return event[5:69]
+
+    serve_reports(answer, read, lambda report: os.write(uhid, struct.pack("=IH", UHID_INPUT2, 64) + report))
+
+
+class Card:
+    """`answer` is None for a card without the FIDO applet."""
+
+    def __init__(self, answer):
+        self.answer = answer
+        self.reset()
+
+    def reset(self):
+        self.selected, self.request, self.response = False, b"", b""
+
+    def transmit(self, apdu):
+        chained, instruction = apdu[0] & 0x10, apdu[1]
+        length = apdu[4] if len(apdu) > 5 else 0
+        data, trailer = apdu[5 : 5 + length], apdu[5 + length :]
+        if len(data) != length or len(trailer) > (0 if chained else 1):
+            return b"\x67\x00"
+        if instruction == 0xA4:
+            self.selected = self.answer is not None and data == FIDO_AID
+            return b"FIDO_2_0" + OK if self.selected else b"\x6a\x82"
+        if not self.selected or instruction not in (0x10, 0xC0):
+            return b"\x6d\x00"
+        if instruction == 0x10:
+            self.request += data
+            if chained:
+                return OK
+            self.request, self.response = b"", self.answer(self.request)
+        part, self.response = self.response[:128], self.response[128:]
+        return part + (bytes([0x61, min(len(self.response), 128)]) if self.response else OK)
+
+
+def serve_card(card, port):
+    vpcd = socket.create_connection(("127.0.0.1", port))
+    print("ready", flush=True)
+    while header := vpcd.recv(2, socket.MSG_WAITALL):
+        message = vpcd.recv(int.from_bytes(header), socket.MSG_WAITALL)
+        if message in (b"\0", b"\1", b"\2"):  # Power off, power on, reset
+            card.reset()
+            continue
+        response = bytes.fromhex("3B80800101") if message == b"\4" else card.transmit(message)
+        vpcd.sendall(struct.pack(">H", len(response)) + response)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    link = parser.add_mutually_exclusive_group(required=True)
+    link.add_argument("--socket")
+    link.add_argument("--usb", action="store_true")
+    link.add_argument("--nfc-port", type=int)
+    parser.add_argument("--no-fido", action="store_true", help="be some other smart card")
+    options = parser.parse_args()
+    authenticator = None if options.no_fido else load_authenticator()
+    if options.socket:
+        serve_socket(authenticator, options.socket)
+    elif options.usb:
+        serve_usb(authenticator)
+    else:
+        serve_card(Card(authenticator), options.nfc_port)
