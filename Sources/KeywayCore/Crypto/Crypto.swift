@@ -1,0 +1,103 @@
+internal import CCrypto
+
+/// Hashes, key derivation and randomness, all from OpenSSL.
+package enum Crypto {
+    /// Fetched once: OpenSSL 3 otherwise looks the algorithm up on every call.
+    nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
+
+    package static func random(_ count: Int) throws -> Bytes {
+        var bytes = Bytes(zeros: count)
+        try require(RAND_bytes(&bytes, Int32(clamping: count)), "make random bytes")
+        return bytes
+    }
+
+    package static func sha256(_ message: Bytes) throws -> Bytes {
+        var digest = Bytes(zeros: 32)
+        try require(EVP_Digest(message, message.count, &digest, nil, sha256Algorithm, nil), "compute SHA-256")
+        return digest
+    }
+
+    package static func hmacSHA256(key: Bytes, _ message: Bytes) throws -> Bytes {
+        var tag = Bytes(zeros: 32)
+        guard HMAC(sha256Algorithm, key, Int32(clamping: key.count), message, message.count, &tag, nil) != nil else {
+            throw failure("compute an HMAC")
+        }
+        return tag
+    }
+
+    /// HKDF-SHA-256 (RFC 5869).
+    package static func hkdf(key: Bytes, salt: Bytes = [], info: Bytes = [], count: Int) throws -> Bytes {
+        let context = EVP_PKEY_CTX_new_from_name(nil, "HKDF", nil)
+        defer { EVP_PKEY_CTX_free(context) }
+        // Extracting first lets the key be empty, as Noise needs and OpenSSL 3.0 refuses.
+        let extracted = try hmacSHA256(key: salt.isEmpty ? Bytes(zeros: 32) : salt, key)
+        var (output, length) = (Bytes(zeros: count), count)
+        guard EVP_PKEY_derive_init(context) == 1,
+            EVP_PKEY_CTX_set_hkdf_mode(context, EVP_KDF_HKDF_MODE_EXPAND_ONLY) == 1,
+            EVP_PKEY_CTX_set_hkdf_md(context, sha256Algorithm) == 1,
+            EVP_PKEY_CTX_set1_hkdf_key(context, extracted, 32) == 1,
+            info.isEmpty || EVP_PKEY_CTX_add1_hkdf_info(context, info, Int32(clamping: info.count)) == 1,
+            EVP_PKEY_derive(context, &output, &length) == 1
+        else { throw failure("derive a key") }
+        return output
+    }
+
+    /// scrypt (RFC 7914). Parameters that need more than 256 MiB are refused.
+    package static func scrypt(_ password: Secret, salt: Bytes, n: UInt64, r: UInt64, p: UInt64, count: Int) throws
+        -> Bytes
+    {
+        var output = Bytes(zeros: count)
+        let status = password.withCString {
+            EVP_PBE_scrypt($0, password.count, salt, salt.count, n, r, p, 256 << 20, &output, count)
+        }
+        try require(status, "derive a key with scrypt")
+        return output
+    }
+
+    package static func equalInConstantTime(_ left: Bytes, _ right: Bytes) -> Bool {
+        left.count == right.count && CRYPTO_memcmp(left, right, left.count) == 0
+    }
+
+    package static func require(_ status: Int32, _ action: String) throws {
+        guard status > 0 else { throw failure(action) }
+    }
+
+    /// Also empties this thread's error queue, which libfido2 and libcurl share.
+    package static func failure(_ action: String) -> KeywayError {
+        defer { ERR_clear_error() }
+        let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": " + String(cString: $0) }
+        return KeywayError(.system, "OpenSSL could not \(action)\(reason ?? "")")
+    }
+
+    /// What one of OpenSSL's `i2d` functions writes.
+    package static func der(_ encode: (UnsafeMutablePointer<UnsafeMutablePointer<UInt8>?>) -> Int32) throws -> Bytes {
+        var output: UnsafeMutablePointer<UInt8>?
+        let count = encode(&output)
+        try require(count, "encode DER")
+        defer { CRYPTO_clear_free(output, Int(count), nil, 0) }
+        return Bytes(UnsafeBufferPointer(start: output, count: Int(count)))
+    }
+
+    /// What one of OpenSSL's `d2i` functions reads.
+    static func parse<Object>(der: Bytes, _ decode: (UnsafeMutablePointer<UnsafePointer<UInt8>?>, Int) -> Object?)
+        -> Object?
+    {
+        defer { ERR_clear_error() }
+        return der.withUnsafeBufferPointer { buffer in
+            var cursor = buffer.baseAddress
+            return buffer.isEmpty ? nil : decode(&cursor, buffer.count)
+        }
+    }
+
+    /// Lets OpenSSL's PEM functions read `text`.
+    static func reading<Result>(_ text: String, _ body: (OpaquePointer?) -> Result) -> Result {
+        text.withCString { characters in
+            let input = BIO_new_mem_buf(characters, -1)
+            defer {
+                BIO_free(input)
+                ERR_clear_error()
+            }
+            return body(input)
+        }
+    }
+}

@@ -1,0 +1,120 @@
+internal import CCrypto
+
+/// A key that signs and agrees on secrets. The failable initialisers give nil for anything malformed.
+package struct PrivateKey: Sendable {
+    package let kind: KeyKind
+    package let handle: KeyHandle
+
+    private init?(owning raw: OpaquePointer?) {
+        guard let handle = KeyHandle(owning: raw), let kind = handle.kind else { return nil }
+        self.init(kind: kind, handle: handle)
+    }
+
+    private init(kind: KeyKind, handle: KeyHandle) {
+        self.kind = kind
+        self.handle = handle
+    }
+
+    /// A new key. RSA keys have 2,048 bits.
+    package static func generate(_ kind: KeyKind) throws -> PrivateKey {
+        let key =
+            switch kind {
+            case .rsa: PrivateKey(owning: keyway_generate_rsa(2048))
+            case .ed25519, .ed448: PrivateKey(kind, rawValue: try Crypto.random(kind.traits.size))
+            case .p256, .p384, .p521: PrivateKey(owning: keyway_generate_ec(kind.traits.name))
+            }
+        guard let key else { throw Crypto.failure("generate a key") }
+        return key
+    }
+
+    /// From a big-endian scalar between 1 and the curve's order, or from an Edwards seed. Much quicker than PKCS #8.
+    package init?(_ kind: KeyKind, rawValue: Bytes) {
+        guard kind != .rsa, rawValue.count == kind.traits.size else { return nil }
+        guard kind.isWeierstrass else {
+            self.init(owning: EVP_PKEY_new_raw_private_key_ex(nil, kind.traits.name, nil, rawValue, rawValue.count))
+            return
+        }
+        guard let point = Self.publicPoint(of: rawValue, on: kind),
+            let handle = KeyHandle.build(
+                type: "EC", selection: keyway_select_key_pair, curve: kind.traits.name, numbers: ["priv": rawValue],
+                point: point)
+        else { return nil }
+        self.init(kind: kind, handle: handle)
+    }
+
+    package init?(pkcs8: Bytes) {
+        self.init(owning: Crypto.parse(der: pkcs8) { d2i_AutoPrivateKey(nil, $0, $1) })
+    }
+
+    /// From unencrypted PEM. The callback keeps OpenSSL from asking for a pass phrase.
+    package init?(pem: String) {
+        self.init(owning: Crypto.reading(pem) { PEM_read_bio_PrivateKey($0, nil, { _, _, _, _ in -1 }, nil) })
+    }
+
+    package var publicKey: PublicKey { PublicKey(kind: kind, handle: handle) }
+
+    /// What ``init(_:rawValue:)`` takes. RSA keys have none.
+    package func rawValue() throws -> Bytes {
+        try kind.isWeierstrass ? handle.number("priv", size: kind.traits.size) : handle.octets("priv")
+    }
+
+    package func pkcs8() throws -> Bytes {
+        guard let info = EVP_PKEY2PKCS8(handle.raw) else { throw Crypto.failure("export a key") }
+        defer { PKCS8_PRIV_KEY_INFO_free(info) }
+        return try Crypto.der { i2d_PKCS8_PRIV_KEY_INFO(info, $0) }
+    }
+
+    /// Signs in this kind's algorithm. ECDSA signatures are DER.
+    package func sign(_ message: Bytes) throws -> Bytes {
+        let context = EVP_MD_CTX_new()
+        defer { EVP_MD_CTX_free(context) }
+        var length = Int(EVP_PKEY_get_size(handle.raw))
+        var signature = Bytes(zeros: length)
+        guard context != nil, EVP_DigestSignInit_ex(context, nil, kind.traits.digest, nil, nil, handle.raw, nil) == 1,
+            EVP_DigestSign(context, &signature, &length, message, message.count) == 1
+        else { throw Crypto.failure("sign") }
+        return Bytes(signature.prefix(length))
+    }
+
+    /// ECDH: the x coordinate of the shared point.
+    package func sharedSecret(with peer: PublicKey) throws -> Bytes {
+        let context = EVP_PKEY_CTX_new_from_pkey(nil, handle.raw, nil)
+        defer { EVP_PKEY_CTX_free(context) }
+        var length = kind.traits.size
+        var secret = Bytes(zeros: length)
+        // No second check of the peer: its point was found on the curve when it was read, and the cofactor is 1.
+        guard EVP_PKEY_derive_init(context) == 1, EVP_PKEY_derive_set_peer_ex(context, peer.handle.raw, 0) == 1,
+            EVP_PKEY_derive(context, &secret, &length) == 1
+        else { throw Crypto.failure("agree on a secret") }
+        return secret
+    }
+
+    private static func publicPoint(of scalar: Bytes, on kind: KeyKind) -> Bytes? {
+        guard let group = EC_GROUP_new_by_curve_name(OBJ_sn2nid(kind.traits.name)) else { return nil }
+        let (number, point) = (BN_bin2bn(scalar, Int32(scalar.count), nil), EC_POINT_new(group))
+        defer {
+            BN_clear_free(number)
+            EC_POINT_free(point)
+            EC_GROUP_free(group)
+        }
+        var bytes = Bytes(zeros: 1 + 2 * kind.traits.size)
+        guard number != nil, point != nil, BN_is_zero(number) == 0, BN_cmp(number, EC_GROUP_get0_order(group)) < 0,
+            EC_POINT_mul(group, point, number, nil, nil, nil) == 1,
+            EC_POINT_point2oct(group, point, POINT_CONVERSION_UNCOMPRESSED, &bytes, bytes.count, nil) == bytes.count
+        else { return nil }
+        return bytes
+    }
+}
+
+/// Converts between ECDSA's DER signatures and the fixed-width `r || s` of JOSE.
+package enum ECDSASignature {
+    package static func fixedWidth(der: Bytes, kind: KeyKind) -> Bytes? {
+        guard let signature = Crypto.parse(der: der, { d2i_ECDSA_SIG(nil, $0, $1) }) else { return nil }
+        defer { ECDSA_SIG_free(signature) }
+        var (r, s) = (Bytes(zeros: kind.traits.size), Bytes(zeros: kind.traits.size))
+        guard BN_bn2binpad(ECDSA_SIG_get0_r(signature), &r, Int32(r.count)) > 0,
+            BN_bn2binpad(ECDSA_SIG_get0_s(signature), &s, Int32(s.count)) > 0
+        else { return nil }
+        return r + s
+    }
+}

@@ -1,0 +1,87 @@
+import FoundationEssentials
+
+package typealias Bytes = [UInt8]
+
+extension Array where Element == UInt8 {
+    package init(bigEndian value: some FixedWidthInteger) {
+        self = Swift.withUnsafeBytes(of: value.bigEndian) { Bytes($0) }
+    }
+
+    package init(littleEndian value: some FixedWidthInteger) {
+        self = Swift.withUnsafeBytes(of: value.littleEndian) { Bytes($0) }
+    }
+
+    package init(zeros count: Int) { self.init(repeating: 0, count: Swift.max(count, 0)) }
+
+    package init?(hex: String) {
+        let digits = hex.utf8.compactMap { Character(Unicode.Scalar($0)).hexDigitValue }
+        guard digits.count == hex.utf8.count, digits.count.isMultiple(of: 2) else { return nil }
+        self = stride(from: 0, to: digits.count, by: 2).map { UInt8(digits[$0] << 4 | digits[$0 + 1]) }
+    }
+
+    /// Reads either base64 alphabet, padded or not.
+    package init?(base64 text: String) {
+        var digits = Bytes(text.utf8)
+        for _ in 0..<2 where digits.last == UInt8(ascii: "=") { digits.removeLast() }
+        guard digits.count % 4 != 1, !digits.contains(UInt8(ascii: "=")) else { return nil }
+        for index in digits.indices {
+            if digits[index] == UInt8(ascii: "-") { digits[index] = UInt8(ascii: "+") }
+            if digits[index] == UInt8(ascii: "_") { digits[index] = UInt8(ascii: "/") }
+        }
+        digits += repeatElement(UInt8(ascii: "="), count: -digits.count & 3)
+        guard let data = Data(base64Encoded: Data(digits)) else { return nil }
+        self.init(data)
+    }
+
+    package var data: Data { Data(self) }
+
+    package func chunks(of size: Int) -> [Bytes] {
+        stride(from: 0, to: count, by: size).map { Bytes(self[$0..<Swift.min($0 + size, count)]) }
+    }
+}
+
+extension Sequence<UInt8> {
+    package var hex: String {
+        let digits = Bytes("0123456789abcdef".utf8)
+        return String(decoding: flatMap { [digits[Int($0 >> 4)], digits[Int($0 & 15)]] }, as: UTF8.self)
+    }
+
+    /// Standard base64, padded.
+    package var base64: String { Data(self).base64EncodedString() }
+
+    /// The URL-safe alphabet without padding, as WebAuthn and JOSE write it.
+    package var base64URL: String {
+        let digits = Data(self).base64EncodedData().compactMap { digit -> UInt8? in
+            switch digit {
+            case UInt8(ascii: "+"): UInt8(ascii: "-")
+            case UInt8(ascii: "/"): UInt8(ascii: "_")
+            case UInt8(ascii: "="): nil
+            default: digit
+            }
+        }
+        return String(decoding: digits, as: UTF8.self)
+    }
+}
+
+extension Data {
+    package var octets: Bytes { [UInt8](self) }
+}
+
+/// Reads fields off the front of some bytes. A read past the end gives nil.
+package struct ByteReader {
+    package private(set) var rest: ArraySlice<UInt8>
+
+    package init(_ bytes: Bytes) { rest = bytes[...] }
+
+    package mutating func byte() -> UInt8? { rest.popFirst() }
+
+    package mutating func bytes(_ count: Int) -> Bytes? {
+        guard count >= 0, count <= rest.count else { return nil }
+        defer { rest = rest.dropFirst(count) }
+        return Bytes(rest.prefix(count))
+    }
+
+    package mutating func bigEndian<Value: FixedWidthInteger & UnsignedInteger>(_: Value.Type) -> Value? {
+        bytes(Value.bitWidth / 8)?.reduce(0) { $0 << 8 | Value($1) }
+    }
+}

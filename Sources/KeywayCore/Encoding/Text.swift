@@ -1,0 +1,61 @@
+import FoundationEssentials
+
+extension String {
+    /// The text of a file as people save it: UTF-8, or UTF-16 with a byte-order mark.
+    package init?(fileContents bytes: Bytes) {
+        if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
+            self.init(data: bytes.data, encoding: .utf16)
+        } else {
+            self.init(validating: bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0), as: UTF8.self)
+        }
+    }
+
+    /// Safe for one line of a terminal: white space becomes a space, and control and bidi characters go.
+    package var printable: String {
+        var kept = UnicodeScalarView()
+        for scalar in unicodeScalars {
+            switch scalar.value {
+            case 0x09, 0x0A, 0x2028, 0x2029: kept.append(" ")
+            case ..<0x20, 0x7F...0x9F, 0x061C, 0x200E, 0x200F, 0x202A...0x202E, 0x2066...0x2069: continue
+            default: kept.append(scalar)
+            }
+        }
+        return String(kept)
+    }
+
+    /// Outside text, quoted and cut short, for use in a message.
+    package var quoted: String { "\"\(utf8.count > 120 ? truncated(toBytes: 120) + "…" : self)\"" }
+
+    /// Without the white space at either end.
+    package var trimmed: String {
+        guard let last = lastIndex(where: { !$0.isWhitespace }) else { return "" }
+        return String(self[...last].drop(while: \.isWhitespace))
+    }
+
+    /// The longest prefix that fits, cut between characters, or between code points if the first is too long.
+    package func truncated(toBytes limit: Int) -> String {
+        guard utf8.count > limit else { return self }
+        var (room, scalarRoom) = (limit, limit)
+        let whole = prefix { character in
+            room -= character.utf8.count
+            return room >= 0
+        }
+        guard whole.isEmpty else { return String(whole) }
+        return String(
+            unicodeScalars.prefix { scalar in
+                scalarRoom -= scalar.utf8.count
+                return scalarRoom >= 0
+            })
+    }
+
+    /// UTF-8 in Normalization Form C. FoundationEssentials has no normaliser, and this one is underscored, so a
+    /// test pins it.
+    package var nfcBytes: Bytes {
+        var bytes = Bytes()
+        _withNFCCodeUnits { bytes.append($0) }
+        return bytes
+    }
+
+    /// Byte-for-byte equality: `==` takes the Kelvin sign for a K.
+    package func isIdentical(to other: String) -> Bool { utf8.elementsEqual(other.utf8) }
+}

@@ -1,0 +1,67 @@
+import FoundationEssentials
+
+/// What went wrong and what to do about it. Programs match ``code``; people read the rest. It never holds a secret.
+public struct KeywayError: Error, Sendable, Equatable {
+    /// The kind of failure, stable across releases.
+    public let code: Code
+    /// The cause, as a lower-case phrase.
+    public let message: String
+    /// What the user can do, where something helps.
+    public let remedy: String?
+    /// The `DOMException` name that a browser would give, such as `NotAllowedError`.
+    public package(set) var exceptionName: String?
+
+    /// Control characters are dropped from both texts, which may quote a server or a key.
+    package init(_ code: Code, _ message: String, remedy: String? = nil) {
+        self.code = code
+        self.message = message.printable
+        self.remedy = remedy?.printable
+        self.exceptionName = code.exceptionName
+    }
+
+    /// `error` itself if it is one of ours, and otherwise the nearest description of it.
+    package init(_ error: any Error) {
+        switch error {
+        case let error as KeywayError: self = error
+        case is CancellationError: self = .cancelled
+        default: self.init(.system, "\(error)")
+        }
+    }
+
+    package static let cancelled = KeywayError(.cancelled, "cancelled")
+}
+
+extension KeywayError: LocalizedError, CustomStringConvertible {
+    /// The same as ``message``.
+    public var errorDescription: String? { message }
+    /// The same as ``remedy``.
+    public var recoverySuggestion: String? { remedy }
+    /// The cause, then the remedy.
+    public var description: String { remedy.map { "\(message); \($0)" } ?? message }
+}
+
+extension KeywayError {
+    /// A kind of failure. Later releases add more, so give a `switch` a default.
+    public struct Code: Sendable, Hashable, CustomStringConvertible {
+        /// The name that `keyway --json` prints.
+        public let rawValue: String
+        package let category: Category
+        let exceptionName: String?
+
+        package init(_ rawValue: String, _ category: Category, exception: String? = nil) {
+            self.rawValue = rawValue
+            self.category = category
+            self.exceptionName = exception
+        }
+
+        /// The same as ``rawValue``.
+        public var description: String { rawValue }
+    }
+
+    /// The classes of failure that scripts tell apart. The raw value is the exit status.
+    package enum Category: Int32, Sendable {
+        case failure = 1
+        case input, noKey, noCredential, verification, declined, excluded, refused
+        case interrupted = 130
+    }
+}

@@ -1,0 +1,14 @@
+/// What Keyway accepts from outside. Past a limit it refuses at once and names it.
+package enum Limit {
+    package static let documentBytes = 1 << 20
+    package static let httpBodyBytes = 4 << 20
+    package static let nesting = 64
+    package static let credentialListLength = 1024
+    package static let credentialIDBytes = 1023
+
+    package static func tooLarge(_ what: String, limit: Int) -> KeywayError {
+        let size = limit.isMultiple(of: 1 << 20) ? "\(limit >> 20) MiB" : "\(limit) bytes"
+        return KeywayError(
+            .limitExceeded, "\(what) is larger than the limit of \(size)", remedy: "check that it is the right one")
+    }
+}

@@ -1,0 +1,30 @@
+import Glibc
+
+/// A C library that is loaded on first use, so that programs which never need it neither pay for it nor install it.
+///
+/// Keep the functions in a `static let` of `Result`: the library stays loaded for the life of the process.
+package struct SharedLibrary: @unchecked Sendable {
+    private let handle: UnsafeMutableRawPointer
+    private let name: String
+    private let debianPackage: String
+
+    package init(_ name: String, package debianPackage: String, purpose: String) throws {
+        guard let handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL) else {
+            throw KeywayError(
+                .missingLibrary, "\(name) is not installed, and it is needed \(purpose)",
+                remedy: "sudo apt install \(debianPackage)")
+        }
+        self.handle = handle
+        self.name = name
+        self.debianPackage = debianPackage
+    }
+
+    /// `Function` must be a `@convention(c)` type that matches the C prototype.
+    package func function<Function>(_ symbol: String) throws -> Function {
+        guard let address = dlsym(handle, symbol) else {
+            throw KeywayError(
+                .missingLibrary, "\(name) is too old: it lacks \(symbol)", remedy: "upgrade \(debianPackage)")
+        }
+        return unsafeBitCast(address, to: Function.self)
+    }
+}

@@ -1,0 +1,22 @@
+#pragma once
+#include <openssl/core_names.h>
+#include <openssl/crypto.h>
+#include <openssl/ec.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/kdf.h>
+#include <openssl/param_build.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/x509v3.h>
+
+// Macros and variadic functions, which Swift does not import.
+static const int keyway_select_public_key = EVP_PKEY_PUBLIC_KEY;
+static const int keyway_select_key_pair = EVP_PKEY_KEYPAIR;
+static inline void keyway_openssl_free(void *memory) { OPENSSL_free(memory); }
+static inline EVP_PKEY *keyway_generate_ec(const char *curve) { return EVP_PKEY_Q_keygen(NULL, NULL, "EC", curve); }
+static inline EVP_PKEY *keyway_generate_rsa(size_t bits) { return EVP_PKEY_Q_keygen(NULL, NULL, "RSA", bits); }
+static inline STACK_OF(X509) *keyway_chain_new(void) { return sk_X509_new_null(); }
+static inline int keyway_chain_push(STACK_OF(X509) *chain, X509 *link) { return sk_X509_push(chain, link); }
+static inline void keyway_chain_free(STACK_OF(X509) *chain) { sk_X509_free(chain); }

@@ -1,0 +1,5 @@
+#pragma once
+#include <fido.h>
+#include <fido/bio.h>
+#include <fido/config.h>
+#include <fido/credman.h>
