@@ -1,0 +1,83 @@
+import FoundationEssentials
+
+/// When a key may use a credential without verifying the user: the credProtect extension.
+public enum CredentialProtection: Int, Sendable, CaseIterable {
+    /// Always.
+    case userVerificationOptional = 1
+    /// Only when the server names the credential.
+    case userVerificationOptionalWithCredentialIDList
+    /// Never.
+    case userVerificationRequired
+
+    package var name: String { String(describing: self) }
+}
+
+extension CreationOptions {
+    /// Extension inputs for a registration. One that the key lacks is left out, unless it is marked as required.
+    public struct Extensions: Sendable, Equatable {
+        /// `appidExclude`: a U2F AppID under which to check the exclude list too.
+        public var appIDExclude: String?
+        /// `credProps`: report whether the credential is discoverable.
+        public var credentialProperties = false
+        /// `credentialProtectionPolicy`.
+        public var credentialProtection: CredentialProtection?
+        /// `enforceCredentialProtectionPolicy`: fail on a key that cannot protect the credential.
+        public var enforcesCredentialProtection = false
+        /// `prf`: let the credential derive secrets.
+        public var prf = false
+        /// `prf.eval`. A phone answers it at once; a security key does at the next assertion.
+        public var prfInputs: PRFValues?
+        /// `largeBlob.support`.
+        public var largeBlob: Requirement = .discouraged
+        /// `credBlob`: a few bytes for the key to keep with the credential.
+        public var credentialBlob: Data?
+        /// `minPinLength`: have the key report its shortest allowed PIN in the authenticator data.
+        public var minimumPINLength = false
+        /// `hmacCreateSecret`, the forerunner of `prf`.
+        public var hmacCreateSecret = false
+
+        /// No extension.
+        public init() {}
+
+        package var wantsPRF: Bool { prf || prfInputs != nil }
+
+        init(_ inputs: JSONField) throws {
+            let misplaced = [
+                inputs["prf"]?["evalByCredential"], inputs["largeBlob"]?["read"], inputs["largeBlob"]?["write"],
+            ]
+            if let field = misplaced.compactMap(\.self).first {
+                throw KeywayError(.unsupportedOptions, "\(field.path) is for signing in, not for registering")
+            }
+            appIDExclude = try inputs["appidExclude"]?.string()
+            credentialProperties = try inputs["credProps"]?.bool() ?? false
+            let policy = inputs["credentialProtectionPolicy"]?.value.string
+            credentialProtection = CredentialProtection.allCases.first { $0.name == policy }
+            enforcesCredentialProtection = try inputs["enforceCredentialProtectionPolicy"]?.bool() ?? false
+            prf = inputs["prf"] != nil
+            prfInputs = try inputs["prf"]?["eval"].map(PRFValues.init)
+            if let blob = inputs["largeBlob"] {
+                largeBlob = blob["support"]?.requirement == .required ? .required : .preferred
+            }
+            credentialBlob = try inputs["credBlob"]?.bytes()
+            minimumPINLength = try inputs["minPinLength"]?.bool() ?? false
+            hmacCreateSecret = try inputs["hmacCreateSecret"]?.bool() ?? false
+        }
+
+        var jsonValue: JSONValue {
+            .object([
+                "appidExclude": appIDExclude.map { JSONValue($0) }, "credProps": .flag(credentialProperties),
+                "credentialProtectionPolicy": credentialProtection.map { JSONValue($0.name) },
+                "enforceCredentialProtectionPolicy": .flag(enforcesCredentialProtection),
+                "prf": wantsPRF ? .object(["eval": prfInputs?.jsonValue]) : nil,
+                "largeBlob": largeBlob == .discouraged ? nil : .object(["support": JSONValue(largeBlob.rawValue)]),
+                "credBlob": credentialBlob.map(JSONValue.base64URL), "minPinLength": .flag(minimumPINLength),
+                "hmacCreateSecret": .flag(hmacCreateSecret),
+            ])
+        }
+    }
+}
+
+extension JSONValue {
+    /// `true`, or no member at all.
+    static func flag(_ isSet: Bool) -> JSONValue? { isSet ? JSONValue(true) : nil }
+}

@@ -1,0 +1,116 @@
+import FoundationEssentials
+
+/// What a server sends to register a credential: WebAuthn's `PublicKeyCredentialCreationOptions`.
+public struct CreationOptions: Sendable, Equatable {
+    /// The site.
+    public var relyingParty: RelyingParty
+    /// The account.
+    public var user: Account
+    /// The server's random bytes.
+    public var challenge: Data
+    /// `pubKeyCredParams`, best first. Empty means ES256 and RS256.
+    public var algorithms: [COSEAlgorithm]
+    /// How long the server will wait.
+    public var timeout: Duration?
+    /// Credentials that the account already has. A key that holds one refuses to make another.
+    public var excludeCredentials: [CredentialDescriptor] = []
+    /// The kind of authenticator that the server insists on.
+    public var authenticatorAttachment: AuthenticatorAttachment?
+    /// Whether the key is to store the credential, so that it can sign in without a user name.
+    public var residentKey: Requirement
+    /// Whether a PIN or a fingerprint is wanted.
+    public var userVerification: Requirement
+    /// Whether the key's attestation statement is passed on.
+    public var attestation: AttestationConveyance = .none
+    /// The server's hints for a browser's dialog. Keyway keeps them and does not act on them.
+    public var hints: [String] = []
+    /// Extension inputs.
+    public var extensions = Extensions()
+
+    /// Options with WebAuthn's defaults.
+    public init(
+        relyingParty: RelyingParty, user: Account, challenge: Data, algorithms: [COSEAlgorithm] = [],
+        residentKey: Requirement = .discouraged, userVerification: Requirement = .preferred
+    ) {
+        self.relyingParty = relyingParty
+        self.user = user
+        self.challenge = challenge
+        self.algorithms = algorithms
+        self.residentKey = residentKey
+        self.userVerification = userVerification
+    }
+
+    /// Reads the standard JSON, and the wrappers and byte encodings that server libraries use in its place.
+    public init(json: Data) throws { try self.init(JSONValue(parsing: json)) }
+
+    /// Reads JSON text, as the `Data` form does.
+    public init(json: String) throws { try self.init(json: Data(json.utf8)) }
+
+    package init(_ document: JSONValue) throws {
+        let root = try JSONField(document).unwrappingOptions()
+        if root["rp"] == nil, root["user"] == nil, root["challenge"] != nil, root["pubKeyCredParams"] == nil {
+            throw KeywayError(
+                .invalidInput, "these are request options, for signing in: creation options have rp and user",
+                remedy: "use assert for them, or ask the server to start a registration")
+        }
+        let challenge = try root.required("challenge").bytes()
+        let (site, user) = (try root.required("rp").object(), try root.required("user"))
+        let selection = try root["authenticatorSelection"]?.object()
+        let requiresResidentKey = try selection?["requireResidentKey"]?.bool() ?? false
+        self.init(
+            relyingParty: RelyingParty(id: try site["id"]?.string(), name: try site["name"]?.string() ?? ""),
+            user: Account(
+                id: try user.required("id").bytes(), name: try user.required("name").string(),
+                displayName: try user["displayName"]?.string() ?? ""),
+            challenge: challenge, algorithms: try Self.algorithms(in: root.required("pubKeyCredParams")),
+            residentKey: selection?["residentKey"]?.requirement ?? (requiresResidentKey ? .required : .discouraged),
+            userVerification: selection?["userVerification"]?.requirement ?? .preferred)
+        timeout = try root["timeout"]?.timeout()
+        excludeCredentials = try root["excludeCredentials"]?.descriptors() ?? []
+        authenticatorAttachment = selection?["authenticatorAttachment"]?.value.string.map(AuthenticatorAttachment.init)
+        attestation = root["attestation"]?.value.string.map(AttestationConveyance.init) ?? .none
+        hints = root["hints"]?.strings ?? []
+        if let inputs = root["extensions"] { extensions = try Extensions(inputs) }
+        try validate()
+    }
+
+    /// `PublicKeyCredentialCreationOptionsJSON`.
+    public func json() -> Data {
+        let parameters = algorithms.map { JSONValue.object(["type": "public-key", "alg": JSONValue($0.rawValue)]) }
+        let selection = JSONValue.object([
+            "authenticatorAttachment": authenticatorAttachment.map { JSONValue($0.rawValue) },
+            "residentKey": JSONValue(residentKey.rawValue), "requireResidentKey": JSONValue(residentKey == .required),
+            "userVerification": JSONValue(userVerification.rawValue),
+        ])
+        return JSONValue.object([
+            "rp": .object(["id": relyingParty.id.map { JSONValue($0) }, "name": JSONValue(relyingParty.name)]),
+            "user": [
+                "id": .base64URL(user.id), "name": JSONValue(user.name), "displayName": JSONValue(user.displayName),
+            ],
+            "challenge": .base64URL(challenge), "pubKeyCredParams": JSONValue(parameters),
+            "timeout": timeout?.jsonMilliseconds, "excludeCredentials": excludeCredentials.jsonValue,
+            "authenticatorSelection": selection, "hints": .strings(hints),
+            "attestation": JSONValue(attestation.rawValue), "extensions": extensions.jsonValue,
+        ]).json()
+    }
+
+    /// ``algorithms``, with the default filled in.
+    package var effectiveAlgorithms: [COSEAlgorithm] { algorithms.isEmpty ? [.es256, .rs256] : algorithms }
+
+    /// The checks that need no origin and no key.
+    package func validate() throws {
+        try checkChallenge(challenge)
+        guard (1...64).contains(user.id.count) else {
+            throw KeywayError(.invalidInput, "user.id has \(user.id.count) bytes, and WebAuthn allows 1 to 64")
+        }
+        try excludeCredentials.checkLimits(name: "excludeCredentials")
+    }
+
+    private static func algorithms(in list: JSONField) throws -> [COSEAlgorithm] {
+        let algorithms = try list.publicKeyEntries().map { COSEAlgorithm(rawValue: try $0.required("alg").int()) }
+        guard !algorithms.isEmpty || list.value == [] else {
+            throw KeywayError(.unsupportedOptions, "\(list.path) has no entry of type public-key")
+        }
+        return algorithms
+    }
+}

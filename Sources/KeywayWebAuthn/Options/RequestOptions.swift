@@ -1,0 +1,74 @@
+import FoundationEssentials
+
+/// What a server sends to have a user sign in: WebAuthn's `PublicKeyCredentialRequestOptions`.
+public struct RequestOptions: Sendable, Equatable {
+    /// The server's random bytes.
+    public var challenge: Data
+    /// The site; nil for the host of the origin.
+    public var relyingPartyID: String?
+    /// The credentials that may answer. Empty means any discoverable credential for the site.
+    public var allowCredentials: [CredentialDescriptor]
+    /// Whether a PIN or a fingerprint is wanted.
+    public var userVerification: Requirement
+    /// How long the server will wait.
+    public var timeout: Duration?
+    /// The server's hints for a browser's dialog. Keyway keeps them and does not act on them.
+    public var hints: [String] = []
+    /// Extension inputs.
+    public var extensions = Extensions()
+
+    /// Options with WebAuthn's defaults.
+    public init(
+        challenge: Data, relyingPartyID: String? = nil, allowCredentials: [CredentialDescriptor] = [],
+        userVerification: Requirement = .preferred
+    ) {
+        self.challenge = challenge
+        self.relyingPartyID = relyingPartyID
+        self.allowCredentials = allowCredentials
+        self.userVerification = userVerification
+    }
+
+    /// Reads the standard JSON, and the wrappers and byte encodings that server libraries use in its place.
+    public init(json: Data) throws { try self.init(JSONValue(parsing: json)) }
+
+    /// Reads JSON text, as the `Data` form does.
+    public init(json: String) throws { try self.init(json: Data(json.utf8)) }
+
+    package init(_ document: JSONValue) throws {
+        let root = try JSONField(document).unwrappingOptions()
+        if root["pubKeyCredParams"] != nil || root["rp"] != nil && root["user"] != nil {
+            throw KeywayError(
+                .invalidInput, "these are creation options, for registering, where request options were expected",
+                remedy: "use register for them, or ask the server to start a sign-in")
+        }
+        self.init(
+            challenge: try root.required("challenge").bytes(), relyingPartyID: try root["rpId"]?.string(),
+            allowCredentials: try root["allowCredentials"]?.descriptors() ?? [],
+            userVerification: root["userVerification"]?.requirement ?? .preferred)
+        // Left empty, the list would mean "any account".
+        if allowCredentials.isEmpty, let list = root["allowCredentials"], list.value != [] {
+            throw KeywayError(.noCredential, "\(list.path) has no entry of type public-key")
+        }
+        timeout = try root["timeout"]?.timeout()
+        hints = root["hints"]?.strings ?? []
+        if let inputs = root["extensions"] { extensions = try Extensions(inputs) }
+        try validate()
+    }
+
+    /// `PublicKeyCredentialRequestOptionsJSON`.
+    public func json() -> Data {
+        JSONValue.object([
+            "challenge": .base64URL(challenge), "timeout": timeout?.jsonMilliseconds,
+            "rpId": relyingPartyID.map { JSONValue($0) }, "allowCredentials": allowCredentials.jsonValue,
+            "userVerification": JSONValue(userVerification.rawValue), "hints": .strings(hints),
+            "extensions": extensions.jsonValue,
+        ]).json()
+    }
+
+    /// The checks that need no origin and no key.
+    package func validate() throws {
+        try checkChallenge(challenge)
+        try allowCredentials.checkLimits(name: "allowCredentials")
+        try extensions.validate(allowed: allowCredentials)
+    }
+}

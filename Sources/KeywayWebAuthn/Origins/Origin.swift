@@ -1,0 +1,102 @@
+/// Where a set of options came from, written as a browser would: `https://example.com:8443`.
+public struct Origin: Sendable, Hashable, CustomStringConvertible {
+    package let scheme: String
+    /// The host in lower-case ASCII.
+    public let host: String
+    /// Nil for the scheme's default.
+    package let port: UInt16?
+
+    /// Reads an origin or a whole URL, and refuses one on which a browser would not offer WebAuthn.
+    public init(_ text: String) throws {
+        try self.init(url: text)
+        try requireSecureDomain()
+    }
+
+    /// The origin of any http or https URL.
+    package init(url: String) throws {
+        let text = url.trimmed
+        guard let separator = text.firstRange(of: "://"),
+            case let scheme = text[..<separator.lowerBound].lowercased(), scheme == "https" || scheme == "http"
+        else {
+            throw KeywayError(
+                .originRefused, "the origin does not start with https://",
+                remedy: "give the address that the options came from, such as https://example.com")
+        }
+        let authority = String(
+            text.unicodeScalars[separator.upperBound...].prefix { !"/?#\\".unicodeScalars.contains($0) })
+        guard !authority.utf8.contains(UInt8(ascii: "@")) else {
+            throw KeywayError(.originRefused, "the origin holds a user name", remedy: "leave out the part before the @")
+        }
+        let hostEnd = authority.lastIndex(of: "]").map(authority.index(after:)) ?? authority.firstIndex(of: ":")
+        let (name, rest) = (
+            authority[..<(hostEnd ?? authority.endIndex)], authority[(hostEnd ?? authority.endIndex)...]
+        )
+        let digits = rest.dropFirst()
+        guard rest.isEmpty || rest.first == ":", digits.allSatisfy(\.isNumber), digits.isEmpty || UInt16(digits) != nil
+        else { throw KeywayError(.originRefused, "the origin \(authority.quoted) has no valid port") }
+        guard let host = try Self.ipv6Literal(name) ?? DomainName.ascii(String(name)) else {
+            throw KeywayError(.originRefused, "the origin's host \(String(name).quoted) is not a valid host name")
+        }
+        self.scheme = scheme
+        self.host = host
+        self.port = UInt16(digits).flatMap { $0 == (scheme == "https" ? 443 : 80) ? nil : $0 }
+    }
+
+    /// The text that goes into clientDataJSON.
+    public var description: String { "\(scheme)://\(host)\(port.map { ":\($0)" } ?? "")" }
+
+    /// The relying party id that options from this origin may use: `claimed` in ASCII, or the host if it is nil.
+    ///
+    /// Throws unless `claimed` is the host, or a parent of it that is not a public suffix.
+    public func relyingPartyID(for claimed: String?) throws -> String {
+        try requireSecureDomain()
+        guard let claimed else { return host }
+        let id = try DomainName.relyingPartyID(claimed)
+        if id == host { return id }
+        guard host.hasSuffix("." + id) else {
+            throw KeywayError(
+                .originRefused, "the rp id \(id.quoted) does not belong to the origin \(self)",
+                remedy: "check that the origin is where the options came from; if it is, the server asks for "
+                    + "another site's credential")
+        }
+        guard let site = try DomainName.site(of: host), id == site || id.hasSuffix("." + site) else {
+            throw KeywayError(
+                .originRefused, "the rp id \(id.quoted) is a public suffix, which no site may claim",
+                remedy: "have the server use \(host) as its rp id")
+        }
+        return id
+    }
+
+    /// A U2F AppID must be an https URL on the origin's own site.
+    package func check(appID: String) throws {
+        if let other = try? Origin(url: appID), other.scheme == "https" {
+            if other.host == host { return }
+            if let site = try DomainName.site(of: host), try DomainName.site(of: other.host) == site { return }
+        }
+        throw KeywayError(
+            .originRefused, "the AppID \(appID.quoted) is not an https URL on the site of the origin \(self)")
+    }
+
+    private func requireSecureDomain() throws {
+        guard !DomainName.isAddress(host) else {
+            throw KeywayError(
+                .originRefused, "the origin \(self) is an IP address, and WebAuthn needs a domain name",
+                remedy: "use the server's name, or localhost")
+        }
+        guard scheme == "https" || host == "localhost" || host.hasSuffix(".localhost") else {
+            throw KeywayError(
+                .originRefused, "the origin \(self) is not secure", remedy: "use https; http is for localhost only")
+        }
+    }
+
+    private static func ipv6Literal(_ name: Substring) -> String? {
+        let inside = name.dropFirst().dropLast()
+        let isLiteral = name.first == "[" && name.last == "]" && inside.contains(":")
+        return isLiteral && inside.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "." } ? name.lowercased() : nil
+    }
+}
+
+extension KeywayError.Code {
+    /// The origin is not one that a browser would accept, or the rp id or AppID does not belong to it.
+    public static let originRefused = Self("originRefused", .input, exception: "SecurityError")
+}

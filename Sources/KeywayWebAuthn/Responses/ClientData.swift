@@ -1,0 +1,22 @@
+import FoundationEssentials
+
+/// What the client vouches for: the kind of ceremony, the challenge and the origin.
+package struct ClientData: Sendable {
+    package enum Kind: String, Sendable {
+        case create = "webauthn.create"
+        case get = "webauthn.get"
+    }
+
+    package let json: Data
+
+    /// The members come in the order that WebAuthn fixes, so that servers without a JSON parser can check them.
+    package init(_ kind: Kind, challenge: Data, origin: Origin, topOrigin: Origin? = nil) {
+        json = JSONValue.object([
+            "type": JSONValue(kind.rawValue), "challenge": .base64URL(challenge),
+            "origin": JSONValue(origin.description), "crossOrigin": JSONValue(topOrigin != nil),
+            "topOrigin": topOrigin.map { JSONValue($0.description) },
+        ]).json()
+    }
+
+    package func hash() throws -> Bytes { try Crypto.sha256(json.octets) }
+}

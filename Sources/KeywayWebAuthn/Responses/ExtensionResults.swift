@@ -1,0 +1,64 @@
+import FoundationEssentials
+
+/// `clientExtensionResults`. Nil means that the extension was not asked for, or gave nothing.
+public struct ExtensionResults: Sendable, Equatable {
+    /// `appid`: whether the assertion is signed for the AppID, in place of the rp id.
+    public package(set) var usedAppID: Bool?
+    /// `appidExclude`: the exclude list was checked under the AppID too.
+    public package(set) var checkedAppIDExclude: Bool?
+    /// `credProps.rk`.
+    public package(set) var isDiscoverable: Bool?
+    /// `prf.enabled`.
+    public package(set) var isPRFEnabled: Bool?
+    /// `prf.results`. These are secrets: take them out of the JSON unless the server is meant to have them.
+    public package(set) var prf: PRFValues?
+    /// `largeBlob.supported`.
+    public package(set) var supportsLargeBlob: Bool?
+    /// `largeBlob.blob`.
+    public package(set) var largeBlob: Data?
+    /// `largeBlob.written`.
+    public package(set) var wroteLargeBlob: Bool?
+    /// `credBlob`.
+    public package(set) var storedCredentialBlob: Bool?
+    /// `getCredBlob`.
+    public package(set) var credentialBlob: Data?
+    /// `hmacCreateSecret`.
+    public package(set) var hmacCreateSecret: Bool?
+    /// These two are reported as `{}` when they were asked for and gave nothing.
+    package var mentionsPRF = false
+    package var mentionsLargeBlob = false
+
+    package init() {}
+
+    /// Whatever cannot be read is left out: nothing here is signed.
+    init(_ results: JSONField?) {
+        usedAppID = results?["appid"]?.value.bool
+        checkedAppIDExclude = results?["appidExclude"]?.value.bool
+        isDiscoverable = results?["credProps"]?["rk"]?.value.bool
+        isPRFEnabled = results?["prf"]?["enabled"]?.value.bool
+        prf = try? results?["prf"]?["results"].map(PRFValues.init)
+        supportsLargeBlob = results?["largeBlob"]?["supported"]?.value.bool
+        largeBlob = try? results?["largeBlob"]?["blob"]?.bytes()
+        wroteLargeBlob = results?["largeBlob"]?["written"]?.value.bool
+        storedCredentialBlob = results?["credBlob"]?.value.bool
+        credentialBlob = try? results?["getCredBlob"]?.bytes()
+        hmacCreateSecret = results?["hmacCreateSecret"]?.value.bool
+        mentionsPRF = results?["prf"] != nil
+        mentionsLargeBlob = results?["largeBlob"] != nil
+    }
+
+    var jsonValue: JSONValue {
+        func truth(_ value: Bool?) -> JSONValue? { value.map { JSONValue($0) } }
+        let prfResults = JSONValue.object(["enabled": truth(isPRFEnabled), "results": prf?.jsonValue])
+        let blobResults = JSONValue.object([
+            "supported": truth(supportsLargeBlob), "blob": largeBlob.map(JSONValue.base64URL),
+            "written": truth(wroteLargeBlob),
+        ])
+        return .object([
+            "appid": truth(usedAppID), "appidExclude": truth(checkedAppIDExclude),
+            "credProps": truth(isDiscoverable).map { ["rk": $0] }, "prf": mentionsPRF ? prfResults : nil,
+            "largeBlob": mentionsLargeBlob ? blobResults : nil, "credBlob": truth(storedCredentialBlob),
+            "getCredBlob": credentialBlob.map(JSONValue.base64URL), "hmacCreateSecret": truth(hmacCreateSecret),
+        ])
+    }
+}

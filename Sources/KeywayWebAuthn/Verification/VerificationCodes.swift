@@ -1,0 +1,26 @@
+extension KeywayError.Code {
+    /// A response's client data, authenticator data, key or statement cannot be read, or they contradict each other.
+    public static let malformedResponse = Self("malformedResponse", .refused)
+    /// The response answers another challenge.
+    public static let challengeMismatch = Self("challengeMismatch", .refused)
+    /// The response was made for another origin, or inside another site's frame.
+    public static let originMismatch = Self("originMismatch", .refused)
+    /// The response was made for another rp id.
+    public static let relyingPartyMismatch = Self("relyingPartyMismatch", .refused)
+    /// The assertion comes from another credential.
+    public static let credentialMismatch = Self("credentialMismatch", .refused)
+    /// The authenticator does not say that the user was present.
+    public static let userNotPresent = Self("userNotPresent", .refused)
+    /// Verification is required, and the authenticator does not say that it took place.
+    public static let userNotVerified = Self("userNotVerified", .refused)
+    /// The assertion's or the attestation's signature is wrong.
+    public static let badSignature = Self("badSignature", .refused)
+    /// The signature counter did not grow, so the key may have been cloned.
+    public static let counterDidNotIncrease = Self("counterDidNotIncrease", .refused)
+    /// The attestation does not lead to one of the trust roots.
+    public static let untrustedAttestation = Self("untrustedAttestation", .refused)
+    /// Keyway cannot check this attestation format.
+    public static let unverifiableFormat = Self("unverifiableFormat", .refused)
+    /// Keyway cannot check this algorithm.
+    public static let unverifiableAlgorithm = Self("unverifiableAlgorithm", .refused)
+}
