@@ -1,0 +1,64 @@
+/// Decides which of several keys gets the user's attention, so that a PIN is asked for once and goes to one key.
+final class Contest: Sendable {
+    enum Standing: Sendable {
+        /// Still being opened and asked what it can do.
+        case preparing
+        /// Could serve the request.
+        case eligible
+        /// Known to hold a listed credential.
+        case holder
+    }
+
+    private struct State {
+        var standings: [String: Standing] = [:]
+        var winner: String?
+        var listeners: [AsyncStream<Void>.Continuation] = []
+        var onClaim: (@Sendable (String) -> Void)?
+    }
+
+    /// How long a slow or silent key may keep the others waiting.
+    private static let patience = Duration.seconds(1)
+    private let state = Locked(State())
+
+    var winner: String? { state.value.winner }
+    var hasRivals: Bool { state.withLock { $0.standings.count > 1 } }
+
+    func onClaim(_ action: (@Sendable (String) -> Void)?) { state.withLock { $0.onClaim = action } }
+
+    /// With nil the entrant leaves, and gives up any claim.
+    func set(_ standing: Standing?, for entrant: String) {
+        let listeners = state.withLock { state in
+            state.standings[entrant] = standing
+            if standing == nil, state.winner == entrant { state.winner = nil }
+            guard !state.standings.values.contains(.preparing) else { return [AsyncStream<Void>.Continuation]() }
+            defer { state.listeners = [] }
+            return state.listeners
+        }
+        for listener in listeners { listener.finish() }
+    }
+
+    /// Whether `entrant` is the only key, or the only one known to hold the credential, once all have been asked.
+    func isUnopposed(_ entrant: String) async -> Bool {
+        let (settled, listener) = AsyncStream<Void>.makeStream()
+        let mustWait = state.withLock { state in
+            guard state.standings.values.contains(.preparing) else { return false }
+            state.listeners.append(listener)
+            return true
+        }
+        if mustWait { try? await withDeadline(.now + Self.patience) { for await _ in settled {} } }
+        return state.withLock { state in
+            let rivals = state.standings.filter { $0.key != entrant }.values
+            return rivals.isEmpty || state.standings[entrant] == .holder && rivals.allSatisfy { $0 == .eligible }
+        }
+    }
+
+    /// Makes `entrant` the chosen key and has the others stopped. Throws `cancelled` if another came first.
+    func claim(_ entrant: String) throws {
+        let onClaim = try state.withLock { state in
+            guard state.winner ?? entrant == entrant else { throw KeywayError.cancelled }
+            defer { state.winner = entrant }
+            return state.winner == nil ? state.onClaim : nil
+        }
+        onClaim?(entrant)
+    }
+}

@@ -1,0 +1,74 @@
+import Glibc
+
+/// The controlling terminal, where prompts go even while standard input and output are piped.
+package struct Terminal: Sendable {
+    private let device: Descriptor
+
+    /// Nil if the process has no terminal.
+    package init?() {
+        guard let device = try? Descriptor(open: "/dev/tty", O_RDWR) else { return nil }
+        self.device = device
+    }
+
+    /// The caller makes outside text `printable` first.
+    package func write(_ text: String) { try? device.write(Bytes(text.utf8)) }
+
+    /// One line, without its end. End of input is `declined`. Cancelling the task restores the terminal.
+    package func ask(_ prompt: String, secret: Bool = false) async throws -> String {
+        try await WorkerThread.run { waiter in try readLine(after: prompt, secret: secret, waiter: waiter) }
+    }
+
+    /// The index of one of `choices`, asked for until the answer is one.
+    package func choose(_ title: String, from choices: [String], default standing: Int? = nil) async throws -> Int {
+        write(title.printable + "\n" + choices.enumerated().map { "  \($0 + 1). \($1.printable)\n" }.joined())
+        while true {
+            let answer = try await ask("Choose 1-\(choices.count)\(standing.map { " [\($0 + 1)]" } ?? ""): ").trimmed
+            if answer.isEmpty, let standing { return standing }
+            if let number = Int(answer), number >= 1, number <= choices.count { return number - 1 }
+            if let index = choices.firstIndex(of: answer) { return index }
+        }
+    }
+
+    /// True only for an explicit yes.
+    package func confirm(_ question: String) async throws -> Bool {
+        try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())
+    }
+
+    private func readLine(after prompt: String, secret: Bool, waiter: Waiter) throws -> String {
+        var saved = termios()
+        guard tcgetattr(device.raw, &saved) == 0 else { throw Self.closed }
+        let interrupt = withUnsafeBytes(of: saved.c_cc) { $0[Int(VINTR)] }
+        var mode = saved
+        mode.c_lflag |= tcflag_t(ICANON)
+        mode.c_iflag |= tcflag_t(ICRNL)
+        if secret {
+            // Ctrl-C ends the line instead of the process, so that echo is back before the signal is sent.
+            mode.c_lflag &= ~tcflag_t(ECHO | ECHONL | ISIG)
+            withUnsafeMutableBytes(of: &mode.c_cc) { $0[Int(VEOL)] = interrupt }
+        }
+        guard tcsetattr(device.raw, TCSANOW, &mode) == 0 else { throw Self.closed }
+        write(prompt.printable)
+        let outcome = Result {
+            try waiter.wait(for: device.raw)
+            return (try? device.read(upTo: 4096)) ?? []
+        }
+        let isWhole = (try? outcome.get())?.last == 0x0A
+        // Half a secret must not be left for the shell to read.
+        tcsetattr(device.raw, isWhole ? TCSANOW : TCSAFLUSH, &saved)
+        if secret || !isWhole { write("\n") }
+        let line = try outcome.get()
+        if secret, line.last == interrupt {
+            kill(0, SIGINT)
+            throw KeywayError.cancelled
+        }
+        guard isWhole else { throw Self.closed }
+        return String(decoding: line.dropLast(), as: UTF8.self)
+    }
+
+    private static let closed = KeywayError(.declined, "the prompt was closed without an answer")
+}
+
+package func writeToStandardError(_ line: String) {
+    let bytes = Bytes((line + "\n").utf8)
+    _ = try? Errno.check { Glibc.write(STDERR_FILENO, bytes, bytes.count) }
+}

@@ -1,0 +1,88 @@
+/// How a ceremony reaches the user. Implement it to show your own prompts; every member has a default.
+///
+/// The asking methods are cancelled when the ceremony is, or when its deadline passes. Return nil when there is no
+/// way to ask, and throw when the user says no: any error that is not a ``KeywayError`` becomes `declined`.
+public protocol UserInteraction: Sendable {
+    /// Whether someone is there to plug a key in. If not, a ceremony with no key and no timeout fails at once.
+    var isInteractive: Bool { get }
+
+    /// Tells the user what to do next. It may be called on any thread, and must return promptly.
+    func notify(_ event: InteractionEvent)
+
+    /// The key's PIN. With nil, a ceremony that only prefers verification goes on without it.
+    func pin(for request: PINRequest) async throws -> String?
+
+    /// One of several `accounts` that a key holds for the site.
+    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account?
+}
+
+extension UserInteraction {
+    /// False.
+    public var isInteractive: Bool { false }
+    /// Shows nothing.
+    public func notify(_ event: InteractionEvent) {}
+    /// Nil.
+    public func pin(for request: PINRequest) async throws -> String? { nil }
+    /// Nil.
+    public func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? { nil }
+}
+
+/// What a PIN prompt should show.
+public struct PINRequest: Sendable {
+    /// The key that will get the PIN. No other does.
+    public let authenticator: AuthenticatorDescription
+    /// The site; nil when the key itself is being managed.
+    public let relyingPartyID: String?
+    /// Wrong PINs left before the key blocks itself, if it says.
+    public let triesLeft: Int?
+    /// Whether a PIN was already given in this ceremony. A stored PIN should not be given again.
+    public let isRetry: Bool
+}
+
+/// Something that the user should do or know.
+public struct InteractionEvent: Sendable {
+    /// What happened. Later releases add more kinds; show ``InteractionEvent/message`` for any that you do not know.
+    public struct Kind: Sendable, Hashable {
+        /// The name that `keyway --json` prints.
+        public let rawValue: String
+
+        package init(_ rawValue: String) { self.rawValue = rawValue }
+
+        /// No key is attached, or a card was lifted too early.
+        public static let insert = Self("insert")
+        /// A key waits for a touch.
+        public static let touch = Self("touch")
+        /// Several keys blink, and the one that is touched will be used.
+        public static let select = Self("select")
+        /// A key waits for a finger on its reader.
+        public static let fingerprint = Self("fingerprint")
+        /// The key did not recognise the finger.
+        public static let wrongFingerprint = Self("wrongFingerprint")
+        /// The PIN was wrong.
+        public static let wrongPIN = Self("wrongPIN")
+        /// No key is attached, so the fallback is used.
+        public static let fallback = Self("fallback")
+    }
+
+    /// What happened.
+    public let kind: Kind
+    /// A sentence for the user, safe to print.
+    public let message: String
+    /// The site, in a ceremony.
+    public let relyingPartyID: String?
+    /// The authenticator that is meant, if one is.
+    public let authenticator: AuthenticatorDescription?
+    /// Text to show as a QR code. It holds a secret: do not log it.
+    public package(set) var qrCode: String?
+    /// ``qrCode`` drawn for a terminal.
+    package var drawing: String?
+
+    package init(
+        _ kind: Kind, _ message: String, relyingPartyID: String? = nil, authenticator: AuthenticatorDescription? = nil
+    ) {
+        self.kind = kind
+        self.message = message.printable
+        self.relyingPartyID = relyingPartyID
+        self.authenticator = authenticator
+    }
+}

@@ -1,0 +1,24 @@
+/// Whole CTAP messages to one device. Calls block, and all of them are made on one worker thread.
+package protocol Link: AnyObject {
+    /// Whether the device takes CTAP2, U2F or both.
+    var capabilities: CTAPHID.Capabilities { get }
+
+    /// Sends `.cbor` (a CTAP2 request) or `.message` (an extended U2F APDU) and gives the reply, status included.
+    ///
+    /// When `waiter` gives up, the link makes the key stop waiting for a touch and throws the waiter's error.
+    /// A device that goes away is `keyRemoved`.
+    func exchange(
+        _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
+    ) throws -> Bytes
+
+    /// Called after a prompt. If the card was lifted meanwhile, calls `onAbsence` and waits for it to come back.
+    func resume(waiter: Waiter, onAbsence: () -> Void) throws
+
+    /// Lets other programs have the device.
+    func close()
+}
+
+extension Link {
+    package func resume(waiter: Waiter, onAbsence: () -> Void) {}
+    package func close() {}
+}
