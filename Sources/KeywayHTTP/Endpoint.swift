@@ -1,0 +1,37 @@
+import FoundationEssentials
+
+/// A URL that Keyway will connect to: HTTPS, or plain HTTP on loopback.
+struct Endpoint: Sendable, CustomStringConvertible {
+    let url: String
+    let isLoopback: Bool
+    /// Scheme, host and port: all that an error may show, since a path or a query can hold a secret.
+    let description: String
+
+    init(_ url: URL) throws {
+        guard let parts = URLComponents(url: url, resolvingAgainstBaseURL: true), let text = parts.string,
+            let scheme = parts.scheme?.lowercased(), scheme == "https" || scheme == "http",
+            let host = parts.encodedHost?.lowercased(), !host.isEmpty, (1...65535).contains(parts.port ?? 443)
+        else {
+            throw KeywayError(
+                .urlRefused, "the server's address is not an https URL",
+                remedy: "write it in full, such as https://id.example.com")
+        }
+        guard parts.user == nil, parts.password == nil else {
+            throw KeywayError(
+                .urlRefused, "the server's address holds a user name", remedy: "leave out the part before the @")
+        }
+        self.url = text
+        isLoopback = Self.isLoopback(host)
+        description = "\(scheme)://\(host)\(parts.port.map { ":\($0)" } ?? "")"
+        guard scheme == "https" || isLoopback else {
+            throw KeywayError(
+                .urlRefused, "\(description) is not encrypted", remedy: "use https; http is for loopback only")
+        }
+    }
+
+    private static func isLoopback(_ host: String) -> Bool {
+        let labels = host.split(separator: ".", omittingEmptySubsequences: false)
+        let isAddress = labels.count == 4 && labels.allSatisfy { UInt8($0).map(String.init) == String($0) }
+        return host == "[::1]" || labels.last == "localhost" || (isAddress && labels.first == "127")
+    }
+}
