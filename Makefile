@@ -93,7 +93,7 @@ $(BINARY): Package.swift $(shell find Sources)
 # One build serves both `lint`, for its warnings, and `test-swift`.
 debug-build:
 	@scripts/install-packages build
-	swift build --build-tests --disable-index-store -Xswiftc -warnings-as-errors
+	swift build --build-tests --disable-xctest -Xswiftc -warnings-as-errors
 
 test-tools: $(VENV)/ready
 	@scripts/install-packages test

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fido2.pcsc import CtapPcscDevice
@@ -95,6 +96,16 @@ class Readers:
     def fido2(self, reader=READER):
         """Opens a python-fido2 device, which is a context manager."""
         return CtapPcscDevice(PCSCReader(reader.name).createConnection(), reader.name)
+
+    @contextmanager
+    def held_exclusively(self, reader):
+        """Holds the card as GnuPG does."""
+        connection = PCSCReader(reader.name).createConnection()
+        connection.connect(mode=scard.SCARD_SHARE_EXCLUSIVE)
+        try:
+            yield
+        finally:
+            connection.disconnect()
 
     def wait_for_card(self, reader=READER, present=True):
         wait_until(lambda: _has_card(reader) == present, f"{reader.name} to be {'full' if present else 'empty'}")

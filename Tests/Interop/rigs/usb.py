@@ -17,9 +17,10 @@ GUEST_PATIENCE = 3 * PATIENCE
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534"]
 
 # The copy of keyway is for ordinary users, who may be unable to enter the folder that it was built in.
+# The shadow files go because QEMU, run by an ordinary user, cannot read them, and groupadd would stop at that.
 SET_UP = """
 install -D "$1" /usr/local/bin/keyway
-rm -f /etc/udev/rules.d/*
+rm -f /etc/udev/rules.d/* /etc/shadow* /etc/gshadow* /etc/.pwd.lock
 /usr/lib/systemd/systemd-udevd --daemon
 udevadm trigger --settle --action=add /sys/class/misc/uhid
 """
