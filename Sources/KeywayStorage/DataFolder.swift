@@ -1,0 +1,35 @@
+import Glibc
+
+/// Where Keyway keeps its files.
+package enum DataFolder {
+    /// `KEYWAY_HOME`, or else `keyway` in the XDG data folder. It need not exist yet.
+    package static func path(environment: (String) -> String? = environmentValue) throws -> String {
+        if let chosen = environment("KEYWAY_HOME") { return chosen }
+        // The XDG specification has a relative path ignored.
+        if let data = environment("XDG_DATA_HOME"), data.hasPrefix("/") { return "\(data)/keyway" }
+        if let home = environment("HOME") { return "\(home)/.local/share/keyway" }
+        throw KeywayError(
+            .storageUnavailable, "there is no data folder, because HOME is not set",
+            remedy: "set KEYWAY_HOME to a folder that you may write to")
+    }
+
+    /// The path of the file `name` in `folder`, by default the data folder, which is made if it is missing.
+    package static func file(_ name: String, in folder: String? = nil) throws -> String {
+        let folder = try folder ?? path()
+        try create(folder)
+        return "\(folder)/\(name)"
+    }
+
+    /// Makes a folder and any missing parents, for their owner alone. Those that exist keep their mode.
+    package static func create(_ folder: String) throws {
+        var status = mkdir(folder, 0o700)
+        if status != 0, errno == ENOENT, let slash = folder.lastIndex(of: "/"), slash != folder.startIndex {
+            try create(String(folder[..<slash]))
+            status = mkdir(folder, 0o700)
+        }
+        guard status != 0, case let failure = Errno(), failure.code != EEXIST else { return }
+        throw KeywayError(
+            .storageUnavailable, "cannot make the folder \(folder): \(failure)",
+            remedy: "set KEYWAY_HOME to a folder that you may write to")
+    }
+}

@@ -1,0 +1,78 @@
+internal import CSQLite
+import Glibc
+
+/// A database's place on disk, and what to say when something is wrong with it.
+struct DatabaseFile: Sendable {
+    /// Nil in memory.
+    let path: String?
+    let kind: String
+
+    private var name: String { path ?? "the \(kind) in memory" }
+
+    /// A relative path gets a prefix, so that SQLite takes neither `:memory:` nor `file:…` for anything but a name.
+    var sqliteName: String { path.map { $0.hasPrefix("/") ? $0 : "./\($0)" } ?? ":memory:" }
+
+    func createIfMissing() throws {
+        // Not `open`: closing a descriptor would drop the locks that this process's other connections hold.
+        guard let path, mknod(path, S_IFREG | 0o600, 0) != 0 else { return }
+        let failure = Errno()
+        var status = stat()
+        guard stat(path, &status) == 0 else { throw unavailable("cannot create \(name)", failure) }
+        // SQLite takes a file of one byte for an empty one, and would overwrite it.
+        guard status.st_mode & S_IFMT == S_IFREG, status.st_size != 1 else { throw foreign }
+    }
+
+    var foreign: KeywayError {
+        KeywayError(
+            .damagedFile, "\(name) is not a Keyway \(kind) file, or is damaged",
+            remedy: "check the path, or move the file away to start afresh; it was not changed")
+    }
+
+    func damaged(_ detail: String) -> KeywayError {
+        KeywayError(
+            .damagedFile, "\(name) is damaged: \(detail)",
+            remedy: "restore it from a copy, or move it away to start afresh; it was not changed")
+    }
+
+    func newer(version: Int, known: Int) -> KeywayError {
+        KeywayError(
+            .newerFile, "\(name) was written by a newer Keyway (format \(version); this one reads up to \(known))",
+            remedy: "upgrade Keyway; the file was not changed")
+    }
+
+    /// The failure of the last call on `handle`. SQLite's messages name columns, never bound values.
+    func failure(on handle: OpaquePointer?) -> KeywayError {
+        let detail = String(cString: sqlite3_errmsg(handle))
+        switch sqlite3_errcode(handle) {
+        case SQLITE_NOTADB: return foreign
+        case SQLITE_CORRUPT, SQLITE_ERROR: return damaged(detail)
+        case SQLITE_FULL: return unavailable("cannot write \(name)", Errno(ENOSPC))
+        case SQLITE_READONLY:
+            return KeywayError(
+                .storageUnavailable, "cannot write \(name): the file or its folder is read-only, or the file was moved",
+                remedy: Self.permissionRemedy)
+        case SQLITE_BUSY:
+            return KeywayError(
+                .storageUnavailable, "another program is keeping \(name) locked",
+                remedy: "close that program, or try again")
+        case SQLITE_CANTOPEN, SQLITE_IOERR:
+            let cause = sqlite3_system_errno(handle)
+            guard cause != 0 else { fallthrough }
+            return unavailable("cannot use \(name)", Errno(cause))
+        default: return KeywayError(.storageUnavailable, "cannot use \(name): \(detail)")
+        }
+    }
+
+    private static let permissionRemedy = "you must be allowed to write to both the file and its folder"
+
+    private func unavailable(_ what: String, _ cause: Errno) -> KeywayError {
+        let remedy: String? =
+            switch cause.code {
+            case ENOSPC, EDQUOT, EFBIG: "the disk is full: free some space and try again; nothing was lost"
+            case EACCES, EPERM, EROFS: Self.permissionRemedy
+            case ENOENT, ENOTDIR: "check that its folder exists"
+            default: nil
+            }
+        return KeywayError(.storageUnavailable, "\(what): \(cause)", remedy: remedy)
+    }
+}
