@@ -1,0 +1,80 @@
+extension Firmware {
+    /// Gets a touch, or on a card uses the tap.
+    func collectPresence(spendingTap: Bool = true) throws {
+        // Of CTAP's statuses only this one means "cut the power", and python-fido2 resets a card for no other.
+        if session.isCard, session.isTapSpent { throw CTAPStatus.pinAuthBlocked }
+        try awaitGesture(announcing: !session.isCard)
+        controls.change { $0.counts.touches += 1 }
+        if spendingTap { session.isTapSpent = true }
+    }
+
+    /// U2F does not wait: its client asks again until this is true.
+    func pollPresence() -> Bool {
+        guard !(session.isCard && session.isTapSpent) else { return false }
+        let now = controls.now
+        let isPresent = controls.change { state in
+            let isPresent = state.takeGesture() == true
+            state.blinksUntil = isPresent ? nil : now + .seconds(1)
+            if isPresent { state.counts.touches += 1 }
+            return isPresent
+        }
+        if isPresent { session.isTapSpent = true }
+        return isPresent
+    }
+
+    /// Waits for a finger on the reader, and says whether it was read as the enrolled one.
+    func readFinger(atMost limit: Duration? = nil) throws -> Bool {
+        try awaitGesture(announcing: true, atMost: limit)
+        return controls.change { state in
+            state.counts.fingers += 1
+            return state.fingerMatches
+        }
+    }
+
+    /// The key's own verification (CTAP 2.1, 6.5.3.1). Throws `uvInvalid` or `uvBlocked` if it fails.
+    func verifyUser() throws {
+        guard settings.fingerTries > 0, settings.pinTries > 0 else { throw CTAPStatus.uvBlocked }
+        let matches = try readFinger()
+        var triesLeft = profile.fingerprintTries
+        // Only a PIN lifts the block, so a key that cannot have one never counts tries.
+        if profile.supports("clientPin"), !matches || settings.fingerTries < triesLeft {
+            try store.changeSettings { settings in
+                if !matches { triesLeft = max(settings.fingerTries - 1, 0) }
+                settings.fingerTries = triesLeft
+            }
+        }
+        guard matches else { throw triesLeft > 0 ? CTAPStatus.uvInvalid : .uvBlocked }
+    }
+
+    private func awaitGesture(announcing: Bool, atMost limit: Duration? = nil) throws {
+        let limit = limit ?? .seconds(profile.touchTimeoutSeconds)
+        if announcing { try host.report(.presenceNeeded) }
+        guard let isApproved = try wait(atMost: limit, progress: .presenceNeeded, for: { $0.takeGesture() }) else {
+            throw CTAPStatus.userActionTimeout
+        }
+        guard isApproved else { throw CTAPStatus.operationDenied }
+    }
+
+    /// Waits until `outcome` gives something; nil if `limit` passes first. Throws if the key is unplugged meanwhile.
+    func wait<Outcome>(
+        atMost limit: Duration, progress: CTAPHID.Progress, for outcome: (inout Controls.State) -> Outcome?
+    ) throws -> Outcome? {
+        func look() throws -> Outcome? {
+            try controls.inspect { state in
+                guard state.insertion == insertion else { throw KeywayError.unplugged }
+                return outcome(&state)
+            }
+        }
+        if let outcome = try look() { return outcome }
+        let (watch, deadline) = (try controls.watch(), controls.now + limit)
+        controls.change { $0.stall = progress }
+        defer { controls.change { $0.stall = nil } }
+        while true {
+            watch.clear()
+            if let outcome = try look() { return outcome }
+            let remaining = deadline - controls.now
+            guard remaining > .zero else { return nil }
+            try host.wait(for: watch.descriptor, atMost: remaining, progress: progress)
+        }
+    }
+}

@@ -1,0 +1,93 @@
+extension AuthenticatorSource {
+    /// A virtual key in this process, for as long as it is plugged in.
+    public static func virtual(_ key: VirtualKey) -> AuthenticatorSource {
+        AuthenticatorSource(
+            scan: { key.isPlugged ? key.found : [] },
+            changes: {
+                .watching { waiter, tick in
+                    let watch = try key.controls.watch()
+                    var seen: Int?? = .none
+                    while true {
+                        watch.clear()
+                        let insertion = key.controls.insertion
+                        if seen != .some(insertion) { tick() }
+                        seen = .some(insertion)
+                        try waiter.wait(for: watch.descriptor)
+                    }
+                }
+            })
+    }
+
+    /// The key in `file`, or with nil the one in the data folder. Nothing is opened or made until it is looked for.
+    package static func virtual(file: String?) -> AuthenticatorSource {
+        let opened = Locked<VirtualKey?>(nil)
+        return AuthenticatorSource(scan: {
+            let key = try await WorkerThread.run { _ in
+                try opened.withLock { opened in
+                    let key = try opened ?? file.map { try VirtualKey(file: $0) } ?? .inDataFolder()
+                    opened = key
+                    return key
+                }
+            }
+            return key.found
+        })
+    }
+}
+
+extension VirtualKey {
+    /// The key as one that was found, to read its information or manage its PIN, credentials and fingerprints.
+    public var securityKey: SecurityKey { SecurityKey(description) { try self.connect(waiter: $0) } }
+
+    fileprivate var found: [any Authenticator] { [securityKey as Any].compactMap { $0 as? any Authenticator } }
+
+    /// Opens a link. As with a USB key's lock, the next one waits until this one is closed.
+    package func connect(waiter: Waiter) throws -> any Link { try InProcessLink(self, waiter: waiter) }
+
+    /// Sends one raw request, a CTAP2 one unless `kind` is `.message`, and gives the reply with its status. It blocks.
+    package func send(_ request: Bytes, as kind: CTAPHID.Command = .cbor, waiter: Waiter = Waiter()) throws -> Bytes {
+        try connect(waiter: waiter).exchange(kind, request, waiter: waiter) { _ in }
+    }
+}
+
+private final class InProcessLink: Link {
+    private let key: VirtualKey
+    private let insertion: Int
+    private var turn: Turn?
+
+    init(_ key: VirtualKey, waiter: Waiter) throws {
+        _ = try key.store
+        turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: false)
+        guard let insertion = key.controls.insertion else { throw KeywayError.unplugged }
+        (self.key, self.insertion) = (key, insertion)
+    }
+
+    var capabilities: CTAPHID.Capabilities { key.capabilities }
+
+    func exchange(_ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void)
+        throws -> Bytes
+    {
+        try waiter.check()
+        guard turn != nil else { throw KeywayError.unplugged }
+        let reply = try withExtendedLifetime(self) {
+            try withoutActuallyEscaping(progress) { progress in
+                try key.answer(command, payload, from: Caller(waiter: waiter, progress: progress), insertion: insertion)
+            }
+        }
+        if command == .cbor, reply == [CTAPStatus.keepAliveCancel.rawValue] { try waiter.check() }
+        return reply
+    }
+
+    func close() { turn = nil }
+}
+
+private struct Caller: Host {
+    let waiter: Waiter
+    let progress: (CTAPHID.Progress) -> Void
+
+    func report(_ status: CTAPHID.Progress) { progress(status) }
+
+    func wait(for descriptor: Int32, atMost limit: Duration, progress status: CTAPHID.Progress) throws {
+        if status == .processing { progress(status) }
+        do { try waiter.wait(for: descriptor, atMost: limit) } catch { throw CTAPStatus.keepAliveCancel }
+    }
+}

@@ -1,0 +1,70 @@
+extension VirtualKey {
+    /// What a kind of key can do, and its limits. Take one of ``builtIn``, or write your own as JSON.
+    public struct Profile: Sendable {
+        /// The name that `keyway virtual` knows it by.
+        public package(set) var name = "standard"
+        /// One line on what it imitates.
+        public package(set) var summary = "all of CTAP 2.1 and U2F, with no PIN set and no finger enrolled"
+
+        // These are getInfo's members. The key does what they say, and leaves out those that are nil or empty.
+        package var versions = ["U2F_V2", "FIDO_2_0", "FIDO_2_1_PRE", "FIDO_2_1"]
+        package var extensions = ["credBlob", "credProtect", "hmac-secret", "largeBlobKey", "minPinLength"]
+        /// An absent option is not supported. The values of `alwaysUv` and `ep` are those after a reset. With a
+        /// fingerprint reader (`bioEnroll`), `uv` true starts the key with a finger enrolled.
+        package var options = [
+            "plat": false, "rk": true, "up": true, "clientPin": false, "pinUvAuthToken": true, "uv": false,
+            "bioEnroll": false, "userVerificationMgmtPreview": false, "uvBioEnroll": true, "credMgmt": true,
+            "credentialMgmtPreview": true, "authnrCfg": true, "uvAcfg": true, "setMinPINLength": true, "ep": false,
+            "alwaysUv": false, "makeCredUvNotRqd": true, "largeBlobs": true,
+        ]
+        package var algorithms: [COSEAlgorithm] = [.es256, .edDSA, .es384, .es512, .rs256]
+        package var transports = ["usb", "nfc"]
+        package var pinProtocols = [2, 1]
+        package var maxMessageSize: Int? = 4096
+        package var maxCredentialCountInList: Int? = 8
+        /// Never stated as less than ``credentialIDLength``.
+        package var maxCredentialIDLength: Int? = 255
+        package var maxLargeBlobArraySize = 4096
+        package var maxCredBlobLength = 32
+        package var minPINLength = 4
+        package var maxRPIDsForMinPINLength = 8
+
+        package var credentialIDLength = 32
+        package var discoverableSlots = 100_000
+        package var fingerprintSlots = 5
+        /// Wrong fingers before only the PIN helps.
+        package var fingerprintTries = 3
+        package var touchTimeoutSeconds = 30
+        package var countsSignatures = true
+        package var backupEligible = false
+        package var backedUp = false
+        package var attestation = AttestationKind.certificate
+        /// The sites that get enterprise attestation without being on the client's own list.
+        package var enterpriseRPIDs = ["enterprise.example.com"]
+        /// Changes the answer to getInfo, and not the key's behaviour. It is not kept in a file.
+        package var editInfo: (@Sendable (inout CBOR) -> Void)?
+
+        package enum AttestationKind: String, Sendable, CaseIterable {
+            case certificate
+            case selfSigned = "self"
+            case none
+        }
+
+        /// A copy with some changes.
+        package func with(_ change: (inout Profile) -> Void) -> Profile {
+            var copy = self
+            change(&copy)
+            return copy
+        }
+
+        func supports(_ option: String) -> Bool { options[option] != nil }
+        func enables(_ option: String) -> Bool { options[option] == true }
+
+        var speaksU2F: Bool { versions.contains("U2F_V2") }
+        var speaksCTAP2: Bool { versions.contains { $0.hasPrefix("FIDO_2") } }
+        var speaksCTAP21: Bool { versions.contains("FIDO_2_1") }
+        var hasFingerprintReader: Bool { supports("bioEnroll") || supports("userVerificationMgmtPreview") }
+        var managesCredentials: Bool { enables("credMgmt") || enables("credentialMgmtPreview") }
+        var longestCredentialID: Int { max(maxCredentialIDLength ?? Limit.credentialIDBytes, credentialIDLength) }
+    }
+}

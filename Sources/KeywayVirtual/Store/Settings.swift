@@ -1,0 +1,83 @@
+internal import KeywayStorage
+
+/// A key's PIN, tries and configuration.
+struct Settings {
+    static let maximumPINTries = 8
+    static let maximumPINBytes = 63
+
+    /// The first half of the PIN's SHA-256, which is all that CTAP gives a key.
+    var pinHash: Bytes?
+    /// In code points.
+    var pinLength = 0
+    var pinTries = maximumPINTries
+    var fingerTries: Int
+    var minPINLength: Int
+    /// The sites that may learn ``minPINLength``.
+    var minPINLengthRPIDs: [String] = []
+    var mustChangePIN = false
+    var alwaysUV: Bool
+    var enterpriseAttestation: Bool
+    // Counted from other tables, and so never saved.
+    fileprivate(set) var discoverableCount = 0
+    fileprivate(set) var fingerprintCount = 0
+
+    init(factory profile: VirtualKey.Profile) {
+        fingerTries = profile.fingerprintTries
+        minPINLength = profile.minPINLength
+        alwaysUV = profile.enables("alwaysUv")
+        enterpriseAttestation = profile.enables("ep")
+    }
+
+    fileprivate init(_ row: Row) throws {
+        pinHash = try row.optionalBytes("pin_hash")
+        pinLength = try row.int("pin_length")
+        pinTries = max(try row.int("pin_tries"), 0)
+        fingerTries = max(try row.int("finger_tries"), 0)
+        minPINLength = try row.int("min_pin_length")
+        minPINLengthRPIDs = CBOR(decoding: try row.bytes("min_pin_rp_ids"))?.array?.compactMap(\.text) ?? []
+        mustChangePIN = try row.bool("force_pin_change")
+        alwaysUV = try row.bool("always_uv")
+        enterpriseAttestation = try row.bool("enterprise")
+        discoverableCount = max(try row.int("discoverable_count"), 0)
+        fingerprintCount = try row.int("fingerprint_count")
+    }
+
+    /// Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
+    mutating func setPIN(_ pin: Bytes) throws {
+        let hash = Bytes(try Crypto.sha256(pin).prefix(16))
+        guard let length = String(validating: pin, as: UTF8.self)?.unicodeScalars.count, length >= minPINLength,
+            pin.count <= Self.maximumPINBytes, !(mustChangePIN && hash == pinHash)
+        else { throw CTAPStatus.pinPolicyViolation }
+        (pinHash, pinLength, pinTries, mustChangePIN) = (hash, length, Self.maximumPINTries, false)
+    }
+
+    mutating func setStartingPIN(_ pin: String, profile: VirtualKey.Profile) throws {
+        guard profile.supports("clientPin") else {
+            throw KeywayError(.pinRejected, "a key with the profile \(profile.name) has no PIN")
+        }
+        do { try setPIN(pin.nfcBytes) } catch is CTAPStatus {
+            throw KeywayError(
+                .pinRejected,
+                "a PIN needs at least \(minPINLength) characters, and at most \(Self.maximumPINBytes) bytes")
+        }
+    }
+}
+
+extension Connection {
+    func settings() throws -> Settings {
+        try Settings(
+            onlyRow(
+                """
+                SELECT settings.*, discoverable_count, (SELECT count(*) FROM fingerprints) AS fingerprint_count
+                FROM settings, identity
+                """))
+    }
+
+    func save(_ settings: Settings) throws {
+        try execute(
+            "REPLACE INTO settings VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)", settings.pinHash, settings.pinLength,
+            settings.pinTries, settings.fingerTries, settings.minPINLength,
+            CBOR.array(settings.minPINLengthRPIDs.map(CBOR.text)).encoded, settings.mustChangePIN, settings.alwaysUV,
+            settings.enterpriseAttestation)
+    }
+}

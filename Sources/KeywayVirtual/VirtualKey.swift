@@ -1,0 +1,110 @@
+import FoundationEssentials
+internal import KeywayStorage
+
+/// A security key in software, for tests: a CTAP 2.1 and U2F device that takes and returns the bytes a real one does.
+///
+/// ```swift
+/// let key = VirtualKey(pin: "1234")
+/// let client = try WebAuthnClient(origin: "https://example.com", sources: [.virtual(key)])
+/// key.presence = .deny
+/// ```
+///
+/// It protects nothing. Its file holds private keys in the clear, so keep that as secret as a password.
+public final class VirtualKey: Sendable {
+    /// The AAGUID of every virtual key, and of no vendor's.
+    public static let aaguid = UUID(aaguid: Attestation.aaguid)
+
+    /// The root of every virtual key's attestation, as PEM, for a server under test to trust.
+    ///
+    /// Anyone can make attestations under it, so it must never be trusted in production.
+    public static let attestationRoot = Attestation.rootPEM
+
+    /// The numbers that tell the living keys in memory apart.
+    private static let numbersInUse = Locked<Set<Int>>([])
+
+    /// What this key can do.
+    public let profile: Profile
+    /// The key as results and prompts name it.
+    public let description: AuthenticatorDescription
+    let controls = Controls()
+    private let opened: Result<Store, any Error>
+    private let number: Int?
+
+    /// A new key in memory.
+    ///
+    /// - Parameters:
+    ///   - profile: What it can do.
+    ///   - pin: A PIN to start with. One that the profile does not allow makes every use of the key fail, saying so.
+    ///   - seed: With the same seed, the same series of registrations gives the same ids and keys, RSA keys aside.
+    public convenience init(profile: Profile = .standard, pin: String? = nil, seed: String? = nil) {
+        let number = Self.numbersInUse.withLock { inUse in
+            var number = 1
+            while !inUse.insert(number).inserted { number += 1 }
+            return number
+        }
+        let store = Result { try Store(path: nil, profile: profile, pin: pin, seed: seed) }
+        self.init(store, profile: profile, device: number == 1 ? "virtual" : "virtual#\(number)", number: number)
+    }
+
+    /// The key in the file at a path, which several processes may use at once.
+    ///
+    /// A missing file is made, and only then do `profile`, `pin` and `seed` count. They are as for a key in memory.
+    public convenience init(file: String, profile: Profile = .standard, pin: String? = nil, seed: String? = nil) throws
+    {
+        let store = try Store(path: file, profile: profile, pin: pin, seed: seed)
+        self.init(.success(store), profile: store.profile, device: "virtual:\(file)", number: nil)
+    }
+
+    private init(_ store: Result<Store, any Error>, profile: Profile, device: String, number: Int?) {
+        (opened, self.profile, self.number) = (store, profile, number)
+        description = AuthenticatorDescription(
+            device: device, name: "Keyway virtual key", transport: profile.enables("plat") ? .internal : .usb,
+            isVirtual: true)
+    }
+
+    deinit {
+        if let number { Self.numbersInUse.withLock { $0.remove(number) } }
+    }
+
+    /// The key that `--device virtual` names. It is made if it is missing.
+    package static func inDataFolder() throws -> VirtualKey {
+        let store = try Store(path: DataFolder.file(dataFileName), profile: .standard, pin: nil, seed: nil)
+        return VirtualKey(.success(store), profile: store.profile, device: "virtual", number: nil)
+    }
+
+    package static let dataFileName = "virtual.db"
+
+    /// False if its file already held a key. Throws what keeps a key in memory from working.
+    package var isNew: Bool { get throws { try store.isNew } }
+
+    var store: Store { get throws { try opened.get() } }
+
+    var capabilities: CTAPHID.Capabilities {
+        var capabilities = CTAPHID.Capabilities.wink
+        if profile.speaksCTAP2 { capabilities.insert(.cbor) }
+        if !profile.speaksU2F { capabilities.insert(.noU2F) }
+        return capabilities
+    }
+
+    /// Answers a `.cbor` or `.message` request that arrived during `insertion`. The caller holds the key's ``Turn``.
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, insertion: Int, card: Session? = nil)
+        throws -> Bytes
+    {
+        guard controls.insertion == insertion else { throw KeywayError.unplugged }
+        var reply: Bytes?
+        defer {
+            controls.record(kind == .cbor ? .init(ctap2: request, reply: reply) : .init(u2f: request, reply: reply))
+        }
+        let firmware = try firmware(for: host, insertion: insertion, session: card ?? controls.powerUp())
+        let answer = try kind == .cbor ? firmware.answer(ctap2: request) : firmware.answer(u2f: request).encoded
+        reply = answer
+        return answer
+    }
+
+    private func firmware(for host: any Host, insertion: Int, session: Session) throws -> Firmware {
+        let store = try store
+        return Firmware(
+            store: store, controls: controls, session: session, host: host, insertion: insertion,
+            settings: try store.read { try $0.settings() })
+    }
+}
