@@ -1,0 +1,132 @@
+/// Something that `keyway virtual control` does to a key, read from the words that name it.
+package struct ControlAction: Sendable {
+    package let words: [String]
+    /// Gives `null`, except for the actions that are questions.
+    let perform: @Sendable (VirtualKey) -> JSONValue
+
+    package init(_ words: [String]) throws {
+        self.words = words
+        switch words {
+        case ["log"]: perform = { JSONValue($0.log.map(\.json)) }
+        case ["status"]: perform = { $0.status }
+        default:
+            let change = try Self.change(named: words)
+            perform = { key in
+                change(key)
+                return .null
+            }
+        }
+    }
+
+    private static func change(named words: [String]) throws -> @Sendable (VirtualKey) -> Void {
+        let arguments = Array(words.dropFirst())
+        switch words.first {
+        case "plug" where arguments.isEmpty: return { $0.plug() }
+        case "unplug" where arguments.isEmpty: return { $0.unplug() }
+        case "touch" where arguments.isEmpty: return { $0.touch() }
+        case "log" where arguments == ["clear"]: return { $0.clearLog() }
+        case "fault" where arguments == ["clear"]: return { $0.clearFaults() }
+        case "presence":
+            let presence: VirtualKey.Presence = try choice(
+                arguments, of: "presence", ["approve": .approve, "deny": .deny, "wait": .wait])
+            return { $0.presence = presence }
+        case "finger":
+            let matches = try choice(arguments, of: "finger", ["match": true, "mismatch": false])
+            return { $0.fingerMatches = matches }
+        case "clock":
+            let duration = try seconds(arguments, of: "clock")
+            return { $0.advanceClock(by: duration) }
+        case "fault":
+            let fault = try fault(arguments)
+            return { $0.inject(fault) }
+        default:
+            throw KeywayError(
+                .invalidInput,
+                words.isEmpty ? "no action is given" : "there is no action \(words.joined(separator: " ").quoted)",
+                remedy: "choose one of plug, unplug, touch, presence, finger, fault, clock, status, log")
+        }
+    }
+
+    private static func fault(_ words: [String]) throws -> VirtualKey.Fault {
+        if words.dropLast().last == "on" {
+            let names = CTAPCommand.allCases.map(\.name) + U2FCommand.allCases.map(\.name)
+            guard let command = words.last, names.contains(command) else {
+                throw mistake(
+                    "on", takes: "one of \(Set(names).sorted().joined(separator: ", "))", not: words.suffix(1))
+            }
+            return try fault(Array(words.dropLast(2))).on(command)
+        }
+        let arguments = Array(words.dropFirst())
+        switch words.first {
+        case "error":
+            let status = arguments.first.flatMap { $0.hasPrefix("0x") ? UInt8($0.dropFirst(2), radix: 16) : UInt8($0) }
+            guard let status, status != 0, arguments.count == 1 else {
+                throw mistake("fault error", takes: "a CTAP status from 0x01 to 0xff", not: arguments)
+            }
+            return .error(status)
+        case "delay": return .delay(try seconds(arguments, of: "fault delay"))
+        case "backup-flags":
+            let (eligible, backedUp) = try choice(
+                arguments, of: "fault backup-flags",
+                [
+                    "none": (false, false), "eligible": (true, false), "backed-up": (true, true),
+                    "invalid": (false, true),
+                ])
+            return .backupFlags(eligible: eligible, backedUp: backedUp)
+        default:
+            return try choice(
+                words, of: "fault", others: ["error STATUS", "delay SECONDS", "backup-flags STATE", "clear"],
+                [
+                    "unplug": .unplug, "full-store": .fullStore, "zero-counter": .zeroCounter,
+                    "rewound-counter": .rewoundCounter, "bad-signature": .badSignature, "no-presence": .noPresence,
+                    "no-verification": .noVerification,
+                ])
+        }
+    }
+
+    private static func choice<Value>(
+        _ words: [String], of action: String, others: [String] = [], _ choices: KeyValuePairs<String, Value>
+    ) throws -> Value {
+        guard let chosen = choices.first(where: { [$0.key] == words }) else {
+            throw mistake(action, takes: "one of \((choices.map(\.key) + others).joined(separator: ", "))", not: words)
+        }
+        return chosen.value
+    }
+
+    private static func seconds(_ words: [String], of action: String) throws -> Duration {
+        guard words.count == 1, let seconds = Double(words[0]), (0...86400).contains(seconds) else {
+            throw mistake(action, takes: "a number of seconds from 0 to 86400", not: words)
+        }
+        return .seconds(seconds)
+    }
+
+    private static func mistake(_ action: String, takes expected: String, not words: some Collection<String>)
+        -> KeywayError
+    {
+        let given = words.isEmpty ? "" : ", not \(words.joined(separator: " ").quoted)"
+        return KeywayError(.invalidInput, "\(action) takes \(expected)\(given)")
+    }
+}
+
+extension VirtualKey {
+    fileprivate var status: JSONValue {
+        let counts = counts
+        return [
+            "profile": JSONValue(profile.name), "plugged": JSONValue(isPlugged),
+            "presence": JSONValue(presence.rawValue),
+            "fingerMatches": JSONValue(fingerMatches), "waitingForTouch": JSONValue(isWaitingForTouch),
+            "pendingFaults": JSONValue(controls.inspect { $0.faults.count }), "touches": JSONValue(counts.touches),
+            "fingers": JSONValue(counts.fingers), "pinChecks": JSONValue(counts.pinChecks),
+        ]
+    }
+}
+
+extension VirtualKey.LogEntry {
+    fileprivate var json: JSONValue {
+        .object([
+            "command": JSONValue(command), "subcommand": subcommand.map { JSONValue($0) },
+            "rpId": relyingPartyID.map { JSONValue($0) }, "silent": isSilent ? true : nil,
+            "status": status.map { JSONValue($0) } ?? .null,
+        ])
+    }
+}

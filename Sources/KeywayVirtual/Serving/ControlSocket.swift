@@ -1,0 +1,61 @@
+import Glibc
+
+/// The control socket's protocol: an action's words on a line, answered by a line of JSON that holds either `result`
+/// or `error` and `hint`. A connection may carry any number of them.
+package enum ControlSocket {
+    private static let longestRequest = 4096
+    private static let longestReply = 16 << 20
+
+    /// Has the server at `path` perform `action`, and gives its result.
+    package static func send(_ action: ControlAction, to path: String, waiter: Waiter) throws -> JSONValue {
+        let line: Bytes
+        do {
+            let connection = try Descriptor.unixSocket(at: path, connect)
+            try connection.send(Bytes("\(action.words.joined(separator: " "))\n".utf8), waiter: waiter)
+            var unread = Bytes()
+            line = try readLine(from: connection, unread: &unread, limit: longestReply, waiter: waiter)
+        } catch let failure as Errno {
+            throw KeywayError(
+                .noKey, "no virtual key answers on the control socket \(path): \(failure)",
+                remedy: "give the path that `keyway virtual serve` was given as --control")
+        }
+        let reply = try JSONValue(parsing: line, name: "the answer from \(path)", limit: longestReply)
+        guard let result = reply["result"] else {
+            throw KeywayError(
+                .cannotServe, reply["error"]?.string ?? "\(path) gave no result", remedy: reply["hint"]?.string)
+        }
+        return result
+    }
+
+    static func serve(_ connection: Descriptor, waiter: Waiter, _ perform: (ControlAction) throws -> JSONValue) throws {
+        var unread = Bytes()
+        while true {
+            let line = try readLine(from: connection, unread: &unread, limit: longestRequest, waiter: waiter)
+            let words = String(decoding: line, as: UTF8.self).split(whereSeparator: \.isWhitespace).map(String.init)
+            let reply: JSONValue
+            do {
+                reply = ["result": try perform(ControlAction(words))]
+            } catch {
+                let error = KeywayError(error)
+                reply = .object(["error": JSONValue(error.message), "hint": error.remedy.map { JSONValue($0) }])
+            }
+            try connection.send(reply.encoded + [UInt8(ascii: "\n")], waiter: waiter)
+        }
+    }
+
+    private static func readLine(from connection: Descriptor, unread: inout Bytes, limit: Int, waiter: Waiter) throws
+        -> Bytes
+    {
+        var searched = 0
+        while true {
+            if let end = unread[searched...].firstIndex(of: UInt8(ascii: "\n")) {
+                defer { unread.removeFirst(end + 1) }
+                return Bytes(unread[..<end])
+            }
+            searched = unread.count
+            guard searched <= limit else { throw Errno(EMSGSIZE) }
+            try waiter.wait(for: connection.raw)
+            unread += try connection.receive()
+        }
+    }
+}

@@ -1,0 +1,37 @@
+import Dispatch
+
+/// Threads that stop together.
+final class Crew: Sendable {
+    let waiter: Waiter
+    private let running = DispatchGroup()
+
+    init() throws { waiter = Waiter(stop: try Wakeup()) }
+
+    /// Runs `work` on a thread until it throws, as it does when its client leaves or ``waiter`` is stopped.
+    ///
+    /// The thread takes `resource` over, and has let it go before ``stop()`` returns.
+    func start<Resource>(with resource: Resource, _ work: @escaping @Sendable (Resource) throws -> Void) throws {
+        let (thread, handover) = (try WorkerThread(), Locked<Resource?>(resource))
+        running.enter()
+        thread.submit { [running] in
+            _ = try? handover.withLock { $0.take() }.map(work)
+            running.leave()
+        }
+    }
+
+    /// Serves each of a listener's clients on a thread of its own.
+    func serve(_ listener: Listener, _ work: @escaping @Sendable (Descriptor) throws -> Void) throws {
+        try start(with: listener) { listener in
+            // A client for which there is no thread is turned away.
+            while true {
+                try? self.start(with: listener.accept(waiter: self.waiter), work)
+                try self.waiter.check()
+            }
+        }
+    }
+
+    func stop() {
+        waiter.stop?.raise()
+        running.wait()
+    }
+}

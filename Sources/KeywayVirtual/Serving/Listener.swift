@@ -1,0 +1,66 @@
+import Glibc
+
+/// A Unix socket that only its owner can reach, and that is removed with the last reference.
+final class Listener: Sendable {
+    private let socket: Descriptor
+    private let path: String
+    private let inode: ino_t?
+
+    /// Takes the place of a socket that a killed server left behind, and of nothing else.
+    init(path: String) throws {
+        do {
+            if Self.isStale(path) { unlink(path) }
+            let socket = try Descriptor.unixSocket(at: path, bind)
+            // Nobody can connect before `listen`, so the socket is never open to others.
+            try Errno.check { chmod(path, 0o600) }
+            try Errno.check { listen(socket.raw, SOMAXCONN) }
+            self.socket = socket
+        } catch {
+            throw KeywayError(.cannotServe, "cannot listen on \(path): \(error)", remedy: Self.remedy(for: error))
+        }
+        self.path = path
+        inode = Self.socketInode(at: path)
+    }
+
+    deinit {
+        if Self.socketInode(at: path) == inode { unlink(path) }
+    }
+
+    /// Waits for the next client. The connection is non-blocking.
+    func accept(waiter: Waiter) throws -> Descriptor {
+        while true {
+            try waiter.wait(for: socket.raw)
+            let raw = Glibc.accept(socket.raw, nil, nil)
+            if raw >= 0 {
+                _ = fcntl(raw, F_SETFD, FD_CLOEXEC)
+                _ = fcntl(raw, F_SETFL, O_NONBLOCK)
+                return Descriptor(owning: raw)
+            }
+            // Out of descriptors, say: clients that leave will free some.
+            try waiter.pause(.milliseconds(50))
+        }
+    }
+
+    private static func socketInode(at path: String) -> ino_t? {
+        var status = stat()
+        return lstat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFSOCK ? status.st_ino : nil
+    }
+
+    private static func isStale(_ path: String) -> Bool {
+        guard socketInode(at: path) != nil else { return false }
+        do {
+            _ = try Descriptor.unixSocket(at: path, connect)
+            return false
+        } catch {
+            return error.code == ECONNREFUSED
+        }
+    }
+
+    private static func remedy(for failure: Errno) -> String {
+        switch failure.code {
+        case EADDRINUSE: "a file or another server is already there; choose another path"
+        case ENAMETOOLONG: "a socket's path can have at most 107 bytes"
+        default: "choose a path in a folder that you may write to"
+        }
+    }
+}

@@ -1,0 +1,80 @@
+internal import KeywayStorage
+
+/// A served key from when it is plugged in until it is pulled out.
+final class Plugging: Sendable {
+    let key: VirtualKey
+    let insertion: Int
+    private let crew: Crew
+    private let report: @Sendable (KeywayError) -> Void
+
+    var waiter: Waiter { crew.waiter }
+
+    /// Returns once the key can be reached at every port.
+    init(
+        _ key: VirtualKey, insertion: Int, ports: VirtualKeyServer.Ports,
+        report: @escaping @Sendable (KeywayError) -> Void
+    )
+        throws
+    {
+        (self.key, self.insertion, self.report, crew) = (key, insertion, report, try Crew())
+        do {
+            if let path = ports.socket {
+                try crew.serve(Listener(path: path)) { try HIDInterface(SocketWire($0), self).run() }
+            }
+            if ports.usb {
+                let wire = try UHIDWire(name: key.description.name, waiter: waiter)
+                try crew.start(with: wire) { try HIDInterface($0, self).run() }
+            }
+            if let port = ports.nfc { try layOnReader(port: port) }
+        } catch {
+            end()
+            throw error
+        }
+        key.controls.powerUp()
+    }
+
+    /// Returns once the key can be reached nowhere.
+    func end() { crew.stop() }
+
+    var offersU2F: Bool { key.profile.speaksU2F && (try? key.store.read { try $0.settings().alwaysUV }) != true }
+
+    /// The key's reply; nil if it is waiting for a touch on behalf of another client.
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, card: Session? = nil) throws -> Bytes? {
+        guard let turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: true) else { return nil }
+        defer { withExtendedLifetime(turn) {} }
+        do {
+            return try key.answer(kind, request, from: host, insertion: insertion, card: card)
+        } catch let error as KeywayError where error.code != .keyRemoved && error.code != .cancelled {
+            // A full disk, say. CTAP has no way to explain that, so whoever runs the server is told.
+            report(error)
+            return kind == .cbor ? [CTAPStatus.other.rawValue] : APDU.Response(status: StatusWord.unexplained).encoded
+        }
+    }
+
+    private func layOnReader(port: UInt16) throws {
+        func failure(_ cause: String) -> KeywayError {
+            KeywayError(
+                .cannotServe, "cannot join the virtual card reader on port \(port): \(cause)",
+                remedy: "pcscd must be running with vpcd (vsmartcard-vpcd), and no other card may be on that reader")
+        }
+        let card: CardInterface
+        do {
+            let reader = try VPCDConnection(port: port, waiter: waiter)
+            card = CardInterface(reader, self)
+            // pcscd asks for the ATR once to find the card, and again when it has powered it.
+            let deadline = ContinuousClock.now + .seconds(20)
+            try card.run { reader.timesPolled >= 2 || deadline < .now }
+            guard reader.timesPolled >= 2 else { throw failure("it does not look for a card") }
+        } catch let error as Errno {
+            throw failure(error.description)
+        }
+        try crew.start(with: card) { card in
+            try? card.run { false }
+            // pcscd exits when it is idle and starts again on demand, so the card waits for the reader to come back.
+            while true {
+                try self.waiter.pause(.milliseconds(500))
+                try? CardInterface(VPCDConnection(port: port, waiter: self.waiter), self).run { false }
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+/// Makes a virtual key reachable from other processes, for as long as it is plugged in.
+package final class VirtualKeyServer: Sendable {
+    package struct Ports: Sendable {
+        /// A Unix socket that carries CTAPHID reports. It is absent while the key is unplugged.
+        package var socket: String?
+        /// A Unix socket that takes ``ControlAction``s.
+        package var control: String?
+        /// Whether to be a USB device, through uhid.
+        package var usb: Bool
+        /// vpcd's port on loopback, to be a card on its reader.
+        package var nfc: UInt16?
+
+        package init(socket: String? = nil, control: String? = nil, usb: Bool = false, nfc: UInt16? = nil) {
+            (self.socket, self.control, self.usb, self.nfc) = (socket, control, usb, nfc)
+        }
+    }
+
+    private let key: VirtualKey
+    private let ports: Ports
+    private let report: @Sendable (KeywayError) -> Void
+    private let crew: Crew
+    private let plugging = Locked<Plugging?>(nil)
+
+    /// Blocks until the key can be reached. It is served until ``stop()``; `report` hears of what goes wrong meanwhile.
+    package init(_ key: VirtualKey, ports: Ports, report: @escaping @Sendable (KeywayError) -> Void) throws {
+        _ = try key.store
+        (self.key, self.ports, self.report, crew) = (key, ports, report, try Crew())
+        do {
+            let control = try ports.control.map(Listener.init)
+            try followPlug()
+            try crew.start(with: key.controls.watch()) { watch in
+                while true {
+                    watch.clear()
+                    do { try self.followPlug() } catch { report(KeywayError(error)) }
+                    try self.crew.waiter.wait(for: watch.descriptor)
+                }
+            }
+            if let control {
+                try crew.serve(control) { try ControlSocket.serve($0, waiter: self.crew.waiter, self.perform) }
+            }
+        } catch {
+            stop()
+            throw error
+        }
+    }
+
+    /// Blocks until every client is dropped and the sockets are removed.
+    package func stop() {
+        crew.stop()
+        plugging.withLock { $0.take()?.end() }
+    }
+
+    /// Answers only when the action has taken effect at every port.
+    private func perform(_ action: ControlAction) throws -> JSONValue {
+        let result = action.perform(key)
+        try followPlug()
+        return result
+    }
+
+    /// Opens or closes the ports, to match the key's plug. A key that cannot be plugged in is left out.
+    private func followPlug() throws {
+        try plugging.withLock { plugging in
+            let insertion = key.controls.insertion
+            guard plugging?.insertion != insertion else { return }
+            plugging.take()?.end()
+            do {
+                plugging = try insertion.map { try Plugging(key, insertion: $0, ports: ports, report: report) }
+            } catch {
+                key.unplug()
+                throw error
+            }
+        }
+    }
+}
+
+extension KeywayError.Code {
+    /// A virtual key cannot be served on a socket, as a USB device or as a card.
+    public static let cannotServe = Self("cannotServe", .failure)
+}
