@@ -3,9 +3,7 @@
 /// The certificates are fixed, so that a server under test can be given the root once. They are ECDSA P-256, valid
 /// from 2000 to 2099, and the root's private key was not kept.
 enum Attestation {
-    static let aaguid: Bytes = [
-        0x6B, 0x65, 0x79, 0x77, 0x61, 0x79, 0x40, 0x76, 0xA9, 0x72, 0x74, 0x75, 0x61, 0x6C, 0x6B, 0x79,
-    ]
+    static let aaguid = Bytes("keyway-virtual-1".utf8)
 
     /// The key of all three certificates below the root.
     static func signingKey() throws -> PrivateKey {
@@ -16,16 +14,16 @@ enum Attestation {
 
     static let rootPEM = """
         -----BEGIN CERTIFICATE-----
-        MIIBzjCCAXSgAwIBAgIBATAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
+        MIIBzTCCAXSgAwIBAgIBATAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
         VEVTVCBPTkxZKTAgFw0wMDAxMDEwMDAwMDBaGA8yMDk5MTIzMTAwMDAwMFowTDEL
         MAkGA1UEBhMCWloxDzANBgNVBAoMBktleXdheTEsMCoGA1UEAwwjS2V5d2F5IFZp
         cnR1YWwgS2V5IFJvb3QgKFRFU1QgT05MWSkwWTATBgcqhkjOPQIBBggqhkjOPQMB
-        BwNCAAQdd8X5YEnUP25ImRFTes3D6RzaCTdMbNp0aJnX+oPtvb5lLZB8jjbeCHSA
-        J0l4jEC7a4L9tvuJzhu18hRqxE4lo0UwQzASBgNVHRMBAf8ECDAGAQH/AgEAMA4G
-        A1UdDwEB/wQEAwIBBjAdBgNVHQ4EFgQUkFcAef2AlsTJapmsB6BbtMHQmB4wCgYI
-        KoZIzj0EAwIDSAAwRQIgd8ohjP/pu8ZppaQq03wQHbqIgFegHYbYPAdST+FBc7YC
-        IQCIECA+dBH/wci8VwEp01b1sEW0hmIwoPECHab3Mbs/zA==
+        BwNCAAQCSV0+Fh+XF1d7S8CAUM5uMyQERUsnCMZtzekeUW8yFQi0eS1deBBxYciW
+        MHUJmRANfVEpG9RP5l4JCgbNjjE5o0UwQzASBgNVHRMBAf8ECDAGAQH/AgEAMA4G
+        A1UdDwEB/wQEAwIBBjAdBgNVHQ4EFgQUNYV2iabfFKImFxZVtRcSbuo8tpwwCgYI
+        KoZIzj0EAwIDRwAwRAIgPdZbv1zzee2xQhH9Ap0Hl/c1eB9NZ599whoHG1W/F3sC
+        IHn64tkf91fE7M6Hzt9WIj6pCpWtnjeiI01+67Gg6gxh
         -----END CERTIFICATE-----
 
         """
@@ -33,34 +31,34 @@ enum Attestation {
     /// Names the AAGUID.
     static let certificate = der(
         """
-        MIIB8DCCAZagAwIBAgIBAjAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
+        MIIB7zCCAZagAwIBAgIBAjAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
         VEVTVCBPTkxZKTAgFw0wMDAxMDEwMDAwMDBaGA8yMDk5MTIzMTAwMDAwMFowXzEL
         MAkGA1UEBhMCWloxDzANBgNVBAoMBktleXdheTEiMCAGA1UECwwZQXV0aGVudGlj
         YXRvciBBdHRlc3RhdGlvbjEbMBkGA1UEAwwSS2V5d2F5IFZpcnR1YWwgS2V5MFkw
         EwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEGP3FwmjXW0oS36QqsheYKAJjKgK981YQ
         L7LiYGFkofmFlFoHhdFe3zpiQyElLFTXoEyTyqmY3KFeyC352LNx1KNUMFIwDAYD
-        VR0TAQH/BAIwADAfBgNVHSMEGDAWgBSQVwB5/YCWxMlqmawHoFu0wdCYHjAhBgsr
-        BgEEAYLlHAEBBAQSBBBrZXl3YXlAdqlydHVhbGt5MAoGCCqGSM49BAMCA0gAMEUC
-        IQCvi/Zinu6bgl0tYT+LidT5WoW/ZlI8X7yyNLA+Gm2v1AIgcUeL23PToxzE21kQ
-        8osawIVyXwx5L/DWPOpVP0bZ6bc=
+        VR0TAQH/BAIwADAfBgNVHSMEGDAWgBQ1hXaJpt8UoiYXFlW1FxJu6jy2nDAhBgsr
+        BgEEAYLlHAEBBAQSBBBrZXl3YXktdmlydHVhbC0xMAoGCCqGSM49BAMCA0cAMEQC
+        IBD2EgD1WANUlfeqeIX3SsTMLh3Ug+mOvpMwNPYNOi9vAiBCmxfKPjwx0oYqemd5
+        RgVsi9MIT28mjEKF3yUMXM8aMg==
         """)
 
     /// Names the AAGUID and the serial number 1.
     static let enterpriseCertificate = der(
         """
-        MIICDjCCAbSgAwIBAgIBAzAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
+        MIICDTCCAbSgAwIBAgIBAzAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
         VEVTVCBPTkxZKTAgFw0wMDAxMDEwMDAwMDBaGA8yMDk5MTIzMTAwMDAwMFowaTEL
         MAkGA1UEBhMCWloxDzANBgNVBAoMBktleXdheTEiMCAGA1UECwwZQXV0aGVudGlj
         YXRvciBBdHRlc3RhdGlvbjElMCMGA1UEAwwcS2V5d2F5IFZpcnR1YWwgS2V5LCBz
         ZXJpYWwgMTBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABBj9xcJo11tKEt+kKrIX
         mCgCYyoCvfNWEC+y4mBhZKH5hZRaB4XRXt86YkMhJSxU16BMk8qpmNyhXsgt+diz
-        cdSjaDBmMAwGA1UdEwEB/wQCMAAwHwYDVR0jBBgwFoAUkFcAef2AlsTJapmsB6Bb
-        tMHQmB4wIQYLKwYBBAGC5RwBAQQEEgQQa2V5d2F5QHapcnR1YWxreTASBgsrBgEE
-        AYLlHAEBAgQDBAEBMAoGCCqGSM49BAMCA0gAMEUCIQCQfAa2kbmoGA8xXYZPNA7B
-        jffgnRZzyKVEgRwpFhZwrQIgdyLWRgxcSE4ou3pLZ0xlMsqPQ30rtqfQrN9xxZmI
-        vDE=
+        cdSjaDBmMAwGA1UdEwEB/wQCMAAwHwYDVR0jBBgwFoAUNYV2iabfFKImFxZVtRcS
+        buo8tpwwIQYLKwYBBAGC5RwBAQQEEgQQa2V5d2F5LXZpcnR1YWwtMTASBgsrBgEE
+        AYLlHAEBAgQDBAEBMAoGCCqGSM49BAMCA0cAMEQCIFvvqlNlMugfNPXQcMuIcQ09
+        Hx4PaXIuPQr5T2DM6MuEAiBwD37yhyv6LqvudZ4Zutwh3jdgYRA3MViAp0R+FOW1
+        pg==
         """)
 
     /// Names no AAGUID, because U2F has none.
@@ -73,9 +71,9 @@ enum Attestation {
         YXRvciBBdHRlc3RhdGlvbjEfMB0GA1UEAwwWS2V5d2F5IFZpcnR1YWwgVTJGIEtl
         eTBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABBj9xcJo11tKEt+kKrIXmCgCYyoC
         vfNWEC+y4mBhZKH5hZRaB4XRXt86YkMhJSxU16BMk8qpmNyhXsgt+dizcdSjMTAv
-        MAwGA1UdEwEB/wQCMAAwHwYDVR0jBBgwFoAUkFcAef2AlsTJapmsB6BbtMHQmB4w
-        CgYIKoZIzj0EAwIDSAAwRQIgbBHUIa0iCRkhW70SrXV8US+ia5s/222c8dCe26W/
-        teQCIQC9B3l8ItWbGmdIoX0jLHb+lS3EQPa7XaWIMtt6CetpEw==
+        MAwGA1UdEwEB/wQCMAAwHwYDVR0jBBgwFoAUNYV2iabfFKImFxZVtRcSbuo8tpww
+        CgYIKoZIzj0EAwIDSAAwRQIhAK5CTH0KqBfYRUl9gCrCpM4oz3HBHNNJs/IZrpSm
+        EZGRAiB58qQ0L7XtUeSvQfoaVCoZuUP8/ShCFNj8SX9MJI6q9Q==
         """)
 
     private static func der(_ lines: String) -> Bytes {
