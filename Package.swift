@@ -28,10 +28,11 @@ let package = Package(
         system("CZlib", pkgConfig: "zlib", apt: "zlib1g-dev"),
         system("CLinux"),
         system("CCurl"),
+        system("CPCSC"),
 
         .target(name: "KeywayCore", dependencies: ["CCrypto", "CLinux"]),
         .target(name: "KeywayWebAuthn", dependencies: ["KeywayCore"]),
-        .target(name: "Keyway", dependencies: ["KeywayWebAuthn", "CFido2", "CUdev", "CZlib", "CLinux"]),
+        .target(name: "Keyway", dependencies: ["KeywayWebAuthn", "CFido2", "CPCSC", "CUdev", "CZlib"]),
         .target(name: "KeywayStorage", dependencies: ["KeywayCore", "CSQLite"]),
         .target(name: "KeywayVirtual", dependencies: ["Keyway", "KeywayStorage", "CCrypto", "CLinux"]),
         .target(name: "KeywayAuthorization", dependencies: ["Keyway"]),
@@ -57,6 +58,6 @@ let package = Package(
         tests(of: "KeywayVault", "KeywayVirtual"),
         tests(of: "KeywayBinding", "KeywayVirtual"),
         tests(of: "KeywayOkta", "KeywayVirtual"),
-        tests(of: "KeywayPhone", "KeywayVirtual"),
+        tests(of: "KeywayPhone", "KeywayVirtual", "CCrypto"),
     ]
 )

@@ -23,6 +23,9 @@ package struct CTAPStatus: Error, Sendable, Hashable {
 
     package init(_ rawValue: UInt8) { self.rawValue = rawValue }
 
+    /// Lets `catch` name a status.
+    package static func ~= (status: CTAPStatus, error: any Error) -> Bool { error as? CTAPStatus == status }
+
     package static let ok = Self(0x00)
     package static let invalidCommand = Self(0x01)
     package static let invalidParameter = Self(0x02)

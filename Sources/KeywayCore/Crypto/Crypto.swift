@@ -17,6 +17,13 @@ package enum Crypto {
         return digest
     }
 
+    /// Only for the WebSocket handshake, where it protects nothing.
+    package static func sha1(_ message: Bytes) throws -> Bytes {
+        var digest = Bytes(zeros: 20)
+        try require(EVP_Digest(message, message.count, &digest, nil, EVP_sha1(), nil), "compute SHA-1")
+        return digest
+    }
+
     package static func hmacSHA256(key: Bytes, _ message: Bytes) throws -> Bytes {
         var tag = Bytes(zeros: 32)
         guard HMAC(sha256Algorithm, key, Int32(clamping: key.count), message, message.count, &tag, nil) != nil else {

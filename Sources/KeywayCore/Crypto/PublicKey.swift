@@ -79,15 +79,15 @@ package struct PublicKey: Sendable {
     /// DER SubjectPublicKeyInfo.
     package func spki() throws -> Bytes { try Crypto.der { i2d_PUBKEY(handle.raw, $0) } }
 
-    /// Checks a signature in this kind's algorithm. ECDSA signatures are DER.
-    package func isValid(signature: Bytes, for message: Bytes) -> Bool {
+    /// Checks a signature in this kind's algorithm, or with the `digest` that OpenSSL so names. ECDSA signatures are DER.
+    package func isValid(signature: Bytes, for message: Bytes, digest: String? = nil) -> Bool {
         let context = EVP_MD_CTX_new()
         defer {
             EVP_MD_CTX_free(context)
             ERR_clear_error()
         }
         return context != nil
-            && EVP_DigestVerifyInit_ex(context, nil, kind.traits.digest, nil, nil, handle.raw, nil) == 1
+            && EVP_DigestVerifyInit_ex(context, nil, digest ?? kind.traits.digest, nil, nil, handle.raw, nil) == 1
             && EVP_DigestVerify(context, signature, signature.count, message, message.count) == 1
     }
 }

@@ -1,0 +1,109 @@
+extension AuthenticatorSource {
+    /// Every security key on an NFC or smart-card reader, as it is tapped. It needs pcscd.
+    ///
+    /// The reader that a USB key presents for its PIV and OpenPGP applets is left alone.
+    public static var nfc: AuthenticatorSource { CardScanner(wanted: nil).source }
+
+    /// The key on the reader whose name contains `reader`.
+    public static func nfc(reader: String) -> AuthenticatorSource {
+        var source = CardScanner(wanted: reader).source
+        source.absence = KeywayError(
+            .noKey, "there is no security key on a reader named \(reader.quoted)",
+            remedy: "`keyway doctor` lists the readers")
+        return source
+    }
+}
+
+/// Finds the cards that are security keys, asking each card once for as long as it stays on its reader.
+final class CardScanner: Sendable {
+    private static let patience = Duration.seconds(5)
+    private let wanted: String?
+    private let verdicts = Locked<[String: (card: Bytes, isKey: Bool)]>([:])
+
+    init(wanted: String?) { self.wanted = wanted }
+
+    var source: AuthenticatorSource {
+        AuthenticatorSource(scan: { try await WorkerThread.run(self.scan) }, changes: Self.changes)
+    }
+
+    @Sendable private func scan(waiter: Waiter) throws -> [SecurityKey] {
+        let pcsc = try PCSCThread()
+        defer { pcsc.release() }
+        let readers = try Self.readers(through: pcsc, waiter: waiter)
+        var problem: KeywayError?
+        let keys = try readers.filter { reader in
+            do {
+                return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
+                    && holdsKey(reader, pcsc, waiter)
+            } catch let status as PCSCStatus {
+                if status == .sharingViolation || status == .securityViolation {
+                    problem = status.error(reader: reader.name)
+                }
+                return false
+            }
+        }
+        if keys.isEmpty, let problem { throw problem }
+        return keys.map { reader in
+            SecurityKey(AuthenticatorDescription(device: "nfc:" + reader.name, name: reader.name, transport: .nfc)) {
+                try CardLink(reader: reader.name, waiter: $0)
+            }
+        }
+    }
+
+    static func readers(through pcsc: PCSCThread, waiter: Waiter) throws -> [PCSCContext.Reader] {
+        do {
+            return try pcsc.call(waiter: waiter, limit: patience) { try $0.readers() }
+        } catch let status as PCSCStatus where status == .sharingViolation {
+            throw KeywayError(
+                .smartCardServiceUnavailable, "the smart-card service pcscd does not answer",
+                remedy: "sudo systemctl restart pcscd")
+        } catch let status as PCSCStatus {
+            throw status.error()
+        }
+    }
+
+    private func holdsKey(_ reader: PCSCContext.Reader, _ pcsc: PCSCThread, _ waiter: Waiter) throws -> Bool {
+        if let known = verdicts.value[reader.name], known.card == reader.cardIdentity { return known.isKey }
+        let isKey = try pcsc.call(waiter: waiter, limit: Self.patience) { [wanted] context in
+            if wanted == nil, Self.isPartOfUSBKey(reader.name, HIDNode.all(), { context.usbAddress(of: reader.name) }) {
+                return false
+            }
+            guard !reader.isHeldExclusively else { throw PCSCStatus.sharingViolation }
+            defer { context.disconnect() }
+            try context.connect(to: reader.name, powerCycling: false)
+            do {
+                return try CardProtocol(transmit: context.transmit).selectApplet() != nil
+            } catch is KeywayError {
+                return false
+            }
+        }
+        verdicts.withLock { $0[reader.name] = (reader.cardIdentity, isKey) }
+        return isKey
+    }
+
+    /// Selecting the FIDO applet on such a reader would list the key twice, and log PIV and OpenPGP out.
+    static func isPartOfUSBKey(_ reader: String, _ nodes: [HIDNode], _ address: () -> USBAddress?) -> Bool {
+        let keys = nodes.filter { $0.sizes != nil }
+        if reader.lowercased().contains("yubikey") || keys.contains(where: { reader.hasPrefix($0.name) }) {
+            return true
+        }
+        guard keys.contains(where: { $0.address != nil }), let address = address() else { return false }
+        return keys.contains { $0.address == address }
+    }
+
+    /// Reading pcscd's table of readers is cheap and touches no card; and unlike a blocking wait, it can be stopped.
+    @Sendable private static func changes() -> AsyncStream<Void> {
+        .watching { waiter, tick in
+            let pcsc = try PCSCThread()
+            var last: [PCSCContext.Reader]?
+            defer { pcsc.release() }
+            while true {
+                let readers = try? readers(through: pcsc, waiter: waiter)
+                if readers != last { tick() }
+                last = readers
+                if readers == nil { pcsc.release() }
+                try waiter.pause(.milliseconds(readers == nil ? 1000 : 100))
+            }
+        }
+    }
+}

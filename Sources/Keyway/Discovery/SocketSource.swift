@@ -1,0 +1,33 @@
+import Glibc
+
+extension AuthenticatorSource {
+    /// A key behind a Unix stream socket that carries 64-byte CTAPHID reports, as `keyway virtual serve` offers.
+    public static func socket(path: String) -> AuthenticatorSource {
+        let description = AuthenticatorDescription(device: "socket:" + path, name: "served key", transport: .usb)
+        let absence = KeywayError(
+            .noKey, "no security key is served at \(path)",
+            remedy: "start one: keyway virtual serve FILE --socket \(path)")
+        let key = SecurityKey(description) { waiter in
+            do {
+                let socket = try Descriptor.unixSocket(at: path, connect)
+                return try HIDLink(socket, medium: .socket, key: description, waiter: waiter)
+            } catch let error as Errno {
+                switch error.code {
+                case EACCES:
+                    throw KeywayError(
+                        .noPermission, "no permission to connect to \(path)",
+                        remedy: "run as the user who serves the key")
+                case EAGAIN: throw KeywayError.busy(description)
+                case ENAMETOOLONG: throw KeywayError(.invalidInput, "the socket path \(path) is longer than 107 bytes")
+                default: throw absence
+                }
+            } catch let error as KeywayError where error.code == .keyRemoved {
+                throw absence
+            }
+        }
+        // Only connecting tells whether a key is there. One that is not fails as `noKey`, which counts as absent.
+        var source = AuthenticatorSource(scan: { [key] }, changes: { .polling(every: .milliseconds(100)) })
+        source.absence = absence
+        return source
+    }
+}

@@ -1,0 +1,151 @@
+import Glibc
+
+/// CTAPHID over a hidraw node or a socket.
+final class HIDLink: Link {
+    enum Medium {
+        /// Each write is one report, after a report number of zero.
+        case hidraw(ReportSizes)
+        /// Bare 64-byte reports.
+        case socket
+    }
+
+    /// How long a key may stay silent where it has nothing to think about.
+    private static let silenceLimit = Duration.seconds(5)
+    /// How long another program may keep the key before the user is told.
+    static let busyLimit = Duration.seconds(3)
+
+    private(set) var capabilities: CTAPHID.Capabilities = []
+    private var device: Descriptor?
+    private let medium: Medium
+    private let key: AuthenticatorDescription
+    private var channel = CTAPHID.broadcastChannel
+    private var partialReport = Bytes()
+
+    init(_ device: Descriptor, medium: Medium, key: AuthenticatorDescription, waiter: Waiter) throws {
+        self.device = device
+        self.medium = medium
+        self.key = key
+        try allocateChannel(waiter: waiter)
+    }
+
+    func exchange(
+        _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
+    ) throws -> Bytes {
+        var reply = try transact(command, payload, waiter: waiter, progress: progress)
+        // A key has few channels, and gives ours away if other programs ask for enough of them.
+        if reply.command == .error, reply.payload == [CTAPStatus.invalidChannel.rawValue] {
+            try allocateChannel(waiter: waiter)
+            reply = try transact(command, payload, waiter: waiter, progress: progress)
+        }
+        if reply.command == command { return reply.payload }
+        guard reply.command == .error, let status = reply.payload.first, status != 0 else {
+            throw KeywayError.fault(in: key, "answered with a message of the wrong kind")
+        }
+        throw CTAPStatus(status)
+    }
+
+    func close() { device = nil }
+
+    private func allocateChannel(waiter: Waiter) throws {
+        channel = CTAPHID.broadcastChannel
+        var reader = ByteReader(try transact(.initialize, Crypto.random(8), waiter: waiter) { _ in }.payload)
+        guard reader.bytes(8) != nil, let assigned = reader.bigEndian(UInt32.self), reader.bytes(4) != nil,
+            let flags = reader.byte()
+        else { throw KeywayError.fault(in: key, "refused to open a channel") }
+        channel = assigned
+        capabilities = CTAPHID.Capabilities(rawValue: flags)
+    }
+
+    /// One request and its reply, sent again for as long as the key is briefly busy.
+    private func transact(
+        _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
+    ) throws -> CTAPHID.Message {
+        let giveUp = ContinuousClock.now + Self.busyLimit
+        while true {
+            try waiter.check()
+            try send(command, payload)
+            let reply: CTAPHID.Message
+            do {
+                reply = try receiveReply(
+                    nonce: command == .initialize ? payload : nil, waiter: waiter, progress: progress)
+            } catch {
+                if command == .cbor { stopWaitingForTouch() }
+                throw error
+            }
+            guard reply.command == .error, reply.payload == [CTAPStatus.channelBusy.rawValue] else { return reply }
+            guard .now < giveUp else { throw KeywayError.busy(key) }
+            try waiter.pause(.milliseconds(50))
+        }
+    }
+
+    /// Reads the key's last word too, so that the next program does not find it busy.
+    private func stopWaitingForTouch() {
+        guard (try? send(.cancel, [])) != nil else { return }
+        _ = try? receiveReply(nonce: nil, waiter: Waiter(deadline: .now + .milliseconds(100))) { _ in }
+    }
+
+    private func send(_ command: CTAPHID.Command, _ payload: Bytes) throws {
+        let message = CTAPHID.Message(channel: channel, command: command, payload: payload)
+        guard let reports = message.reports(size: sizes.output) else { throw CTAPStatus.requestTooLarge }
+        guard let device else { throw KeywayError.removed(key) }
+        do {
+            switch medium {
+            case .hidraw: for report in reports { try device.write([0] + report) }
+            case .socket: try device.write(Bytes(reports.joined()))
+            }
+        } catch {
+            throw KeywayError.removed(key)
+        }
+    }
+
+    /// Skips keep-alives, other programs' channels, and answers to their INIT, which bear another nonce.
+    private func receiveReply(nonce: Bytes?, waiter: Waiter, progress: (CTAPHID.Progress) -> Void) throws
+        -> CTAPHID.Message
+    {
+        var due: ContinuousClock.Instant? = nonce == nil ? nil : .now + Self.silenceLimit
+        var assembly: CTAPHID.Assembly?
+        while true {
+            guard let bytes = try readReport(by: due, waiter: waiter) else {
+                throw KeywayError.fault(in: key, assembly == nil ? "does not answer" : "cut its reply short")
+            }
+            switch CTAPHID.Report(bytes) {
+            case .first(let start) where start.message.channel == channel:
+                assembly = start
+                if !start.isComplete { due = .now + Self.silenceLimit }
+            case .continuation(channel, let sequence, let data):
+                guard assembly?.append(sequence: sequence, data: data) != false else {
+                    throw KeywayError.fault(in: key, "sent its reply out of order")
+                }
+            default: continue
+            }
+            guard let message = assembly?.message, assembly?.isComplete == true else { continue }
+            assembly = nil
+            if message.command == .keepAlive {
+                if nonce == nil { due = nil }
+                if let status = message.payload.first.flatMap(CTAPHID.Progress.init) { progress(status) }
+            } else if message.command == .error || message.payload.starts(with: nonce ?? []) {
+                return message
+            }
+        }
+    }
+
+    private func readReport(by due: ContinuousClock.Instant?, waiter: Waiter) throws -> Bytes? {
+        guard let device else { throw KeywayError.removed(key) }
+        while partialReport.count < sizes.input {
+            guard due.map({ .now < $0 }) ?? true, try waiter.wait(for: device.raw, atMost: due.map { $0 - .now })
+            else { return nil }
+            var piece = Bytes()
+            do {
+                piece = try device.read(upTo: sizes.input - partialReport.count)
+            } catch {
+                if error.code == EAGAIN { continue }
+            }
+            guard !piece.isEmpty else { throw KeywayError.removed(key) }
+            partialReport += piece
+        }
+        defer { partialReport = [] }
+        return partialReport
+    }
+
+    private var sizes: ReportSizes { if case .hidraw(let sizes) = medium { sizes } else { ReportSizes() } }
+}

@@ -1,0 +1,123 @@
+extension KeyAccess {
+    /// The keys that are attached now. A source that fails is passed over, unless all of them do.
+    public func securityKeys() async throws -> [SecurityKey] {
+        var (keys, problems): ([SecurityKey], [any Error]) = ([], [])
+        for source in sources {
+            do {
+                for case let key as SecurityKey in try await source.scan()
+                where !keys.contains(where: { $0.description.device == key.description.device }) {
+                    keys.append(key)
+                }
+            } catch {
+                problems.append(error)
+            }
+        }
+        if let problem = problems.first, problems.count == sources.count { throw problem }
+        return keys
+    }
+
+    /// Opens a key to manage it, and closes it when `body` returns.
+    ///
+    /// Of several keys the user chooses one by touch; with nobody to ask, that is `keyChoiceNeeded`.
+    public func withSecurityKey<Value: Sendable>(_ body: @Sendable (KeySession) async throws -> Value) async throws
+        -> Value
+    {
+        try await chooseKey(in: ceremony()).withSession(in: ceremony()) { try await body($0) }
+    }
+
+    /// Erases every credential, the PIN and the fingerprints of one key.
+    ///
+    /// `confirm` is shown the key first, and throws to keep it as it is. Keys take a reset only in the first seconds
+    /// after they get power, so the user may then be asked to plug it in again.
+    public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void) async throws {
+        let key = try await chooseKey(in: ceremony())
+        let info = try await key.info()
+        guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
+        try await confirm(key.description, info)
+        if try await key.withSession(in: ceremony(), { try await $0.reset(expecting: info) }) { return }
+
+        let tooLate = KeywayError(
+            .missingCapability, "\(key.description) takes a reset only within about ten seconds of being plugged in",
+            remedy: "plug it in again and repeat the command at once")
+        guard interaction.isInteractive || timeout != nil else { throw tooLate }
+        let ceremony = ceremony()
+        let returned = try await withDeadline(ceremony.deadline) { try await replug(key, in: ceremony) }
+        guard try await returned.withSession(in: ceremony, { try await $0.reset(expecting: info) }) else { throw tooLate }
+    }
+
+    private func chooseKey(in ceremony: Ceremony) async throws -> SecurityKey {
+        var attached = self
+        attached.sources.removeAll { !$0.isAttached }
+        return try await Race.run(on: attached, in: ceremony) { authenticator in
+            guard let key = authenticator as? SecurityKey else {
+                throw KeywayError(.missingCapability, "\(authenticator.description) cannot be managed from here")
+            }
+            try await key.withSession(in: ceremony) { try await $0.standForManagement() }
+            return key
+        }
+    }
+
+    /// Waits for `key` to go, and gives the next that arrives. One that stayed plugged in meanwhile is never taken.
+    private func replug(_ key: SecurityKey, in ceremony: Ceremony) async throws -> SecurityKey {
+        func answering() async -> [SecurityKey] {
+            var found: [SecurityKey] = []
+            for key in (try? await securityKeys()) ?? [] where await key.isThere { found.append(key) }
+            return found
+        }
+        let bystanders = Set(await answering().map(\.description.device)).subtracting([key.description.device])
+        ceremony.notify(.replug, "Unplug \(key.description).", about: key.description)
+        var hasLeft = false
+        while true {
+            let candidate = await answering().first { !bystanders.contains($0.description.device) }
+            if hasLeft, let candidate { return candidate }
+            if !hasLeft, candidate == nil {
+                hasLeft = true
+                ceremony.notify(.insert, "Plug it in again.")
+            }
+            try await sleep(until: .now + .milliseconds(100))
+        }
+    }
+}
+
+extension SecurityKey {
+    /// A socket is listed whether or not a key is behind it.
+    fileprivate var isThere: Bool {
+        get async {
+            do {
+                _ = try await info()
+                return true
+            } catch {
+                return ![.noKey, .keyRemoved].contains(KeywayError(error).code)
+            }
+        }
+    }
+}
+
+extension KeySession {
+    fileprivate func standForManagement() async throws {
+        enter(as: .eligible)
+        // A script must not change whichever key happens to answer first.
+        guard ceremony.interaction.isInteractive else {
+            let isAlone = await ceremony.contest.isUnopposed(description.device)
+            try claim()
+            if isAlone { return }
+            throw KeywayError(
+                .keyChoiceNeeded, "several security keys are attached",
+                remedy: "name one with --device; `keyway list` shows them")
+        }
+        try await becomeChosen()
+    }
+
+    /// False if the key has had power for too long.
+    fileprivate func reset(expecting expected: KeyInfo) async throws -> Bool {
+        guard try info.aaguid == expected.aaguid, try info.options == expected.options else {
+            throw KeywayError(.keyRemoved, "\(description) is not the key that was confirmed, so it was not reset")
+        }
+        do {
+            try device.reset()
+            return true
+        } catch CTAPStatus.notAllowed {
+            return false
+        }
+    }
+}

@@ -1,0 +1,52 @@
+extension KeySession {
+    /// Has the key verify the user for every request, whatever the server asks; or stop doing so.
+    public func setAlwaysVerify(_ isOn: Bool) async throws {
+        guard let current = try info.options["alwaysUv"], try info.has("authnrCfg") else {
+            throw KeywayError.lacks("an always-UV setting", description)
+        }
+        guard current != isOn else { return }
+        try await configuring { device, proof in
+            do {
+                try device.toggleAlwaysUV(proof)
+            } catch CTAPStatus.operationDenied {
+                throw KeywayError.lacks("a way to switch always-UV off", description)
+            }
+        }
+    }
+
+    /// Raises the minimum PIN length. Only a reset lowers it, and a shorter PIN must then be changed before next use.
+    public func setMinimumPINLength(_ length: Int) async throws {
+        try checkMinimumPINLength(length)
+        try await configuring { try $0.setMinimumPINLength(length, $1) }
+    }
+
+    /// Makes the key refuse its PIN until it has been changed.
+    public func forcePINChange() async throws {
+        guard try info.has("setMinPINLength") else { throw KeywayError.lacks("a way to force a PIN change", description) }
+        guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
+        try await configuring { try $0.forcePINChange($1) }
+    }
+
+    package func checkMinimumPINLength(_ length: Int) throws {
+        let info = try info
+        guard info.has("setMinPINLength") else { throw KeywayError.lacks("a minimum PIN length setting", description) }
+        guard length >= info.minimumPINLength, length <= 63 else {
+            throw KeywayError(
+                .invalidInput, "the minimum PIN length of \(description) can be from \(info.minimumPINLength) to 63",
+                remedy: "only a reset lowers it")
+        }
+    }
+
+    /// A key with no PIN yet takes its configuration from anyone.
+    private func configuring(_ change: (FidoDevice, Proof) throws -> Void) async throws {
+        let device = try device
+        try await explaining {
+            if device.info.isProtected {
+                try await managing { try change(device, $0) }
+            } else {
+                try change(device, .none)
+            }
+            try reload()
+        }
+    }
+}

@@ -1,0 +1,74 @@
+import FoundationEssentials
+
+/// A discoverable credential, as its key lists it.
+public struct StoredCredential: Sendable, Equatable {
+    /// The credential id.
+    public let id: Data
+    /// The site.
+    public let relyingPartyID: String
+    /// The account, with whichever names the key kept.
+    public let account: Account
+    /// Nil if the key does not say.
+    public let algorithm: COSEAlgorithm?
+    /// Nil if the key does not say.
+    public let protection: CredentialProtection?
+    let largeBlobKey: Secret?
+
+    /// The same credential, whatever its account is called.
+    public static func == (left: Self, right: Self) -> Bool { left.id == right.id }
+}
+
+extension KeySession {
+    /// The discoverable credentials. The key keeps no record of the others.
+    ///
+    /// A site whose id the key stored cut short cannot be listed, and is reported as a `notice` event.
+    public func credentials() async throws -> [StoredCredential] {
+        let device = try credentialManager()
+        return try await managing { proof in
+            try device.listSites(proof).flatMap { site -> [StoredCredential] in
+                let rpID = site[3]?["id"]?.text ?? ""
+                guard try site[4]?.bytes == Crypto.sha256(Bytes(rpID.utf8)) else {
+                    let message = "The credentials for \(rpID.quoted) cannot be listed: the key cut that rp id short."
+                    ceremony.notify(.notice, message, about: description)
+                    return []
+                }
+                return try device.listCredentials(of: rpID, proof).map { entry in
+                    guard let id = entry[7]?["id"]?.bytes, let account = entry[6].flatMap(Account.init(ctap:)) else {
+                        throw device.channel.malformedReply
+                    }
+                    return StoredCredential(
+                        id: id.data, relyingPartyID: rpID, account: account,
+                        algorithm: entry[8]?[3]?.int.map(COSEAlgorithm.init),
+                        protection: entry[0x0A]?.int.flatMap(CredentialProtection.init),
+                        largeBlobKey: entry[0x0B]?.bytes.map(Secret.init))
+                }
+            }
+        }
+    }
+
+    /// Changes the names that the key shows for a credential's account. The server's record stays as it is.
+    public func rename(_ credential: StoredCredential, name: String, displayName: String) async throws {
+        let device = try credentialManager()
+        guard device.info.has("credMgmt") else { throw KeywayError.lacks("CTAP 2.1, which renaming needs", description) }
+        let account = Account(id: credential.account.id, name: name, displayName: displayName)
+        try await managing { try device.updateCredential(credential.id.octets, to: account, $0) }
+    }
+
+    /// Deletes a credential, and its large blob, for good.
+    public func delete(_ credential: StoredCredential) async throws {
+        let device = try credentialManager()
+        try await managing { proof in
+            try device.deleteCredential(credential.id.octets, proof)
+            if let key = credential.largeBlobKey, device.info.hasLargeBlobs {
+                _ = try device.writeLargeBlob(nil, key: key.exposed, proof: proof)
+            }
+        }
+    }
+
+    private func credentialManager() throws -> FidoDevice {
+        guard try info.has("credMgmt") || info.has("credentialMgmtPreview") else {
+            throw KeywayError.lacks("credential management", description, remedy: "only keyway reset can clear this key")
+        }
+        return try device
+    }
+}

@@ -1,0 +1,100 @@
+import FoundationEssentials
+
+/// What to ask of one key for a registration: a pure function of its getInfo and the options.
+struct CreationPlan: Equatable {
+    let usesU2F: Bool
+    let algorithms: [COSEAlgorithm]
+    let isDiscoverable: Bool
+    let verification: VerificationPlan
+    let excludedIDs: [Bytes]
+    let protection: CredentialProtection?
+    let hmacSecret: Bool
+    let largeBlobKey: Bool
+    let credentialBlob: Bytes?
+    let minimumPINLength: Bool
+    let wantsEnterpriseAttestation: Bool
+
+    /// With `frugal`, a credential that only may be discoverable is not: the key is full, or its PIN cannot be had.
+    init(_ request: CreationRequest, info: KeyInfo, key: AuthenticatorDescription, frugal: Bool = false) throws {
+        let (options, inputs) = (request.options, request.options.extensions)
+        try Self.checkCapabilities(for: options, info: info, key: key)
+        usesU2F = !info.speaksCTAP2
+        algorithms = try Self.sharedAlgorithms(options.effectiveAlgorithms, info: info, key: key)
+        excludedIDs = info.usableIDs(in: options.excludeCredentials)
+
+        let mustStore = options.residentKey == .required || inputs.largeBlob == .required
+        let mayStore = options.residentKey == .preferred && !frugal && info.remainingDiscoverableCredentials != 0
+        isDiscoverable = mustStore || mayStore && info.has("rk")
+
+        // A credential that only a verified user may use would be useless on a key that cannot verify one.
+        let wantsStrictProtection = inputs.credentialProtection == .userVerificationRequired
+        let canProtect =
+            info.extensions.contains("credProtect")
+            && (!wantsStrictProtection || info.isProtected || inputs.enforcesCredentialProtection)
+        protection = canProtect ? inputs.credentialProtection : nil
+        hmacSecret = (inputs.wantsPRF || inputs.hmacCreateSecret) && info.extensions.contains("hmac-secret")
+        largeBlobKey = inputs.largeBlob != .discouraged && isDiscoverable && info.hasLargeBlobs
+        credentialBlob = inputs.credentialBlob.flatMap { blob in
+            let fits = info.extensions.contains("credBlob") && (1...info.maxCredentialBlobLength).contains(blob.count)
+            return fits ? blob.octets : nil
+        }
+        minimumPINLength = inputs.minimumPINLength && info.extensions.contains("minPinLength")
+        wantsEnterpriseAttestation = options.attestation == .enterprise && info.has("ep")
+
+        // Before CTAP 2.1 a key with a PIN wants it for every registration; since, for every discoverable one.
+        let keyInsists = info.isProtected && (mustStore || !info.has("makeCredUvNotRqd"))
+        var wanted = options.userVerification
+        if isDiscoverable, wanted == .discouraged { wanted = .preferred }
+        if keyInsists || protection == .userVerificationRequired { wanted = .required }
+        verification = try VerificationPlan(wanted, info: info, key: key, allowsPIN: request.allowsPIN)
+    }
+
+    private static func checkCapabilities(for options: CreationOptions, info: KeyInfo, key: AuthenticatorDescription)
+        throws
+    {
+        if options.authenticatorAttachment == .platform, info.attachment != .platform {
+            throw KeywayError(
+                .missingCapability, "the server demands a platform authenticator, and \(key) is a security key",
+                remedy: "have the server allow cross-platform authenticators")
+        }
+        if options.authenticatorAttachment == .crossPlatform, info.attachment == .platform {
+            throw KeywayError(.missingCapability, "the server demands a security key, and \(key) is a platform authenticator")
+        }
+        let inputs = options.extensions
+        let mustProtect = inputs.enforcesCredentialProtection && inputs.credentialProtection?.rawValue ?? 0 > 1
+        let demands: KeyValuePairs = [
+            "discoverable credentials": options.residentKey == .required && !info.has("rk"),
+            "user verification": options.userVerification == .required && !info.speaksCTAP2,
+            "credProtect": mustProtect && !info.extensions.contains("credProtect"),
+            "large blobs": inputs.largeBlob == .required && !(info.hasLargeBlobs && info.has("rk")),
+        ]
+        let missing = demands.filter(\.value).map(\.key)
+        guard !missing.isEmpty else { return }
+        let reason = info.speaksCTAP2 ? "" : ": it speaks only U2F"
+        throw KeywayError.lacks("\(missing.joined(separator: " and ")), which the options require\(reason)", key)
+    }
+
+    /// In the server's order, but those that Keyway knows come first: some keys put other numbers to their own use.
+    private static func sharedAlgorithms(_ offered: [COSEAlgorithm], info: KeyInfo, key: AuthenticatorDescription)
+        throws -> [COSEAlgorithm]
+    {
+        let supported = info.speaksCTAP2 ? info.algorithms : [.es256]
+        var seen = Set<COSEAlgorithm>()
+        let shared = offered.filter { seen.insert($0).inserted && (supported.isEmpty || supported.contains($0)) }
+        guard !shared.isEmpty else { throw noSharedAlgorithm(offered, supported: supported, key: key) }
+        let ranked = shared.filter { $0.keyKind != nil } + shared.filter { $0.keyKind == nil }
+        // A key that lists none picks for itself, from few enough to fit its message size.
+        return Array(ranked.prefix(supported.isEmpty ? 8 : 1))
+    }
+
+    static func noSharedAlgorithm(_ offered: [COSEAlgorithm], supported: [COSEAlgorithm], key: AuthenticatorDescription)
+        -> KeywayError
+    {
+        func list(_ algorithms: [COSEAlgorithm]) -> String { algorithms.prefix(16).map(\.description).joined(separator: ", ") }
+        return KeywayError(
+            .noSharedAlgorithm,
+            "no algorithm in common: the server accepts \(list(offered)), and \(key) has "
+                + (supported.isEmpty ? "none of them" : list(supported)),
+            remedy: "have the server accept ES256, which every security key has")
+    }
+}
