@@ -1,6 +1,8 @@
 /// Decides which of several keys gets the user's attention, so that a PIN is asked for once and goes to one key.
 final class Contest: Sendable {
     enum Standing: Sendable {
+        /// Not a key, but a source that may yet find one.
+        case scanning
         /// Still being opened and asked what it can do.
         case preparing
         /// Could serve the request.
@@ -14,10 +16,12 @@ final class Contest: Sendable {
         var winner: String?
         var listeners: [AsyncStream<Void>.Continuation] = []
         var onClaim: (@Sendable (String) -> Void)?
+
+        var isSettled: Bool { !standings.values.contains { $0 == .scanning || $0 == .preparing } }
     }
 
     /// How long a slow or silent key may keep the others waiting.
-    private static let patience = Duration.seconds(1)
+    private static let patience = Duration.seconds(2)
     private let state = Locked(State())
 
     var winner: String? { state.value.winner }
@@ -30,7 +34,7 @@ final class Contest: Sendable {
         let listeners = state.withLock { state in
             state.standings[entrant] = standing
             if standing == nil, state.winner == entrant { state.winner = nil }
-            guard !state.standings.values.contains(.preparing) else { return [AsyncStream<Void>.Continuation]() }
+            guard state.isSettled else { return [AsyncStream<Void>.Continuation]() }
             defer { state.listeners = [] }
             return state.listeners
         }
@@ -41,13 +45,13 @@ final class Contest: Sendable {
     func isUnopposed(_ entrant: String) async -> Bool {
         let (settled, listener) = AsyncStream<Void>.makeStream()
         let mustWait = state.withLock { state in
-            guard state.standings.values.contains(.preparing) else { return false }
+            guard !state.isSettled else { return false }
             state.listeners.append(listener)
             return true
         }
         if mustWait { try? await withDeadline(.now + Self.patience) { for await _ in settled {} } }
         return state.withLock { state in
-            let rivals = state.standings.filter { $0.key != entrant }.values
+            let rivals = state.standings.filter { $0.key != entrant && $0.value != .scanning }.values
             return rivals.isEmpty || state.standings[entrant] == .holder && rivals.allSatisfy { $0 == .eligible }
         }
     }

@@ -42,7 +42,8 @@ struct Race<Value: Sendable> {
     private var isOverdue = false
 
     /// Returns only when every key has been told to stop blinking.
-    static func run(on access: KeyAccess, in ceremony: Ceremony, _ operation: @escaping Operation) async throws -> Value {
+    static func run(on access: KeyAccess, in ceremony: Ceremony, _ operation: @escaping Operation) async throws -> Value
+    {
         var race = Race(
             ceremony: ceremony, operation: operation,
             waitsForKey: access.timeout != nil || access.interaction.isInteractive, fallback: access.fallback)
@@ -52,7 +53,8 @@ struct Race<Value: Sendable> {
         return try outcome.get()
     }
 
-    private init(ceremony: Ceremony, operation: @escaping Operation, waitsForKey: Bool, fallback: AuthenticatorSource?) {
+    private init(ceremony: Ceremony, operation: @escaping Operation, waitsForKey: Bool, fallback: AuthenticatorSource?)
+    {
         self.ceremony = ceremony
         self.operation = operation
         self.waitsForKey = waitsForKey
@@ -164,7 +166,9 @@ struct Race<Value: Sendable> {
         let (source, post) = (sources[index].source, inbox.continuation)
         background.append(
             Task {
-                for await _ in source.changes() { post.yield(.scanned(source: index, await Self.result(of: source.scan))) }
+                for await _ in source.changes() {
+                    post.yield(.scanned(source: index, await Self.result(of: source.scan)))
+                }
             })
     }
 

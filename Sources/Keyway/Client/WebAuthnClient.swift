@@ -38,7 +38,8 @@ public struct WebAuthnClient: Sendable {
         let rpID = try origin.relyingPartyID(for: options.relyingParty.id)
         try options.extensions.appIDExclude.map(origin.check(appID:))
         let clientData = ClientData(.create, challenge: options.challenge, origin: origin, topOrigin: topOrigin)
-        let result = try await keys.makeCredential(CreationRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
+        let result = try await keys.makeCredential(
+            CreationRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
         return RegistrationResponse(
             id: result.attestation.credential.id.data, clientDataJSON: clientData.json,
             attestationObject: result.attestation.conveyed(as: options.attestation).encoded,
@@ -52,7 +53,8 @@ public struct WebAuthnClient: Sendable {
         let rpID = try origin.relyingPartyID(for: options.relyingPartyID)
         try options.extensions.appID.map(origin.check(appID:))
         let clientData = ClientData(.get, challenge: options.challenge, origin: origin, topOrigin: topOrigin)
-        let result = try await keys.getAssertion(AssertionRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
+        let result = try await keys.getAssertion(
+            AssertionRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
         return AuthenticationResponse(
             id: result.credentialID.data, clientDataJSON: clientData.json,
             authenticatorData: result.authenticatorData.raw.data, signature: result.signature.data,

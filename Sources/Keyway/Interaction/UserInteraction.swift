@@ -62,6 +62,10 @@ public struct InteractionEvent: Sendable {
         public static let wrongPIN = Self("wrongPIN")
         /// No key is attached, so the fallback is used.
         public static let fallback = Self("fallback")
+        /// Something that the user may want to know, and need not act on now.
+        public static let notice = Self("notice")
+        /// The key has to be pulled out, and then plugged in again.
+        public static let replug = Self("replug")
     }
 
     /// What happened.

@@ -5,7 +5,8 @@ extension KeywayError {
 
     static func busy(_ key: AuthenticatorDescription) -> KeywayError {
         KeywayError(
-            .keyBusy, "\(key) is in use by another program", remedy: "finish or close that program's prompt, then try again")
+            .keyBusy, "\(key) is in use by another program",
+            remedy: "finish or close that program's prompt, then try again")
     }
 
     static func fault(in key: AuthenticatorDescription, _ what: String) -> KeywayError {
@@ -24,7 +25,8 @@ extension KeywayError {
         KeywayError(.pinChangeRequired, "\(key) demands a PIN change first", remedy: "change it: keyway pin change")
     }
 
-    static func noCredential(on key: AuthenticatorDescription, for site: String?, remedy: String? = nil) -> KeywayError {
+    static func noCredential(on key: AuthenticatorDescription, for site: String?, remedy: String? = nil) -> KeywayError
+    {
         KeywayError(
             .noCredential, "\(key) holds no matching credential\(site.map { " for \($0)" } ?? "")",
             remedy: remedy ?? "use the key that was registered there, or register this one")

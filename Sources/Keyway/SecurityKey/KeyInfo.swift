@@ -32,7 +32,7 @@ public struct KeyInfo: Sendable, Equatable {
     let fingerprintAttempts: Int
 
     /// The model number of Keyway's software authenticator.
-    package static let virtualAAGUID = Bytes("keyway-virtual-1".utf8)
+    package static let virtualAAGUID = Bytes(hex: "6b65797761794076a9727475616c6b79") ?? []
 
     static let u2fOnly = KeyInfo([1: ["U2F_V2"]])
 

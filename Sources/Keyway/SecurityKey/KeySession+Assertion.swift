@@ -37,12 +37,14 @@ extension KeySession {
         if !result.authenticatorData.flags.contains(.userVerified) { result.extensions.prf = nil }
         if inputs.wantsPRF, !plan.evaluatesPRF, device.info.extensions.contains("hmac-secret") {
             ceremony.notify(
-                .notice, "No prf result: \(description) needs a PIN for that. Set one: keyway pin set", about: description)
+                .notice, "No prf result: \(description) needs a PIN for that. Set one: keyway pin set",
+                about: description)
         }
         if let largeBlobKey = chosen.largeBlobKey, plan.largeBlobKey {
             if candidates.count > 1 { try resume() }
             if let blob = inputs.largeBlobToWrite {
-                result.extensions.wroteLargeBlob = try device.writeLargeBlob(blob.octets, key: largeBlobKey, proof: usedProof)
+                result.extensions.wroteLargeBlob = try device.writeLargeBlob(
+                    blob.octets, key: largeBlobKey, proof: usedProof)
             } else {
                 result.extensions.largeBlob = try device.readLargeBlob(key: largeBlobKey)?.data
             }
@@ -67,7 +69,8 @@ extension KeySession {
         return target
     }
 
-    private func sign(_ request: AssertionRequest, plan: AssertionPlan, target: Target, proof: Proof) throws -> [Found] {
+    private func sign(_ request: AssertionRequest, plan: AssertionPlan, target: Target, proof: Proof) throws -> [Found]
+    {
         let (device, hash, inputs) = (try device, request.clientDataHash, request.options.extensions)
         var (proof, match) = (proof, target.match)
         if plan.largeBlobKey, inputs.largeBlobToWrite != nil {
@@ -104,7 +107,8 @@ extension KeySession {
         }
     }
 
-    private func signWithU2F(_ request: AssertionRequest, plan: AssertionPlan, target: Target) throws -> AssertionResult {
+    private func signWithU2F(_ request: AssertionRequest, plan: AssertionPlan, target: Target) throws -> AssertionResult
+    {
         guard case .found(let id) = target.match else { throw nothingFound(request, .none) }
         guard request.options.userVerification != .required else {
             throw KeywayError.lacks("user verification for a credential that was made with U2F", description)
@@ -129,7 +133,8 @@ extension KeySession {
     private func nothingFound(_ request: AssertionRequest, _ proof: Proof) -> KeywayError {
         var remedy: String?
         if !proof.isVerified, (try? info)?.mayHideCredentials == true {
-            remedy = "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
+            remedy =
+                "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
                 + "try with verification"
         } else if request.options.allowCredentials.isEmpty {
             remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"

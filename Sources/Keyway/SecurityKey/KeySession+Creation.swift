@@ -53,13 +53,16 @@ extension KeySession {
         throw CTAPStatus.credentialExcluded
     }
 
-    private func create(_ request: CreationRequest, plan: CreationPlan, visible: SearchResult, proof: Proof) throws -> CBOR {
+    private func create(_ request: CreationRequest, plan: CreationPlan, visible: SearchResult, proof: Proof) throws
+        -> CBOR
+    {
         let device = try device
         var (proof, match, ids) = (proof, visible, plan.excludedIDs)
         if match == .absent, proof.isVerified, device.info.mayHideCredentials { match = .unknown }
         if match == .unknown, ids.count > 1 {
             proof = try device.authorize(
-                proof, for: [.makeCredential, .getAssertion], rpID: request.rpID, clientDataHash: request.clientDataHash)
+                proof, for: [.makeCredential, .getAssertion], rpID: request.rpID, clientDataHash: request.clientDataHash
+            )
             if proof.authorization != nil {
                 match = try device.search(ids, rpID: request.rpID, clientDataHash: request.clientDataHash, proof: proof)
             }

@@ -37,7 +37,8 @@ extension KeySession {
     }
 
     private static let throwaway = CreationRequest(
-        CreationOptions(relyingParty: RelyingParty(name: ""), user: Account(id: Data([1]), name: "dummy"), challenge: Data()),
+        CreationOptions(
+            relyingParty: RelyingParty(name: ""), user: Account(id: Data([1]), name: "dummy"), challenge: Data()),
         rpID: ".dummy", clientDataHash: Bytes(zeros: 32))
 
     /// CTAP 2.0 has no selection command. An empty pinAuth makes a key wait for a touch and then refuse; a key without

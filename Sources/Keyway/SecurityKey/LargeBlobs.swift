@@ -49,7 +49,9 @@ extension FidoDevice {
             if fragment.count < fragmentSize { break }
         }
         let array = Bytes(stored.dropLast(Self.checksumLength))
-        guard try Crypto.sha256(array).prefix(Self.checksumLength) == stored.suffix(Self.checksumLength) else { return [] }
+        guard try Crypto.sha256(array).prefix(Self.checksumLength) == stored.suffix(Self.checksumLength) else {
+            return []
+        }
         return CBOR(decoding: array)?.array ?? []
     }
 

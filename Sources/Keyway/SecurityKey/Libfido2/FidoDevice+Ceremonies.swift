@@ -54,7 +54,8 @@ extension FidoDevice {
                     found.append((result, reply[7]?.bytes))
                     return Workaround.assertionForLibfido2(result.authenticatorData, count: count > 1 ? count : nil)
                 }, { device in proof.withPIN { fido_dev_get_assert(device, assertion, $0) } })
-            for index in found.indices where !salt.isEmpty && fido_assert_hmac_secret_len(assertion, index) == salt.count {
+            for index in found.indices
+            where !salt.isEmpty && fido_assert_hmac_secret_len(assertion, index) == salt.count {
                 let secrets = copy(fido_assert_hmac_secret_ptr(assertion, index), salt.count)
                 found[index].result.extensions.prf = PRFValues(
                     first: Data(secrets.prefix(32)), second: salts.count > 1 ? Data(secrets.suffix(32)) : nil)
@@ -105,7 +106,9 @@ extension FidoDevice {
         }
         try set(
             withName(user.name) { name in
-                withName(user.displayName) { fido_cred_set_user(credential, user.id.octets, user.id.count, name, $0, nil) }
+                withName(user.displayName) {
+                    fido_cred_set_user(credential, user.id.octets, user.id.count, name, $0, nil)
+                }
             })
     }
 

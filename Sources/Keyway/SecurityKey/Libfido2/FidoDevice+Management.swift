@@ -27,7 +27,8 @@ extension FidoDevice {
     /// The key's reply for each site.
     func listSites(_ proof: Proof) throws -> [CBOR] {
         try Self.with(fido_credman_rp_new, fido_credman_rp_free) { list in
-            try collectListing(countedAt: 0x05) { device in proof.withPIN { fido_credman_get_dev_rp(device, list, $0) } }
+            try collectListing(countedAt: 0x05) { device in proof.withPIN { fido_credman_get_dev_rp(device, list, $0) }
+            }
         }
     }
 

@@ -57,7 +57,8 @@ final class FidoDevice {
         case FIDO_OK: return
         case 1...0xFF: throw CTAPStatus(UInt8(code))
         default:
-            throw KeywayError.fault(in: channel.key, "sent a reply that libfido2 refuses (\(String(cString: fido_strerr(code))))")
+            throw KeywayError.fault(
+                in: channel.key, "sent a reply that libfido2 refuses (\(String(cString: fido_strerr(code))))")
         }
     }
 

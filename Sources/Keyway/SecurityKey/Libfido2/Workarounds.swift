@@ -88,7 +88,9 @@ extension FidoDevice {
                     fido_assert_set_clientdata_hash(assertion, clientDataHash, clientDataHash.count))
                 try call(
                     relay: { command, request in
-                        guard command == .clientPIN, var request else { throw Intercepted(parameter: request?[6]?.bytes) }
+                        guard command == .clientPIN, var request else {
+                            throw Intercepted(parameter: request?[6]?.bytes)
+                        }
                         if request[9] != nil { request[9] = .int(permissions.rawValue) }
                         return try self.forward(command, request)
                     }, { device in proof.withPIN { fido_dev_get_assert(device, assertion, $0) } })
@@ -101,7 +103,8 @@ extension FidoDevice {
 
     /// From 1.17 on, has libfido2 fetch one token and use it until the device is closed. Before, it does nothing.
     func cacheToken(_ proof: Proof, for permissions: Permissions, rpID: String) throws {
-        typealias GetToken = @convention(c) (OpaquePointer, UInt32, UnsafePointer<CChar>, UnsafePointer<CChar>?) -> Int32
+        typealias GetToken =
+            @convention(c) (OpaquePointer, UInt32, UnsafePointer<CChar>, UnsafePointer<CChar>?) -> Int32
         guard proof.isVerified, info.hasTokenPermissions, let symbol = dlsym(nil, "fido_dev_get_puat") else { return }
         let getToken = unsafeBitCast(symbol, to: GetToken.self)
         try call { device in proof.withPIN { getToken(device, UInt32(permissions.rawValue), rpID, $0) } }

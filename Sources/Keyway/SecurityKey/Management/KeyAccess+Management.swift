@@ -29,7 +29,9 @@ extension KeyAccess {
     ///
     /// `confirm` is shown the key first, and throws to keep it as it is. Keys take a reset only in the first seconds
     /// after they get power, so the user may then be asked to plug it in again.
-    public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void) async throws {
+    public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void)
+        async throws
+    {
         let key = try await chooseKey(in: ceremony())
         let info = try await key.info()
         guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
@@ -42,7 +44,9 @@ extension KeyAccess {
         guard interaction.isInteractive || timeout != nil else { throw tooLate }
         let ceremony = ceremony()
         let returned = try await withDeadline(ceremony.deadline) { try await replug(key, in: ceremony) }
-        guard try await returned.withSession(in: ceremony, { try await $0.reset(expecting: info) }) else { throw tooLate }
+        guard try await returned.withSession(in: ceremony, { try await $0.reset(expecting: info) }) else {
+            throw tooLate
+        }
     }
 
     private func chooseKey(in ceremony: Ceremony) async throws -> SecurityKey {

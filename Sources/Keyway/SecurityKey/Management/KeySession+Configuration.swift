@@ -22,7 +22,9 @@ extension KeySession {
 
     /// Makes the key refuse its PIN until it has been changed.
     public func forcePINChange() async throws {
-        guard try info.has("setMinPINLength") else { throw KeywayError.lacks("a way to force a PIN change", description) }
+        guard try info.has("setMinPINLength") else {
+            throw KeywayError.lacks("a way to force a PIN change", description)
+        }
         guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
         try await configuring { try $0.forcePINChange($1) }
     }

@@ -49,7 +49,9 @@ extension KeySession {
     /// Changes the names that the key shows for a credential's account. The server's record stays as it is.
     public func rename(_ credential: StoredCredential, name: String, displayName: String) async throws {
         let device = try credentialManager()
-        guard device.info.has("credMgmt") else { throw KeywayError.lacks("CTAP 2.1, which renaming needs", description) }
+        guard device.info.has("credMgmt") else {
+            throw KeywayError.lacks("CTAP 2.1, which renaming needs", description)
+        }
         let account = Account(id: credential.account.id, name: name, displayName: displayName)
         try await managing { try device.updateCredential(credential.id.octets, to: account, $0) }
     }
@@ -67,7 +69,8 @@ extension KeySession {
 
     private func credentialManager() throws -> FidoDevice {
         guard try info.has("credMgmt") || info.has("credentialMgmtPreview") else {
-            throw KeywayError.lacks("credential management", description, remedy: "only keyway reset can clear this key")
+            throw KeywayError.lacks(
+                "credential management", description, remedy: "only keyway reset can clear this key")
         }
         return try device
     }

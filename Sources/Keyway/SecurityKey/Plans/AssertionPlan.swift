@@ -15,7 +15,8 @@ struct AssertionPlan: Equatable {
         usesU2F = !info.speaksCTAP2
         allowedIDs = info.usableIDs(in: options.allowCredentials)
         if options.allowCredentials.isEmpty, usesU2F {
-            throw KeywayError.lacks("discoverable credentials, which an empty allow list needs: it speaks only U2F", key)
+            throw KeywayError.lacks(
+                "discoverable credentials, which an empty allow list needs: it speaks only U2F", key)
         }
         if allowedIDs.isEmpty, !options.allowCredentials.isEmpty {
             throw KeywayError.noCredential(on: key, for: request.rpID)

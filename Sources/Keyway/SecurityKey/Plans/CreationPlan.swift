@@ -58,7 +58,8 @@ struct CreationPlan: Equatable {
                 remedy: "have the server allow cross-platform authenticators")
         }
         if options.authenticatorAttachment == .crossPlatform, info.attachment == .platform {
-            throw KeywayError(.missingCapability, "the server demands a security key, and \(key) is a platform authenticator")
+            throw KeywayError(
+                .missingCapability, "the server demands a security key, and \(key) is a platform authenticator")
         }
         let inputs = options.extensions
         let mustProtect = inputs.enforcesCredentialProtection && inputs.credentialProtection?.rawValue ?? 0 > 1
@@ -90,7 +91,9 @@ struct CreationPlan: Equatable {
     static func noSharedAlgorithm(_ offered: [COSEAlgorithm], supported: [COSEAlgorithm], key: AuthenticatorDescription)
         -> KeywayError
     {
-        func list(_ algorithms: [COSEAlgorithm]) -> String { algorithms.prefix(16).map(\.description).joined(separator: ", ") }
+        func list(_ algorithms: [COSEAlgorithm]) -> String {
+            algorithms.prefix(16).map(\.description).joined(separator: ", ")
+        }
         return KeywayError(
             .noSharedAlgorithm,
             "no algorithm in common: the server accepts \(list(offered)), and \(key) has "
