@@ -1,17 +1,17 @@
 /// Fixed answers, for scripts and tests. It shows nothing, and keeps the events for a test to look at.
 ///
 /// It guards the key: a PIN that was refused is never given again, nor one when fewer than three tries remain.
-public final class ScriptedInteraction: UserInteraction {
+public final class ScriptedInteraction: UserInteraction, AccountNaming {
     private let pin: String?
     private let wasRefused = Locked(false)
-    private let account: String?
+    package let wantedAccount: String?
     private let log = Locked<[InteractionEvent]>([])
     private static let logLimit = 1000
 
     /// `account` is a name, a display name or a base64url user id.
     public init(pin: String? = nil, account: String? = nil) {
         self.pin = pin
-        self.account = account
+        wantedAccount = account
     }
 
     /// The latest thousand events, oldest first.
@@ -27,7 +27,7 @@ public final class ScriptedInteraction: UserInteraction {
     }
 
     /// The PIN, where it is safe to try.
-    public func pin(for request: PINRequest) throws -> String? {
+    public func pin(for request: PINRequest) async throws -> String? {
         guard let pin, !request.isRetry else { return nil }
         if wasRefused.value {
             throw KeywayError(.wrongPIN, "the given PIN was refused before, so it was not sent again")
@@ -40,11 +40,11 @@ public final class ScriptedInteraction: UserInteraction {
         }
         return pin
     }
+}
 
-    /// The one account that was named.
-    public func chooseAccount(from accounts: [Account], relyingPartyID: String) throws -> Account? {
-        try account.map { try accounts.named($0, at: relyingPartyID) }
-    }
+/// An interaction that was told beforehand which account to use. Unlike a choice, that holds when the key has only one.
+package protocol AccountNaming {
+    var wantedAccount: String? { get }
 }
 
 extension [Account] {

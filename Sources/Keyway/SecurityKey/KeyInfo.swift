@@ -32,7 +32,7 @@ public struct KeyInfo: Sendable, Equatable {
     let fingerprintAttempts: Int
 
     /// The model number of Keyway's software authenticator.
-    package static let virtualAAGUID = Bytes(hex: "6b65797761794076a9727475616c6b79") ?? []
+    package static let virtualAAGUID = Bytes("keyway-virtual-1".utf8)
 
     static let u2fOnly = KeyInfo([1: ["U2F_V2"]])
 
@@ -67,7 +67,7 @@ public struct KeyInfo: Sendable, Equatable {
 
     package var supportsPIN: Bool { options["clientPin"] != nil }
     package var speaksCTAP2: Bool { versions.contains { $0 != "U2F_V2" } }
-    var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
+    package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
     var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }
     var hasLargeBlobs: Bool { has("largeBlobs") && extensions.contains("largeBlobKey") }

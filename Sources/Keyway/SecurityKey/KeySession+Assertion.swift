@@ -121,9 +121,18 @@ extension KeySession {
     }
 
     private func choose(among candidates: [Found], rpID: String) async throws -> Found {
-        if let only = candidates.first, candidates.count == 1 { return only }
         let accounts = candidates.map { $0.result.account ?? Account(id: $0.result.credentialID.data, name: "") }
-        let chosen = try await ceremony.ask { try await $0.chooseAccount(from: accounts, relyingPartyID: rpID) }
+        let chosen: Account?
+        // Keys often withhold the name of an only account, and then there is nothing to hold a wanted name against.
+        if let name = (ceremony.interaction as? any AccountNaming)?.wantedAccount,
+            accounts.count > 1 || accounts.first?.name != ""
+        {
+            chosen = try accounts.named(name, at: rpID)
+        } else if accounts.count == 1 {
+            chosen = accounts.first
+        } else {
+            chosen = try await ceremony.ask { try await $0.chooseAccount(from: accounts, relyingPartyID: rpID) }
+        }
         guard let index = accounts.firstIndex(where: { $0.id == chosen?.id }) else {
             throw accounts.choiceNeeded(at: rpID)
         }

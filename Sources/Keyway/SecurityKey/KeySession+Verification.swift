@@ -18,7 +18,7 @@ extension KeySession {
                 fingerFailure = status
             }
         }
-        if plan.usesPIN, let value = try await withPIN({ try operation(.pin($0)) }) { return value }
+        if plan.usesPIN, let value = try await withPIN(send: { try operation(.pin($0)) }) { return value }
         if let fingerFailure { throw fingerFailure }
         guard plan.need == .preferred else { throw missingPIN }
         do {
@@ -56,8 +56,13 @@ extension KeySession {
     }
 
     /// Asks for the PIN until `operation` accepts it. Nil if there is no way to ask.
-    func withPIN<Value>(toChangeIt: Bool = false, _ operation: (Secret) throws -> Value) async throws -> Value? {
-        if let acceptedPIN { return try operation(acceptedPIN) }
+    func withPIN<Value>(
+        toChangeIt: Bool = false, beforeSending: () async throws -> Void = {}, send operation: (Secret) throws -> Value
+    ) async throws -> Value? {
+        if let acceptedPIN {
+            try await beforeSending()
+            return try operation(acceptedPIN)
+        }
         let info = try info
         guard toChangeIt || !info.requiresPINChange else { throw KeywayError.pinChangeRequired(on: description) }
         var triesLeft = try usablePINTries()
@@ -66,6 +71,7 @@ extension KeySession {
             guard let text = try await askForPIN(triesLeft: triesLeft) else { break }
             var reason = PINRules.whyImpossible(text, info: info)
             if reason == nil {
+                try await beforeSending()
                 try resume()
                 let pin = Secret(text.nfcBytes)
                 do {

@@ -64,15 +64,15 @@ extension FidoDevice {
 }
 
 /// One credential's entry in the array (CTAP 2.1, section 6.10.3).
-enum LargeBlobEntry {
-    static func seal(_ blob: Bytes, key: Bytes) throws -> CBOR {
+package enum LargeBlobEntry {
+    package static func seal(_ blob: Bytes, key: Bytes) throws -> CBOR {
         let nonce = try Crypto.random(12)
         let sealed = try AES.seal(Deflate.compress(blob), key: key, nonce: nonce, authenticating: header(blob.count))
         return [1: .bytes(sealed), 2: .bytes(nonce), 3: .int(blob.count)]
     }
 
     /// Nil for another credential's entry.
-    static func open(_ entry: CBOR, key: Bytes) -> (compressed: Bytes, size: Int)? {
+    package static func open(_ entry: CBOR, key: Bytes) -> (compressed: Bytes, size: Int)? {
         guard let sealed = entry[1]?.bytes, let nonce = entry[2]?.bytes, let size = entry[3]?.int else { return nil }
         return AES.open(sealed, key: key, nonce: nonce, authenticating: header(size)).map { ($0, size) }
     }
@@ -81,7 +81,7 @@ enum LargeBlobEntry {
 }
 
 /// Raw DEFLATE (RFC 1951).
-enum Deflate {
+package enum Deflate {
     /// zlib's one-call form puts a 2-byte header before the raw stream, and a 4-byte checksum after it.
     static func compress(_ input: Bytes) throws -> Bytes {
         var length = compressBound(uLong(input.count))
@@ -93,7 +93,7 @@ enum Deflate {
     }
 
     /// Nil unless it expands to exactly `size` bytes. Old versions of libfido2 stored blobs with zlib's header.
-    static func expand(_ input: Bytes, size: Int) -> Bytes? {
+    package static func expand(_ input: Bytes, size: Int) -> Bytes? {
         guard (0...Limit.documentBytes).contains(size) else { return nil }
         return [-MAX_WBITS, MAX_WBITS].lazy.compactMap { expand(input, size: size, windowBits: $0) }.first
     }

@@ -22,7 +22,7 @@ extension KeyAccess {
     public func withSecurityKey<Value: Sendable>(_ body: @Sendable (KeySession) async throws -> Value) async throws
         -> Value
     {
-        try await chooseKey(in: ceremony()).withSession(in: ceremony()) { try await body($0) }
+        try await chooseKey().withSession(in: ceremony()) { try await body($0) }
     }
 
     /// Erases every credential, the PIN and the fingerprints of one key.
@@ -32,7 +32,7 @@ extension KeyAccess {
     public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void)
         async throws
     {
-        let key = try await chooseKey(in: ceremony())
+        let key = try await chooseKey()
         let info = try await key.info()
         guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
         try await confirm(key.description, info)
@@ -49,7 +49,8 @@ extension KeyAccess {
         }
     }
 
-    private func chooseKey(in ceremony: Ceremony) async throws -> SecurityKey {
+    package func chooseKey() async throws -> SecurityKey {
+        let ceremony = ceremony()
         var attached = self
         attached.sources.removeAll { !$0.isAttached }
         return try await Race.run(on: attached, in: ceremony) { authenticator in

@@ -5,19 +5,29 @@ extension KeySession {
     /// Sets the first PIN of a key that has none.
     public func setPIN(_ pin: String) async throws {
         try checkReadyToSetPIN()
-        try await replacingPIN(with: pin) { new in
+        try await explaining {
             try resume()
-            try device.setPIN(new, replacing: nil)
+            try send(newPIN: pin, replacing: nil)
         }
     }
 
     /// Asks for the present PIN, and replaces it.
     public func changePIN(to pin: String) async throws {
-        try checkReadyToChangePIN()
-        try await replacingPIN(with: pin) { new in
-            guard try await withPIN(toChangeIt: true, { try device.setPIN(new, replacing: $0) }) != nil else {
-                throw missingPIN
-            }
+        try PINRules.check(new: pin, info: info)
+        try await changePIN { pin }
+    }
+
+    /// `newPIN` is called once, after the present PIN has been asked for, which is the order that people expect.
+    package func changePIN(to newPIN: @Sendable () async throws -> String) async throws {
+        guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
+        guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
+        var chosen: String?
+        try await explaining {
+            let isChanged: Void? = try await withPIN(
+                toChangeIt: true, beforeSending: { if chosen == nil { chosen = try await newPIN() } },
+                send: { try send(newPIN: chosen ?? "", replacing: $0) })
+            guard isChanged != nil else { throw missingPIN }
+            acceptedPIN = chosen.map { Secret($0.nfcBytes) }
         }
     }
 
@@ -28,25 +38,18 @@ extension KeySession {
         }
     }
 
-    package func checkReadyToChangePIN() throws {
-        guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
-        guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
-    }
-
-    private func replacingPIN(with pin: String, _ send: (Secret) async throws -> Void) async throws {
-        try PINRules.check(new: pin, info: info)
-        let new = Secret(pin.nfcBytes)
-        try await explaining {
-            do {
-                try await send(new)
-            } catch CTAPStatus.pinPolicyViolation {
-                throw KeywayError(
-                    .pinRejected, "\(description) refuses the new PIN: it is too simple, too short, or the old one",
-                    remedy: "choose a longer and less regular one")
-            }
-            acceptedPIN = new
-            try reload()
+    private func send(newPIN text: String, replacing old: Secret?) throws {
+        try PINRules.check(new: text, info: info)
+        let pin = Secret(text.nfcBytes)
+        do {
+            try device.setPIN(pin, replacing: old)
+        } catch CTAPStatus.pinPolicyViolation {
+            throw KeywayError(
+                .pinRejected, "\(description) refuses the new PIN: it is too simple, too short, or the old one",
+                remedy: "choose a longer and less regular one")
         }
+        acceptedPIN = pin
+        try reload()
     }
 
     /// Runs a management command with the user verified.

@@ -1,0 +1,176 @@
+import FoundationEssentials
+import Glibc
+
+/// One line of `keyway doctor`.
+package struct Finding: Sendable {
+    package enum Status: String, Sendable {
+        case ok
+        /// Something optional is missing.
+        case note
+        /// It keeps a key from working.
+        case problem
+    }
+
+    package let topic: String
+    package let status: Status
+    package let message: String
+    /// The command that mends it.
+    package let fix: String?
+
+    package init(_ topic: String, _ status: Status, _ message: String, fix: String? = nil) {
+        (self.topic, self.status, self.message, self.fix) = (topic, status, message, fix)
+    }
+}
+
+/// Looks for why no key works, without sending anything to a key or a card.
+package enum Diagnosis {
+    private static let rulesFolders = [
+        "/etc/udev/rules.d", "/run/udev/rules.d", "/usr/lib/udev/rules.d", "/lib/udev/rules.d",
+    ]
+    private static let installRule = """
+        echo 'SUBSYSTEM=="hidraw", ENV{ID_FIDO_TOKEN}=="1", GROUP="plugdev", MODE="0660"' | sudo tee \
+        /etc/udev/rules.d/70-keyway.rules && sudo udevadm control --reload && sudo udevadm trigger -s hidraw
+        """
+
+    package static func findings() async throws -> [Finding] {
+        try await WorkerThread.run { waiter in
+            let keys = HIDNode.all().filter { $0.sizes != nil }
+            let isLockedOut = keys.contains { access($0.path, R_OK | W_OK) != 0 }
+            var findings = [Finding("libfido2", .ok, "version \(libfido2Version)")]
+            findings += keys.flatMap(examine)
+            if keys.isEmpty {
+                findings.append(
+                    Finding("usb", .note, "no security key is plugged in", fix: "plug one in, then: keyway list"))
+            }
+            findings += [udevRules(isLockedOut: isLockedOut), group(isLockedOut: isLockedOut)]
+            return try findings + smartCards(waiter: waiter) + [uhid()]
+        }
+    }
+
+    private static func examine(_ node: HIDNode) -> [Finding] {
+        let label = "\(node.name) at \(node.path)"
+        let device: Descriptor
+        do {
+            device = try Descriptor(open: node.path, O_RDWR | O_NONBLOCK)
+        } catch {
+            let fix = error.code == EACCES ? installRule : "pass it in: docker run --device \(node.path) ..."
+            return [Finding("usb", .problem, "no permission to open \(label): \(error)", fix: fix)]
+        }
+        let isLocked = flock(device.raw, LOCK_SH | LOCK_NB) != 0
+        let users = programs(using: node.path)
+        var findings = [Finding("usb", .ok, "\(label) can be opened")]
+        if isLocked || !users.isEmpty {
+            let who =
+                users.isEmpty
+                ? "another user's program" : users.map { "\($0.name) (pid \($0.pid))" }.joined(separator: ", ")
+            findings.append(
+                Finding(
+                    "in use", isLocked ? .problem : .note,
+                    "\(node.path) is \(isLocked ? "locked" : "held open") by \(who)",
+                    fix: users.isEmpty
+                        ? "sudo fuser -v \(node.path)" : "kill " + users.map(\.pid).joined(separator: " ")))
+        }
+        return findings
+    }
+
+    private static func programs(using path: String) -> [(pid: String, name: String)] {
+        let files = FileManager.default
+        let others = entries(of: "/proc").filter { Int32($0).map { $0 != getpid() } == true }
+        return others.filter { pid in
+            entries(of: "/proc/\(pid)/fd").contains {
+                (try? files.destinationOfSymbolicLink(atPath: "/proc/\(pid)/fd/\($0)")) == path
+            }
+        }.map { ($0, contents(of: "/proc/\($0)/comm").trimmed) }
+    }
+
+    private static func udevRules(isLockedOut: Bool) -> Finding {
+        let files = rulesFolders.flatMap { folder in entries(of: folder).map { "\(folder)/\($0)" } }
+        let grantsGroup = files.first { file in
+            let text = contents(of: file)
+            return text.contains("ID_FIDO_TOKEN") && text.contains("GROUP=")
+        }
+        if let grantsGroup { return Finding("udev", .ok, "\(grantsGroup) opens keys to a group") }
+        guard files.contains(where: { $0.hasSuffix("/60-fido-id.rules") }) else {
+            return Finding(
+                "udev", isLockedOut ? .problem : .note,
+                "udev's rules for security keys are missing, so only root may open one",
+                fix: "sudo apt install udev")
+        }
+        return Finding(
+            "udev", isLockedOut ? .problem : .note,
+            "keys are open only to the user at this machine's screen, not over SSH or to services", fix: installRule)
+    }
+
+    private static func group(isLockedOut: Bool) -> Finding {
+        guard geteuid() != 0 else { return Finding("group", .ok, "root needs no group") }
+        let status: Finding.Status = isLockedOut ? .problem : .note
+        guard let plugdev = getgrnam("plugdev")?.pointee.gr_gid else {
+            return Finding(
+                "group", status, "there is no group plugdev",
+                fix: "sudo groupadd --system plugdev && sudo usermod -aG plugdev $USER")
+        }
+        var groups = [gid_t](repeating: 0, count: Int(max(getgroups(0, nil), 0)))
+        _ = getgroups(Int32(groups.count), &groups)
+        guard (groups + [getegid()]).contains(plugdev) else {
+            return Finding(
+                "group", status, "this login is not in the group plugdev, which SSH and services need",
+                fix: "sudo usermod -aG plugdev $USER  # then log in again")
+        }
+        return Finding("group", .ok, "this login is in the group plugdev")
+    }
+
+    private static func smartCards(waiter: Waiter) throws -> [Finding] {
+        let pcsc = try PCSCThread()
+        defer { pcsc.release() }
+        let readers: [PCSCContext.Reader]
+        do {
+            readers = try CardScanner.readers(through: pcsc, waiter: waiter)
+        } catch let error as KeywayError where error.code == .noPermission {
+            let rule = """
+                polkit.addRule(function(action, subject) { if (action.id.indexOf("org.debian.pcsc-lite.access_") == 0 \
+                && subject.isInGroup("plugdev")) return polkit.Result.YES; });
+                """
+            return [
+                Finding(
+                    "polkit", .problem, error.message,
+                    fix: "echo '\(rule)' | sudo tee /etc/polkit-1/rules.d/50-pcscd.rules")
+            ]
+        } catch let error as KeywayError where error.code != .cancelled {
+            return [Finding("pcscd", .note, error.message + "; USB works without it", fix: error.remedy)]
+        }
+        let service = [Finding("pcscd", .ok, "running"), Finding("polkit", .ok, "pcscd accepts this user")]
+        guard !readers.isEmpty else {
+            return service + [
+                Finding("reader", .note, "no reader is attached", fix: "plug one in; sudo apt install libccid")
+            ]
+        }
+        return service
+            + readers.map { reader in
+                guard reader.isHeldExclusively else {
+                    return Finding("reader", .ok, "\(reader.name): \(reader.hasCard ? "a card is present" : "empty")")
+                }
+                return Finding(
+                    "reader", .note, "\(reader.name) is held by another program", fix: "gpgconf --kill scdaemon")
+            }
+    }
+
+    private static func uhid() -> Finding {
+        if access("/dev/uhid", R_OK | W_OK) == 0 {
+            return Finding("uhid", .ok, "virtual keys can be served as USB devices")
+        }
+        let isMissing = errno == ENOENT
+        return Finding(
+            "uhid", .note,
+            "/dev/uhid \(isMissing ? "is missing" : "may not be opened"); only `virtual serve --usb` needs it",
+            fix: isMissing ? "sudo modprobe uhid" : "sudo make install-uhid && sudo usermod -aG keyway-uhid $USER")
+    }
+
+    private static func entries(of folder: String) -> [String] {
+        ((try? FileManager.default.contentsOfDirectory(atPath: folder)) ?? []).sorted()
+    }
+
+    private static func contents(of path: String) -> String {
+        let bytes = try? Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(limit: Limit.documentBytes)
+        return String(decoding: bytes ?? [], as: UTF8.self)
+    }
+}

@@ -1,0 +1,40 @@
+import Keyway
+
+extension Command {
+    static let config = Command(
+        name: "config", summary: "Change a key's settings", details: "`keyway info` shows them as they are.",
+        subcommands: [alwaysUV, minimumPINLength, forcePINChange])
+
+    private static let alwaysUV = Command(
+        name: "always-uv", summary: "Have the key verify the user for every request", operands: ["on|off"],
+        options: Option.managementOptions, examples: ["keyway config always-uv on"]
+    ) { invocation in
+        guard let state = invocation.operands.first, state == "on" || state == "off" else {
+            throw invocation.usageError("always-uv takes on or off")
+        }
+        try await invocation.manageKey(done: "Always-UV is \(state).") { try await $0.setAlwaysVerify(state == "on") }
+    }
+
+    private static let minimumPINLength = Command(
+        name: "min-pin-length", summary: "Raise the minimum PIN length", operands: ["LENGTH"],
+        options: Option.managementOptions, examples: ["keyway config min-pin-length 8"]
+    ) { invocation in
+        guard let length = invocation.operands.first.flatMap({ Int($0) }) else {
+            throw invocation.usageError("LENGTH is not a number")
+        }
+        try await invocation.manageKey(done: "The minimum PIN length is \(length).") { key in
+            try await key.checkMinimumPINLength(length)
+            try await invocation.confirm(
+                "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, which erases "
+                    + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
+            try await key.setMinimumPINLength(length)
+        }
+    }
+
+    private static let forcePINChange = Command(
+        name: "force-pin-change", summary: "Make the key refuse its PIN until it is changed",
+        options: Option.managementOptions, examples: ["keyway config force-pin-change"]
+    ) { invocation in
+        try await invocation.manageKey(done: "The PIN must now be changed.") { try await $0.forcePINChange() }
+    }
+}

@@ -1,0 +1,54 @@
+import FoundationEssentials
+import KeywayVirtual
+
+extension Command {
+    static let demo = Command(
+        name: "demo", summary: "Register, sign in and verify, step by step", options: Option.keyOptions,
+        details: "Uses the attached key, or a throw-away virtual one if there is none. Nothing is stored on the key, "
+            + "and nothing leaves this machine.",
+        examples: ["keyway demo"]
+    ) { invocation in
+        let isAutomatic = invocation.all(.device).allSatisfy { $0 == "auto" }
+        let keys = try await invocation.keyAccess(
+            defaultFallback: isAutomatic ? ("a throw-away virtual key", .virtual(VirtualKey())) : nil)
+        let trial = try await Trial(keys: keys, thorough: false) { invocation.output.event("step", $0) }
+        try invocation.output.result(
+            ["verified": true, "authenticator": trial.authenticator?.json ?? .null],
+            lines: ["Registered, signed in and verified with \(trial.authenticator?.description ?? "the key")."])
+    }
+}
+
+/// One registration and one sign-in against a server that is played here, for `demo` and `doctor --self-test`.
+struct Trial {
+    private static let site = "demo.keyway.invalid"
+    let authenticator: AuthenticatorDescription?
+    let registration: VerifiedRegistration
+    let assertion: CredentialState
+
+    /// A `thorough` one uses the PIN, if the key has one, and checks the key's attestation statement.
+    init(keys: KeyAccess, thorough: Bool, narrate: (String) -> Void) async throws {
+        let verification: Requirement = thorough ? .preferred : .discouraged
+        let client = WebAuthnClient(origin: try Origin("https://" + Self.site), keys: keys)
+        let server = try Verifier(relyingPartyID: Self.site)
+
+        narrate("1. Register: the key makes a credential for \(Self.site), and stores nothing.")
+        var creation = CreationOptions(
+            relyingParty: RelyingParty(name: "Keyway demo"),
+            user: Account(id: try Crypto.random(16).data, name: "demo"),
+            challenge: try Crypto.random(32).data, userVerification: verification)
+        creation.attestation = thorough ? .direct : .none
+        let credential = try await client.register(creation)
+        authenticator = credential.authenticator
+        registration = try server.verify(credential, challenge: creation.challenge)
+        narrate("   The server checks it, and keeps the credential's id and its \(registration.algorithm) public key.")
+
+        narrate("2. Assert: the key signs a new challenge with that credential.")
+        let request = RequestOptions(
+            challenge: try Crypto.random(32).data, allowCredentials: [credential.descriptor],
+            userVerification: verification)
+        let response = try await client.assert(request)
+
+        narrate("3. Verify: the server checks the challenge, the origin, the signature and the counter.")
+        assertion = try server.verify(response, challenge: request.challenge, registration: registration)
+    }
+}

@@ -1,0 +1,49 @@
+import Keyway
+
+private let user = Option("user", "NAME", "With --rp: the account's name")
+private let discoverable = Option(
+    "discoverable", "With --rp: store the credential on the key, for signing in without a name")
+private let excluded = Option(
+    "credential", "FILE", "With --rp: an earlier registration, whose key must not register again", isRepeatable: true)
+private let attestation = Option(
+    "attestation", "KIND", "With --rp: whether to keep the key's attestation statement; none by default",
+    choices: ["none", "direct", "enterprise"])
+private let quickFlags = [user, .quickChallenge, discoverable, .quickVerification, attestation, excluded]
+
+extension Command {
+    static let register = Command(
+        name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
+        options: [.ceremonyOrigin, .quickSite] + quickFlags + Option.keyOptions,
+        details: "Prints RegistrationResponseJSON, ready to be posted back. Options are read as servers send them, "
+            + "wrapped or not.",
+        examples: [
+            "keyway register options.json --origin https://example.com",
+            "keyway register --rp example.com --user alice > alice.json",
+        ]
+    ) { invocation in
+        let site = try invocation.quickSite(flags: quickFlags)
+        let origin = try invocation.ceremonyOrigin(quickSite: site)
+        let options =
+            if let site {
+                try await madeUpOptions(for: site, invocation)
+            } else {
+                try CreationOptions(await Input.json(invocation.operands.first))
+            }
+        let credential = try await WebAuthnClient(origin: origin, keys: invocation.keyAccess()).register(options)
+        try invocation.print(credential: credential.json(), madeBy: credential.authenticator)
+    }
+}
+
+private func madeUpOptions(for site: String, _ invocation: Invocation) async throws -> CreationOptions {
+    let name = try invocation.required(user)
+    // The same name is the same account, as on a server; hashed, because a key gives the id to anyone who asks.
+    let account = Account(id: try Crypto.sha256(Bytes(name.utf8)).data, name: name, displayName: name)
+    var options = CreationOptions(
+        relyingParty: RelyingParty(id: site, name: site), user: account, challenge: try invocation.quickChallenge(),
+        algorithms: [.es256, .edDSA, .es384, .rs256],
+        residentKey: invocation.has(discoverable) ? .required : .discouraged,
+        userVerification: invocation.quickVerification)
+    options.excludeCredentials = try await invocation.credentials(excluded)
+    options.attestation = invocation[attestation].map(AttestationConveyance.init) ?? .none
+    return options
+}

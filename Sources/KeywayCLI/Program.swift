@@ -1,0 +1,66 @@
+import Glibc
+import Keyway
+
+@main
+enum Program {
+    private static let versionOption = Option("version", "Show the version")
+
+    static let table = Command(
+        name: "keyway", summary: "Sign in with a security key, from a shell or from CI", options: [versionOption],
+        details: """
+            Results go to standard output, prompts to the terminal, and the rest to standard error. A FILE may be -, \
+            and is standard input if it is left out.
+            Exit status: 0 done; 1 other failure; 2 bad usage or input; 3 no usable key; 4 no matching credential; \
+            5 PIN or verification wrong, blocked or missing; 6 not touched in time, or declined; 7 already \
+            registered; 8 refused by verify or by the server; 130 interrupted.
+            """,
+        examples: [
+            "keyway demo", "keyway register options.json --origin https://example.com",
+            "curl -s https://example.com/login/options | keyway assert --origin https://example.com",
+        ],
+        subcommands: [
+            .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config,
+            .reset,
+        ]
+            + virtualCommands + journeyCommands + bindingCommands + oktaCommands)
+
+    static func main() async {
+        let arguments = Array(CommandLine.arguments.dropFirst())
+        let output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
+        do {
+            let invocation = try Invocation(arguments, table: table)
+            let (started, start) = AsyncStream<Void>.makeStream()
+            let task = Task.detached {
+                for await _ in started {}
+                try await run(invocation)
+            }
+            try Signals.install { task.cancel() }
+            start.finish()
+            try await task.value
+            exit(0)
+        } catch let status as ExitStatus {
+            exit(status.code)
+        } catch {
+            if let signal = Signals.received {
+                output.fail(KeywayError(.cancelled, "interrupted"))
+                exit(128 + signal)
+            }
+            let failure = KeywayError(error)
+            output.fail(failure)
+            exit(failure.code.category.rawValue)
+        }
+    }
+
+    private static func run(_ invocation: Invocation) async throws {
+        let command = invocation.command
+        if invocation.has(.help) { return try invocation.output.result(command.help(path: invocation.path)) }
+        if invocation.has(versionOption) {
+            return try invocation.output.result(
+                ["version": JSONValue(keywayVersion)], lines: ["keyway \(keywayVersion)"])
+        }
+        guard let action = command.run else {
+            throw invocation.usageError("name a command: \(command.subcommands.map(\.name).joined(separator: ", "))")
+        }
+        try await action(invocation)
+    }
+}

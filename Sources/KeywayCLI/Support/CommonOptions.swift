@@ -1,0 +1,67 @@
+import KeywayVirtual
+
+extension Option {
+    static let help = Option("help", "Show this help")
+    static let json = Option("json", "Print results as JSON, and events and errors as JSON lines on standard error")
+    static let yes = Option("yes", "Confirm without being asked")
+    static let device = Option(
+        "device", "DEVICE",
+        "The key to use: auto (USB and NFC, the default), usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, "
+            + "virtual:FILE or phone",
+        environment: "KEYWAY_DEVICE", isRepeatable: true)
+    static let fallback = Option(
+        "fallback", "DEVICE", "The device to use when no key is attached", environment: "KEYWAY_FALLBACK")
+    static let timeout = Option("timeout", "SECONDS", "How long to wait, for a key to be attached too")
+    static let account = Option(
+        "account", "NAME", "The account to use where there are several: its name, display name or user id")
+    static let caFile = Option("ca-file", "FILE", "More trust roots for HTTPS, in PEM")
+
+    /// What every command that uses a key accepts.
+    static let keyOptions: [Option] = [.device, .fallback, SecretOption.pin.option, .timeout]
+}
+
+extension SecretOption {
+    static let pin = SecretOption("pin-file", variable: "KEYWAY_PIN", "the security key's PIN")
+    static let appPIN = SecretOption("app-pin-file", variable: "KEYWAY_APP_PIN", "the PIN of a binding or Okta key")
+}
+
+extension Invocation {
+    func timeout() throws -> Duration? {
+        try self[.timeout].map { text in
+            guard let seconds = Double(text), seconds > 0, seconds <= 1e7 else {
+                throw usageError("--timeout takes a number of seconds above zero")
+            }
+            return .seconds(seconds)
+        }
+    }
+
+    /// The keys and the prompts that ``Option/keyOptions`` and `--account` ask for. Call it once: it reads the PIN file.
+    func keyAccess(defaultFallback: (name: String, source: AuthenticatorSource)? = nil) async throws -> KeyAccess {
+        let devices = all(.device).isEmpty ? ["auto"] : all(.device)
+        var seen = Set<String>()
+        let names = devices.flatMap { $0 == "auto" ? ["usb", "nfc"] : [$0] }.filter { seen.insert($0).inserted }
+        let fallback = try self[.fallback].map { ($0, try source(named: $0)) } ?? defaultFallback
+        return KeyAccess(
+            sources: try names.map(source), fallback: fallback?.source,
+            interaction: CommandLineInteraction(
+                output: output, pin: try await secret(.pin), account: self[.account], fallback: fallback?.name),
+            timeout: try timeout())
+    }
+
+    private func source(named name: String) throws -> AuthenticatorSource {
+        let parts = name.split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+        switch (parts.first, parts.dropFirst().first) {
+        case ("usb", nil): return .usb
+        case ("nfc", nil): return .nfc
+        case ("phone", nil): return try phoneSource(self)
+        case ("nfc", let reader?) where !reader.isEmpty: return .nfc(reader: reader)
+        case ("socket", let path?) where !path.isEmpty: return .socket(path: path)
+        case ("virtual", let file) where file != "": return .virtual(file: file)
+        case _ where name.hasPrefix("/dev/"): return .usb(path: name)
+        default:
+            throw KeywayError(
+                .usage, "unknown device \(name.quoted)",
+                remedy: "use auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE or phone")
+        }
+    }
+}

@@ -1,0 +1,72 @@
+import FoundationEssentials
+import Glibc
+import Keyway
+
+/// Reads what the user hands to a command. A path of `-`, or none, is standard input.
+enum Input {
+    private static let hasReadStandardInput = Locked(false)
+
+    static func data(_ path: String?) async throws -> Data {
+        let isStandard = path == nil || path == "-"
+        if isStandard { try claimStandardInput() }
+        let name = name(of: path)
+        return try await WorkerThread.run { waiter in
+            do {
+                // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
+                let file = try path.flatMap { isStandard ? nil : try Descriptor(open: $0, O_RDONLY | O_NONBLOCK) }
+                let source = try file ?? Descriptor(owning: Errno.check { fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) })
+                guard let bytes = try source.readToEnd(limit: Limit.documentBytes, waiter: waiter) else {
+                    throw Limit.tooLarge(name, limit: Limit.documentBytes)
+                }
+                return bytes.data
+            } catch let error as Errno {
+                throw KeywayError(.invalidInput, "cannot read \(name): \(error)", remedy: "check the path")
+            }
+        }
+    }
+
+    static func json(_ path: String?) async throws -> JSONValue {
+        try JSONValue(parsing: await data(path).octets, name: name(of: path))
+    }
+
+    /// The one line of a PIN or token file, without its line end. Spaces stay, since a PIN may have them.
+    static func secret(_ path: String) async throws -> String {
+        let lines = String(fileContents: try await data(path).octets)?.split(whereSeparator: \.isNewline)
+        guard let lines, let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
+            let fault = lines?.isEmpty == true ? "is empty" : "is not one line of text"
+            throw KeywayError(
+                .invalidInput, "\(name(of: path)) \(fault)", remedy: "put the secret alone in it, saved as UTF-8")
+        }
+        return String(line)
+    }
+
+    private static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }
+
+    private static func claimStandardInput() throws {
+        try hasReadStandardInput.withLock { hasRead in
+            if hasRead {
+                throw KeywayError(.usage, "standard input is named twice", remedy: "put one of the two in a file")
+            }
+            hasRead = true
+        }
+        if isatty(STDIN_FILENO) == 1 { Terminal()?.write("Reading standard input; end it with Ctrl-D.\n") }
+    }
+}
+
+/// A secret comes from a file or from the environment, and never from an argument, which other users can read.
+struct SecretOption: Sendable {
+    let option: Option
+    let variable: String
+
+    init(_ name: String, variable: String, _ what: String) {
+        option = Option(name, "FILE", "A file that holds \(what). Or set \(variable) to it")
+        self.variable = variable
+    }
+}
+
+extension Invocation {
+    func secret(_ source: SecretOption) async throws -> String? {
+        guard let path = self[source.option] else { return environmentValue(source.variable) }
+        return try await Input.secret(path)
+    }
+}

@@ -1,0 +1,76 @@
+import Keyway
+
+/// An entry of the command table, from which parsing, `--help`, the manual and the completions all come.
+struct Command: Sendable {
+    typealias Action = @Sendable (Invocation) async throws -> Void
+
+    let name: String
+    /// One line, with a capital and no full stop.
+    let summary: String
+    /// As in a usage line: `FILE`, `[FILE]`, or a last one such as `COMMAND...` that takes all the rest.
+    var operands: [String] = []
+    var options: [Option] = []
+    /// Paragraphs, one a line.
+    var details = ""
+    /// Whole command lines.
+    var examples: [String] = []
+    var subcommands: [Command] = []
+    /// Nil for a command that only groups others.
+    var run: Action?
+
+    var acceptedOptions: [Option] { options + [.json, .help] }
+
+    /// This command and all below it, each with the words that name it.
+    func tree(under parents: [String] = []) -> [(path: [String], command: Command)] {
+        [(parents + [name], self)] + subcommands.flatMap { $0.tree(under: parents + [name]) }
+    }
+}
+
+struct Option: Sendable {
+    /// Without the dashes.
+    let name: String
+    /// What its value is called, such as `FILE`; nil for a switch.
+    var value: String?
+    var help: String
+    /// The variable that gives the value when the option does not.
+    var environment: String?
+    /// The values that it takes, if they can be listed.
+    var choices: [String] = []
+    var isRepeatable = false
+
+    init(
+        _ name: String, _ value: String? = nil, _ help: String, environment: String? = nil, choices: [String] = [],
+        isRepeatable: Bool = false
+    ) {
+        self.name = name
+        self.value = value
+        self.help = help
+        self.environment = environment
+        self.choices = choices
+        self.isRepeatable = isRepeatable
+    }
+
+    /// A switch.
+    init(_ name: String, _ help: String) { self.init(name, nil, help) }
+
+    var spelling: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
+
+    var explanation: String {
+        var parts = [help]
+        if !choices.isEmpty { parts.append("One of: \(choices.joined(separator: ", "))") }
+        if isRepeatable { parts.append("May be repeated") }
+        if let environment { parts.append("Also from \(environment)") }
+        return parts.joined(separator: ". ")
+    }
+}
+
+extension KeywayError.Code {
+    static let usage = Self("usage", .input)
+}
+
+/// Ends the program with a status and no message, for a command that has said all there is to say.
+struct ExitStatus: Error {
+    let code: Int32
+
+    init(_ code: Int32) { self.code = code }
+}

@@ -1,0 +1,1 @@
+package let keywayVersion = "0.1.0"
