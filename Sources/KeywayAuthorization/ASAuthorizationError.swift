@@ -1,0 +1,94 @@
+import FoundationEssentials
+
+// swift-format-ignore: AlwaysUseLowerCamelCase
+/// The domain of ``ASAuthorizationError``.
+public let ASAuthorizationErrorDomain = "com.apple.AuthenticationServices.AuthorizationError"
+
+/// Why a controller's requests failed: Apple's code, and beneath it Keyway's own error.
+public struct ASAuthorizationError: LocalizedError, CustomStringConvertible, Equatable {
+    /// Apple's codes. Those that say "never" exist so that a `switch` ports.
+    public struct Code: RawRepresentable, Sendable, Hashable {
+        /// Apple's number.
+        public let rawValue: Int
+        /// Any number.
+        public init(rawValue: Int) { self.rawValue = rawValue }
+
+        /// A system call or a library failed.
+        public static let unknown = Self(rawValue: 1000)
+        /// The flow was cancelled, declined or timed out, or nothing holds a matching credential.
+        public static let canceled = Self(rawValue: 1001)
+        /// The key answered with nonsense.
+        public static let invalidResponse = Self(rawValue: 1002)
+        /// Nothing is there that could serve the request.
+        public static let notHandled = Self(rawValue: 1003)
+        /// Any other failure, such as a wrong PIN or a refused origin.
+        public static let failed = Self(rawValue: 1004)
+        /// The user would have had to be asked for something, and could not be.
+        public static let notInteractive = Self(rawValue: 1005)
+        /// The authenticator holds one of the excluded credentials.
+        public static let matchedExcludedCredential = Self(rawValue: 1006)
+        /// Never.
+        public static let credentialImport = Self(rawValue: 1007)
+        /// Never.
+        public static let credentialExport = Self(rawValue: 1008)
+        /// Never.
+        public static let preferSignInWithApple = Self(rawValue: 1009)
+        /// Never.
+        public static let deviceNotConfiguredForPasskeyCreation = Self(rawValue: 1010)
+
+        /// Lets `catch ASAuthorizationError.canceled` match.
+        public static func ~= (code: Self, error: any Error) -> Bool { (error as? ASAuthorizationError)?.code == code }
+    }
+
+    /// Apple's code.
+    public let code: Code
+    /// The exact cause, which tells a wrong PIN from a blocked one, and the remedy.
+    public let underlyingError: KeywayError
+
+    init(_ error: any Error) {
+        underlyingError = KeywayError(error)
+        code =
+            switch underlyingError.code {
+            case .cancelled, .declined, .timedOut, .noCredential: .canceled
+            case .alreadyRegistered: .matchedExcludedCredential
+            case .keyFault: .invalidResponse
+            case .noKey: .notHandled
+            case .pinRequired, .accountChoiceNeeded, .keyChoiceNeeded, .notImmediatelyAvailable: .notInteractive
+            case .system, .missingLibrary: .unknown
+            default: .failed
+            }
+    }
+
+    /// ``ASAuthorizationErrorDomain``.
+    public static var errorDomain: String { ASAuthorizationErrorDomain }
+    /// The number of ``code``.
+    public var errorCode: Int { code.rawValue }
+    /// The cause.
+    public var errorDescription: String? { underlyingError.message }
+    /// The remedy, where there is one.
+    public var recoverySuggestion: String? { underlyingError.remedy }
+    /// The cause, the remedy and Apple's number.
+    public var description: String { "\(underlyingError) (\(errorCode))" }
+}
+
+extension ASAuthorizationError {
+    /// Short for ``Code/unknown``.
+    public static let unknown = Code.unknown
+    /// Short for ``Code/canceled``.
+    public static let canceled = Code.canceled
+    /// Short for ``Code/invalidResponse``.
+    public static let invalidResponse = Code.invalidResponse
+    /// Short for ``Code/notHandled``.
+    public static let notHandled = Code.notHandled
+    /// Short for ``Code/failed``.
+    public static let failed = Code.failed
+    /// Short for ``Code/notInteractive``.
+    public static let notInteractive = Code.notInteractive
+    /// Short for ``Code/matchedExcludedCredential``.
+    public static let matchedExcludedCredential = Code.matchedExcludedCredential
+}
+
+extension KeywayError.Code {
+    /// Only a phone could serve the request, and `preferImmediatelyAvailableCredentials` rules that out.
+    public static let notImmediatelyAvailable = Self("notImmediatelyAvailable", .noKey, exception: "NotAllowedError")
+}

@@ -1,0 +1,145 @@
+import FoundationEssentials
+
+/// Whether a PIN or a fingerprint is wanted.
+public struct ASAuthorizationPublicKeyCredentialUserVerificationPreference: RawRepresentable, Sendable, Hashable {
+    /// WebAuthn's name for it.
+    public let rawValue: String
+    /// Any value. One that Keyway does not know acts as ``preferred``.
+    public init(rawValue: String) { self.rawValue = rawValue }
+
+    /// Fail without it.
+    public static let required = Self(rawValue: "required")
+    /// Use it where the authenticator has it.
+    public static let preferred = Self(rawValue: "preferred")
+    /// Avoid it where the authenticator allows.
+    public static let discouraged = Self(rawValue: "discouraged")
+
+    var requirement: Requirement { Requirement(rawValue: rawValue) ?? .preferred }
+}
+
+/// Whether the key is to store the credential, so that it can sign in without a user name.
+public struct ASAuthorizationPublicKeyCredentialResidentKeyPreference: RawRepresentable, Sendable, Hashable {
+    /// WebAuthn's name for it.
+    public let rawValue: String
+    /// Any value. One that Keyway does not know acts as ``discouraged``.
+    public init(rawValue: String) { self.rawValue = rawValue }
+
+    /// Fail if it cannot.
+    public static let required = Self(rawValue: "required")
+    /// Store it where the key can.
+    public static let preferred = Self(rawValue: "preferred")
+    /// Leave the key's room for others.
+    public static let discouraged = Self(rawValue: "discouraged")
+
+    var requirement: Requirement { Requirement(rawValue: rawValue) ?? .discouraged }
+}
+
+/// How much the server wants to learn of the key's make: `.none`, `.indirect`, `.direct` or `.enterprise`.
+public typealias ASAuthorizationPublicKeyCredentialAttestationKind = AttestationConveyance
+
+/// A signature algorithm, by its COSE number.
+public struct ASCOSEAlgorithmIdentifier: RawRepresentable, Sendable, Hashable {
+    /// The number in IANA's registry.
+    public let rawValue: Int
+    /// Any algorithm.
+    public init(rawValue: Int) { self.rawValue = rawValue }
+    /// Any algorithm.
+    public init(_ rawValue: Int) { self.rawValue = rawValue }
+
+    // swift-format-ignore: AlwaysUseLowerCamelCase
+    /// ECDSA on P-256 with SHA-256.
+    public static let ES256 = Self(-7)
+}
+
+/// A kind of credential that the server accepts.
+public struct ASAuthorizationPublicKeyCredentialParameters: Sendable, Hashable {
+    /// What the credential signs with.
+    public let algorithm: ASCOSEAlgorithmIdentifier
+
+    /// Parameters for one algorithm.
+    public init(algorithm: ASCOSEAlgorithmIdentifier) { self.algorithm = algorithm }
+}
+
+/// Names a credential on a security key.
+public struct ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor: Sendable, Hashable {
+    /// A way to reach a key.
+    public struct Transport: RawRepresentable, Sendable, Hashable {
+        /// WebAuthn's name for it.
+        public let rawValue: String
+        /// Any value.
+        public init(rawValue: String) { self.rawValue = rawValue }
+
+        /// USB.
+        public static let usb = Self(rawValue: "usb")
+        /// NFC.
+        public static let nfc = Self(rawValue: "nfc")
+        /// Bluetooth LE. It may be listed, though Keyway reaches no key that way.
+        public static let bluetooth = Self(rawValue: "ble")
+        /// All three.
+        public static let allSupported: [Self] = [.usb, .nfc, .bluetooth]
+    }
+
+    /// The credential id.
+    public var credentialID: Data
+    /// A hint of where the credential is. Every key is asked all the same.
+    public var transports: [Transport]
+
+    /// An entry for an allow or exclude list.
+    public init(credentialID: Data, transports: [Transport]) {
+        self.credentialID = credentialID
+        self.transports = transports
+    }
+}
+
+extension [ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor.Transport] {
+    /// USB, NFC and Bluetooth LE.
+    public static var allSupported: Self { Element.allSupported }
+}
+
+/// Names a passkey.
+public struct ASAuthorizationPlatformPublicKeyCredentialDescriptor: Sendable, Hashable {
+    /// The credential id.
+    public var credentialID: Data
+
+    /// An entry for an allow or exclude list.
+    public init(credentialID: Data) { self.credentialID = credentialID }
+}
+
+/// Where a passkey is. WebAuthn knows only these two.
+public enum ASAuthorizationPublicKeyCredentialAttachment: Int, Sendable {
+    /// On this machine: a virtual key of the `platform` profile.
+    case platform
+    /// On another device: a phone.
+    case crossPlatform
+
+    init(_ attachment: AuthenticatorAttachment?) { self = attachment == .platform ? .platform : .crossPlatform }
+}
+
+/// What a program that acts as a browser says about the page. It is also the way to name an origin other than
+/// `https://` and the relying party identifier, such as a subdomain or a port.
+public struct ASPublicKeyCredentialClientData: Sendable, Hashable {
+    /// Whether the page is framed by another origin.
+    public enum CrossOriginValue: Sendable {
+        /// It is, and ``ASPublicKeyCredentialClientData/topOrigin`` must say by which.
+        case crossOrigin
+        /// It is not.
+        case sameOriginWithAncestors
+    }
+
+    /// The server's random bytes.
+    public var challenge: Data
+    /// Where the challenge came from. The relying party identifier must belong to it.
+    public var origin: String
+    /// The origin of the outermost page.
+    public var topOrigin: String?
+    /// Nil to go by whether ``topOrigin`` differs from ``origin``.
+    public var crossOrigin: CrossOriginValue?
+
+    /// Client data for one ceremony.
+    public init(challenge: Data, origin: String, topOrigin: String? = nil, crossOrigin: CrossOriginValue? = nil) {
+        self.challenge = challenge
+        self.origin = origin
+        self.topOrigin = topOrigin
+        self.crossOrigin = crossOrigin
+    }
+}
