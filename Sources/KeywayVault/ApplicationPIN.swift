@@ -1,0 +1,53 @@
+/// Where the PIN of a signing key comes from. It is not a security key's PIN.
+public struct ApplicationPIN: Sendable {
+    /// What a prompt should show.
+    public struct Request: Sendable {
+        /// True when a key is being sealed, so that the user chooses the PIN.
+        public let isNew: Bool
+        /// Whether the last answer was wrong.
+        public let isRetry: Bool
+        /// The tries that this operation has left, this one included.
+        public let triesLeft: Int
+    }
+
+    package let tries: Int
+    package let collect: @Sendable (Request) async throws -> String?
+
+    /// `collect` is called up to `tries` times in one operation. It returns nil when the user says no.
+    public init(tries: Int = 3, collect: @escaping @Sendable (Request) async throws -> String?) {
+        self.tries = max(tries, 1)
+        self.collect = collect
+    }
+
+    /// A PIN from a file or the environment, which there is no point in trying twice.
+    public static func fixed(_ pin: String) -> Self { Self(tries: 1) { _ in pin } }
+
+    /// Asks on the terminal, twice for a new PIN. `name` completes "Enter the PIN of …".
+    package static func terminal(for name: String, tries: Int = 3) -> Self {
+        Self(tries: tries) { request in
+            guard let terminal = Terminal() else {
+                throw KeywayError(
+                    .applicationPINRequired, "\(name) needs a PIN, and there is no terminal to ask on",
+                    remedy: "give it with --app-pin-file or KEYWAY_APP_PIN")
+            }
+            guard request.isNew else {
+                if request.isRetry { terminal.write("Wrong PIN. Tries left: \(request.triesLeft).\n") }
+                return try await terminal.ask("Enter the PIN of \(name): ", secret: true)
+            }
+            while true {
+                let pin = try await terminal.ask("Choose a PIN for \(name): ", secret: true)
+                if !pin.isEmpty, try await pin == terminal.ask("Enter it again: ", secret: true) { return pin }
+                terminal.write(pin.isEmpty ? "The PIN cannot be empty.\n" : "The two PINs differ.\n")
+            }
+        }
+    }
+
+    /// Normalised, so that an accent gives the same bytes however it was typed.
+    func ask(isNew: Bool, attempt: Int = 0) async throws -> Secret {
+        let pin = try await collect(Request(isNew: isNew, isRetry: attempt > 0, triesLeft: tries - attempt))
+        if Task.isCancelled { throw KeywayError.cancelled }
+        guard let pin else { throw KeywayError(.declined, "the PIN prompt was dismissed") }
+        if isNew, pin.isEmpty { throw KeywayError(.invalidInput, "the PIN of a signing key cannot be empty") }
+        return Secret(pin.nfcBytes)
+    }
+}

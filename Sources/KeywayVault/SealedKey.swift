@@ -1,0 +1,134 @@
+/// What it takes to use a stored key. The raw values are stored, and are Ping's `authenticationType`s.
+package enum KeyProtection: String, Sendable, CaseIterable {
+    /// File permissions alone.
+    case unprotected = "NONE"
+    /// A PIN of the key's own.
+    case applicationPIN = "APPLICATION_PIN"
+    /// A security key's fingerprint reader.
+    case fingerprint = "BIOMETRIC_ONLY"
+    /// A security key, by fingerprint or by its PIN.
+    case securityKey = "BIOMETRIC_ALLOW_FALLBACK"
+}
+
+/// The ways to reach the user that sealing and opening may need.
+package struct Unlocker: Sendable {
+    package var keys: KeyAccess
+    package var pin: ApplicationPIN
+
+    package init(keys: KeyAccess = KeyAccess(), pin: ApplicationPIN = .terminal(for: "the signing key")) {
+        self.keys = keys
+        self.pin = pin
+    }
+}
+
+/// A signing key at rest: AES-256-GCM under HKDF of a PIN's scrypt or of a security key's hmac-secret.
+///
+/// Its kid, user and protection are authenticated, so a key that was relabelled does not open. Nothing in the
+/// envelope is trusted until then.
+package struct SealedKey: Sendable, Equatable {
+    package let kid: String
+    package let user: String
+    package let protection: KeyProtection
+    /// `key`, and as the protection needs them `salt`, `nonce`, `scrypt` and `credential`.
+    private var envelope: JSONValue = [:]
+
+    /// Asks the user for whatever `protection` needs. Keep `key` to sign without asking again.
+    package init(_ key: SigningKey, user: String, protection: KeyProtection, using unlocker: Unlocker = Unlocker())
+        async throws
+    {
+        (kid, self.user, self.protection) = (key.kid, user, protection)
+        let (salt, nonce) = (try Crypto.random(32), try Crypto.random(12))
+        let secret: Secret
+        switch protection {
+        case .unprotected:
+            envelope["key"] = .base64URL(try key.key.rawValue())
+            return
+        case .applicationPIN:
+            secret = try await ScryptCost.standard.stretch(unlocker.pin.ask(isNew: true), salt: salt)
+            envelope["scrypt"] = ScryptCost.standard.jsonValue
+        case .fingerprint, .securityKey:
+            let made = try await securityKey(unlocker).create(salt: salt)
+            secret = made.secret
+            envelope["credential"] = .base64URL(made.credentialID)
+        }
+        envelope["salt"] = .base64URL(salt)
+        envelope["nonce"] = .base64URL(nonce)
+        envelope["key"] = .base64URL(
+            try AES.seal(key.key.rawValue(), key: wrappingKey(secret, salt: salt), nonce: nonce, authenticating: label))
+    }
+
+    /// Asks the user for whatever the protection needs. No failure changes anything that is stored.
+    package func open(using unlocker: Unlocker = Unlocker()) async throws -> SigningKey {
+        let key =
+            switch protection {
+            case .unprotected: SigningKey(scalar: try bytes("key"), kid: kid)
+            case .applicationPIN: try await open(withPIN: unlocker.pin)
+            case .fingerprint, .securityKey: try await open(with: securityKey(unlocker))
+            }
+        guard let key else { throw damaged }
+        return key
+    }
+
+    private func open(withPIN pin: ApplicationPIN) async throws -> SigningKey {
+        guard let cost = ScryptCost(envelope["scrypt"]) else { throw damaged }
+        let salt = try bytes("salt")
+        for attempt in 0..<pin.tries {
+            let secret = try await cost.stretch(pin.ask(isNew: false, attempt: attempt), salt: salt)
+            if let key = try decrypt(with: secret) { return key }
+        }
+        throw KeywayError(
+            .wrongApplicationPIN, "the PIN of the signing key is wrong",
+            remedy: "try again: wrong PINs never erase or lock the key")
+    }
+
+    private func open(with securityKey: SecurityKeySecret) async throws -> SigningKey? {
+        var key = try await decrypt(with: securityKey.secret(of: bytes("credential"), salt: bytes("salt")))
+        key?.wasOpenedByFingerprint = !securityKey.usedPIN
+        return key
+    }
+
+    private func decrypt(with secret: Secret) throws -> SigningKey? {
+        let key = try wrappingKey(secret, salt: bytes("salt"))
+        let scalar = try AES.open(bytes("key"), key: key, nonce: bytes("nonce"), authenticating: label)
+        return scalar.flatMap { SigningKey(scalar: $0, kid: kid) }
+    }
+
+    private func securityKey(_ unlocker: Unlocker) throws -> SecurityKeySecret {
+        try SecurityKeySecret(unlocker.keys, allowsPIN: protection == .securityKey)
+    }
+
+    private func wrappingKey(_ secret: Secret, salt: Bytes) throws -> Bytes {
+        try Crypto.hkdf(key: secret.exposed, salt: salt, info: Bytes("Keyway vault 1".utf8), count: 32)
+    }
+
+    /// The associated data, in canonical CBOR, which can never be written another way.
+    private var label: Bytes { CBOR.array([.text(kid), .text(user), .text(protection.rawValue)]).encoded }
+
+    private func bytes(_ name: String) throws -> Bytes {
+        guard let bytes = envelope[name]?.string.flatMap({ Bytes(base64: $0) }), !bytes.isEmpty else { throw damaged }
+        return bytes
+    }
+
+    private var damaged: KeywayError {
+        KeywayError(
+            .damagedSigningKey, "the stored key \(kid.quoted) was changed or damaged",
+            remedy: "restore the data folder from a backup, or register this machine again")
+    }
+}
+
+extension SealedKey {
+    /// The stored form.
+    package var jsonValue: JSONValue {
+        [
+            "kid": JSONValue(kid), "user": JSONValue(user), "protection": JSONValue(protection.rawValue),
+            "seal": envelope,
+        ]
+    }
+
+    package init?(_ stored: JSONValue) {
+        guard let kid = stored["kid"]?.string, let user = stored["user"]?.string, let envelope = stored["seal"],
+            let protection = stored["protection"]?.string.flatMap(KeyProtection.init)
+        else { return nil }
+        (self.kid, self.user, self.protection, self.envelope) = (kid, user, protection, envelope)
+    }
+}
