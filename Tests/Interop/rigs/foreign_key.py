@@ -4,6 +4,7 @@ Only the framing is written here. The card is as fussy as real ones: short APDUs
 """
 
 import argparse
+import hashlib
 import os
 import socket
 import struct
@@ -11,6 +12,7 @@ import tempfile
 import traceback
 from itertools import count
 
+PIN = "soft-fido2"
 FIDO_AID = bytes.fromhex("A0000006472F0001")
 REPORT_DESCRIPTOR = bytes.fromhex("06D0F10901A1010920150026FF007508954081020921150026FF00750895409102C0")
 HID_INIT, HID_CBOR, HID_CANCEL, HID_ERROR = 0x86, 0x90, 0x91, 0xBF
@@ -25,6 +27,11 @@ def load_authenticator():
     from soft_fido2.key_pair import KeyUtils
 
     KeyUtils.create_platform_key()
+    # Its desktop program, which does not run here, would hand over that key.
+    KeyUtils._KeyUtils__request_platform_kp = KeyUtils._get_platform_kp
+    wallet = KeyUtils.generate_passkey()
+    pin_hash = hashlib.sha256(PIN.encode()).digest()
+    KeyUtils._save_passkey(wallet["key"], wallet["x5c"], [], pin_hash, f"{os.environ['FIDO_HOME']}/test.passkey")
 
     def exchange(request):
         return bytes(CBORCommand(b"\0\0\0\1", struct.pack(">H", len(request)) + request + b"\0").response)

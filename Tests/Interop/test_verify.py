@@ -1,0 +1,124 @@
+"""`keyway verify` on the W3C's vectors, on real keys' output, and on responses made here."""
+
+import json
+import os
+import ssl
+
+import pytest
+
+from support import b64url, public_data, unb64url
+from support.servers import ORIGIN, RP_ID, PyWebAuthn, register, sign_in
+
+FORMATS = {"none", "packed", "fido-u2f"}
+ALGORITHMS = {-7, -35, -36, -8, -53, -257}
+
+
+def cases(file, select):
+    """Each public case as a parameter; without the data, one that `public_data` will skip."""
+    if not os.environ.get("KEYWAY_TEST_DATA"):
+        return [pytest.param(None, marks=pytest.mark.skip(reason="KEYWAY_TEST_DATA is not set"))]
+    rows = select(json.loads(public_data(file).read_text()))
+    assert rows, f"{file} has no cases"
+    return [pytest.param(row, id=row.get("name") or f"{row['file']}-{row['expected']}") for row in rows]
+
+
+W3C = cases("w3c-vectors/vectors.json", lambda file: [{**file, **vector} for vector in file["vectors"]])
+REAL_KEYS = cases("real-keys/index.json", list)
+
+
+def from_hex(text):
+    return b64url(bytes.fromhex(text))
+
+
+def verify_w3c(keyway, vector, ceremony, members, *arguments, cross_origin=True):
+    credential_id = from_hex(vector["registration"]["credentialId"])
+    response = {name: from_hex(vector[ceremony][name]) for name in ("clientDataJSON", *members)}
+    credential = {"id": credential_id, "rawId": credential_id, "type": "public-key", "response": response}
+    expected = ["--rp", vector["rpId"], "--origin", vector["origin"]]
+    expected += ["--challenge", from_hex(vector[ceremony]["challenge"])]
+    expected += ["--allow-cross-origin"] if vector["crossOrigin"] and cross_origin else []
+    return keyway("verify", *expected, *arguments, input=credential)
+
+
+@pytest.mark.parametrize("vector", W3C)
+def test_w3c_registration(keyway, vector):
+    result = verify_w3c(keyway, vector, "registration", ["attestationObject"])
+
+    if vector["fmt"] not in FORMATS:
+        result.fails(8, vector["fmt"])
+        return
+    result.ok()
+    if vector["crossOrigin"]:
+        verify_w3c(keyway, vector, "registration", ["attestationObject"], cross_origin=False).fails(8, "cross-origin")
+
+    roots = keyway.folder / "roots.pem"
+    roots.write_text(ssl.DER_cert_to_PEM_cert(bytes.fromhex(vector["attestationRootCertificate"])))
+    trusted = verify_w3c(keyway, vector, "registration", ["attestationObject"], "--attestation-roots", roots)
+    has_certificate = vector["fmt"] != "none" and "self" not in vector["name"]
+    assert trusted.returncode == (0 if has_certificate else 8), str(trusted)
+
+
+@pytest.mark.parametrize("vector", W3C)
+def test_w3c_assertion(keyway, vector):
+    public_key = from_hex(vector["registration"]["derived"]["credentialPublicKeyCose"])
+    arguments = ["authentication", ["authenticatorData", "signature"], "--public-key", public_key]
+    signature = bytearray.fromhex(vector["authentication"]["signature"])
+    signature[len(signature) // 4] ^= 1
+    forged = {**vector, "authentication": {**vector["authentication"], "signature": signature.hex()}}
+
+    verify_w3c(keyway, vector, *arguments).ok()
+    verify_w3c(keyway, forged, *arguments).fails(8, "signature")
+
+
+@pytest.mark.parametrize("row", REAL_KEYS)
+def test_real_key(keyway, row):
+    expected = ["--rp", row["rpId"], "--origin", row["origin"], "--challenge", row["challenge"]]
+    if row["kind"] == "assertion":
+        expected += ["--public-key", row["publicKey"]]
+
+    result = keyway("verify", public_data("real-keys", row["file"]), *expected)
+
+    if row["expected"] == "invalid":
+        assert result.returncode in (2, 8), str(result)  # 2 where the expectations or the file make no sense
+        result.fails(result.returncode)
+    elif row.get("fmt", "none") not in FORMATS:
+        result.fails(8, row["fmt"])
+    elif row["alg"] not in ALGORITHMS:
+        result.fails(8, "algorithm", str(row["alg"]))
+    else:
+        result.ok()
+
+
+class TestResponsesMadeHere:
+    @pytest.fixture
+    def verify(self, keyway):
+        """Verifies an assertion that py_webauthn has accepted, with some expectations changed."""
+        keyway.env["KEYWAY_DEVICE"] = "virtual"
+        self.server = PyWebAuthn()
+        registration = keyway.folder / "registration.json"
+        registration.write_text(json.dumps(register(keyway, self.server)))
+        keyway("verify", registration, "--rp", RP_ID, "--challenge", b64url(self.server.challenge)).ok()
+        self.assertion = sign_in(keyway, self.server)
+
+        def verify(*arguments, rp=RP_ID, origin=ORIGIN, challenge=self.server.challenge):
+            expected = ["--rp", rp, "--origin", origin, "--challenge", b64url(challenge)]
+            return keyway("verify", "--registration", registration, *expected, *arguments, input=self.assertion)
+
+        return verify
+
+    def test_each_wrong_expectation_is_named(self, verify):
+        verify().ok()
+        verify(challenge=b"another challenge").fails(8, "challenge")
+        verify(origin="https://login.example.com").fails(8, "origin")
+        verify("--require-verification").fails(8, "verif")
+
+    def test_counter_must_advance(self, verify):
+        verify("--counter", self.server.counter - 1).ok()
+        verify("--counter", self.server.counter).fails(8, "counter")
+
+    def test_changed_data_is_refused(self, verify):
+        data = bytearray(unb64url(self.assertion["response"]["authenticatorData"]))
+        data[33] ^= 0x40  # in the counter
+        self.assertion["response"]["authenticatorData"] = b64url(data)
+
+        verify().fails(8, "signature")
