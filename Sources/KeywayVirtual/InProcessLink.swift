@@ -2,7 +2,7 @@ extension AuthenticatorSource {
     /// A virtual key in this process, for as long as it is plugged in.
     public static func virtual(_ key: VirtualKey) -> AuthenticatorSource {
         AuthenticatorSource(
-            scan: { key.isPlugged ? key.found : [] },
+            scan: { key.isPlugged ? [key.securityKey] : [] },
             changes: {
                 .watching { waiter, tick in
                     let watch = try key.controls.watch()
@@ -29,7 +29,7 @@ extension AuthenticatorSource {
                     return key
                 }
             }
-            return key.found
+            return [key.securityKey]
         })
     }
 }
@@ -37,8 +37,6 @@ extension AuthenticatorSource {
 extension VirtualKey {
     /// The key as one that was found, to read its information or manage its PIN, credentials and fingerprints.
     public var securityKey: SecurityKey { SecurityKey(description) { try self.connect(waiter: $0) } }
-
-    fileprivate var found: [any Authenticator] { [securityKey as Any].compactMap { $0 as? any Authenticator } }
 
     /// Opens a link. As with a USB key's lock, the next one waits until this one is closed.
     package func connect(waiter: Waiter) throws -> any Link { try InProcessLink(self, waiter: waiter) }

@@ -12,7 +12,7 @@ internal import KeywayStorage
 /// It protects nothing. Its file holds private keys in the clear, so keep that as secret as a password.
 public final class VirtualKey: Sendable {
     /// The AAGUID of every virtual key, and of no vendor's.
-    public static let aaguid = UUID(aaguid: Attestation.aaguid)
+    public static let aaguid = UUID(aaguid: KeyInfo.virtualAAGUID)
 
     /// The root of every virtual key's attestation, as PEM, for a server under test to trust.
     ///

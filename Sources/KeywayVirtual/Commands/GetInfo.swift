@@ -4,7 +4,7 @@ extension Firmware {
         var info = CBOR.compact([
             0x01: Self.list(profile.versions.filter { $0 != "U2F_V2" || allowsU2F }.map(CBOR.text)),
             0x02: Self.list(profile.extensions.map(CBOR.text)),
-            0x03: .bytes(Attestation.aaguid),
+            0x03: .bytes(KeyInfo.virtualAAGUID),
             0x04: .map(Dictionary(uniqueKeysWithValues: options.map { (CBOR.text($0), CBOR.bool($1)) })),
             0x05: profile.maxMessageSize.map(CBOR.int),
             0x06: Self.list(profile.pinProtocols.map(CBOR.int)),

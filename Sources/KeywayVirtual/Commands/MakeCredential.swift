@@ -54,7 +54,9 @@ extension Firmware {
         let data = authenticatorData(
             rpIDHash: request.rpIDHash, flags: flaws.flags(flags, of: credential),
             signCount: flaws.signCount ?? credential.signCount ?? 0,
-            credential: [Attestation.aaguid, idLength, credential.id, try key.publicKey.cose().encoded].flatMap { $0 },
+            credential: [KeyInfo.virtualAAGUID, idLength, credential.id, try key.publicKey.cose().encoded].flatMap {
+                $0
+            },
             extensions: extensions.outputs)
         let statement = try attest(data + clientDataHash, credentialKey: key, isEnterprise: isEnterprise, flaws: flaws)
         return .compact([

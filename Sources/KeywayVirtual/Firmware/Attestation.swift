@@ -3,8 +3,6 @@
 /// The certificates are fixed, so that a server under test can be given the root once. They are ECDSA P-256, valid
 /// from 2000 to 2099, and the root's private key was not kept.
 enum Attestation {
-    static let aaguid = Bytes("keyway-virtual-1".utf8)
-
     /// The key of all three certificates below the root.
     static func signingKey() throws -> PrivateKey {
         let scalar = try Crypto.sha256(Bytes("Keyway virtual key: test attestation".utf8))
