@@ -1,1 +1,79 @@
-let virtualCommands: [Command] = []
+import Glibc
+import KeywayVirtual
+
+let virtualCommands = [
+    Command(
+        name: "virtual", summary: "Make, serve and control software keys, for tests",
+        details: "A virtual key protects nothing. Its file holds private keys in the clear, so keep it as secret as a "
+            + "password.",
+        subcommands: [.runWithKey, .createKey, .serveKey, .controlKey, .profiles, .importKeys, .exportKeys, .root])
+]
+
+extension Command {
+    fileprivate static let createKey = Command(
+        name: "create", summary: "Make a virtual key in a file", operands: ["FILE"], options: NewKey.options,
+        details: "Use it with --device virtual:FILE, or serve it. An existing file is never replaced.",
+        examples: ["keyway virtual create key.db", "keyway virtual create old.db --profile u2f --seed 1"]
+    ) { invocation in
+        let (file, new) = (try invocation.keyFile(), try await NewKey(invocation))
+        let key = try VirtualKey(file: file, profile: new.profile, pin: new.pin, seed: new.seed)
+        guard try key.isNew else {
+            throw KeywayError(
+                .invalidInput, "\(file) already holds a virtual key", remedy: "remove it first, or choose another path")
+        }
+        try invocation.output.result(
+            ["device": JSONValue(key.description.device), "profile": JSONValue(key.profile.name)],
+            lines: ["Made a key with the profile \(key.profile.name). Use it with --device \(key.description.device)"])
+    }
+
+    fileprivate static let profiles = Command(
+        name: "profiles", summary: "List the kinds of key that can be imitated",
+        details: "With --json it prints each profile in full, in the form that --profile takes as a file.",
+        examples: ["keyway virtual profiles", "keyway virtual profiles --json"]
+    ) { invocation in
+        let all = VirtualKey.Profile.builtIn
+        try invocation.output.result(JSONValue(all.map(\.jsonValue)), rows: all.map { [$0.name, $0.summary] })
+    }
+
+    fileprivate static let importKeys = Command(
+        name: "import", summary: "Add credentials from WebDriver's JSON to a virtual key",
+        operands: ["FILE", "[CREDENTIALS]"],
+        details: "FILE is the key, and is made if it is missing. CREDENTIALS holds one credential or an array of them. "
+            + "If one is bad, none is added.",
+        examples: ["keyway virtual import key.db credentials.json"]
+    ) { invocation in
+        let (file, json) = (try invocation.keyFile(), try await Input.data(invocation.operands.dropFirst().first))
+        let count = try VirtualKey(file: file).importCredentials(json: json)
+        try invocation.output.result(
+            ["imported": JSONValue(count)], lines: ["Imported \(count) credential\(count == 1 ? "" : "s")."])
+    }
+
+    fileprivate static let exportKeys = Command(
+        name: "export", summary: "Print a virtual key's credentials as WebDriver's JSON", operands: ["FILE"],
+        details: "The output holds the private keys.", examples: ["keyway virtual export key.db > credentials.json"]
+    ) { invocation in
+        let file = try invocation.keyFile()
+        guard access(file, F_OK) == 0 else {
+            throw KeywayError(.invalidInput, "cannot read \(file): \(Errno())", remedy: "check the path")
+        }
+        try invocation.output.result(VirtualKey(file: file).exportCredentials())
+    }
+
+    fileprivate static let root = Command(
+        name: "root", summary: "Print the root of every virtual key's attestation, as PEM",
+        details: "Give it to a server under test. Anyone can attest under it, so never trust it in production.",
+        examples: ["keyway virtual root > test-root.pem"]
+    ) { invocation in
+        let pem = VirtualKey.attestationRoot
+        try invocation.output.result(["pem": JSONValue(pem)], lines: pem.split(separator: "\n").map(String.init))
+    }
+}
+
+extension Invocation {
+    func keyFile() throws -> String {
+        guard let file = operands.first, !file.isEmpty, file != "-" else {
+            throw usageError("FILE must be the path of a key's file")
+        }
+        return file
+    }
+}
