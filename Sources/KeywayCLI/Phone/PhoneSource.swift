@@ -1,7 +1,18 @@
-import Keyway
+import KeywayPhone
 
+/// What `--device phone` means.
 func phoneSource(_ invocation: Invocation) throws -> AuthenticatorSource {
-    throw invocation.usageError("this build cannot use a phone")
+    try .phone(tunnelURL: AuthenticatorSource.tunnelURLFromEnvironment, caFile: invocation[.caFile])
 }
 
-func bluetoothFindings() async -> [Finding] { [] }
+/// For `doctor`. Security keys need none of this, so a fault is only a note.
+func bluetoothFindings() async -> [Finding] {
+    do {
+        let adapter = try await AuthenticatorSource.checkPhoneSupport()
+        _ = try AuthenticatorSource.phone(tunnelURL: AuthenticatorSource.tunnelURLFromEnvironment)
+        return [Finding("bluetooth", .ok, "\(adapter) is switched on, so --device phone can scan for a phone")]
+    } catch {
+        let error = KeywayError(error)
+        return [Finding("bluetooth", .note, "\(error.message), so --device phone cannot work", fix: error.remedy)]
+    }
+}

@@ -1,0 +1,55 @@
+import KeywayHTTP
+
+extension AuthenticatorSource {
+    /// A passkey on a phone, reached by QR code. Beside other sources, whichever answers first is used.
+    ///
+    /// It needs Bluetooth LE, and a connection to the phone vendor's tunnel server, or to the one that the environment
+    /// variable `KEYWAY_TUNNEL_URL` names. Nothing is loaded or switched on until a ceremony runs.
+    public static var phone: Self {
+        Self(isAttached: false) { try await phone(tunnelURL: tunnelURLFromEnvironment).scan() }
+    }
+
+    /// A phone that is reached through a tunnel server of your choice, such as a test's.
+    ///
+    /// - Parameters:
+    ///   - tunnelURL: `wss://HOST[:PORT]`, or `ws://` on loopback; nil for the server that the phone names.
+    ///   - caFile: a PEM file of roots to trust besides the system's.
+    public static func phone(tunnelURL: String?, caFile: String? = nil) throws -> Self {
+        let phone = try Phone(tunnelURL: tunnelURL, caFile: caFile)
+        return Self(isAttached: false) {
+            _ = try await checkPhoneSupport()
+            return [phone]
+        }
+    }
+
+    package static var tunnelURLFromEnvironment: String? { environmentValue("KEYWAY_TUNNEL_URL") }
+
+    /// The name of the adapter that a ceremony would scan with. Throws if this machine cannot scan or draw.
+    package static func checkPhoneSupport() async throws -> String {
+        try await WorkerThread.run { waiter in
+            let adapter = try BlueZ().poweredAdapter(waiter)
+            _ = try QRCode("0")
+            return adapter.name
+        }
+    }
+}
+
+extension Phone {
+    /// Finds now what would otherwise fail after the user has scanned the code.
+    fileprivate init(tunnelURL: String?, caFile: String?) throws {
+        let server = tunnelURL.flatMap(TunnelAddress.init)
+        let refusal = KeywayError(
+            .urlRefused, "the tunnel URL is neither wss://HOST[:PORT] nor ws:// on loopback",
+            remedy: "correct KEYWAY_TUNNEL_URL, or unset it to use the server that the phone names")
+        guard tunnelURL == nil || server?.target == "/" else { throw refusal }
+        do {
+            // With no replacement there is no URL to check yet, but libcurl must still load.
+            if let address = server ?? TunnelAddress("wss://localhost") {
+                try RawConnection.prepare(for: address.server)
+            }
+        } catch let error as KeywayError where error.code == .urlRefused {
+            throw refusal
+        }
+        self.init(tunnelServer: server, client: try HTTPClient(caFile: caFile))
+    }
+}
