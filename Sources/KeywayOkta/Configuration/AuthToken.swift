@@ -1,0 +1,36 @@
+/// An access token. Keyway never stores one, and it prints as `<secret>`.
+public struct AuthToken: Sendable {
+    let secret: Secret
+
+    /// An OAuth bearer token.
+    public static func bearer(_ token: String) -> Self { Self(secret: Secret(token.utf8)) }
+
+    var text: String { String(decoding: secret.exposed, as: UTF8.self) }
+}
+
+/// A token endpoint's reply. The member names are OAuth's, as in Okta's SDK.
+// swift-format-ignore: AlwaysUseLowerCamelCase
+public struct Oauth2Credential: Sendable {
+    let token: AuthToken
+    /// The token itself.
+    public var access_token: String { token.text }
+    /// Usually `Bearer`.
+    public let token_type: String
+    /// Its lifetime in seconds, if the org says.
+    public let expires_in: Int?
+    /// The scopes that it has, separated by spaces, if the org says.
+    public let scope: String?
+
+    init(_ reply: JSONField) throws {
+        token = .bearer(try reply.required("access_token").string())
+        token_type = reply["token_type"]?.value.string ?? "Bearer"
+        expires_in = reply["expires_in"]?.value.lenientInt
+        scope = reply["scope"]?.value.string
+    }
+}
+
+enum Scope {
+    static let manage = "okta.myAccount.appAuthenticator.manage"
+    static let maintenanceManage = "okta.myAccount.appAuthenticator.maintenance.manage"
+    static let maintenanceRead = "okta.myAccount.appAuthenticator.maintenance.read"
+}

@@ -1,0 +1,78 @@
+import FoundationEssentials
+
+/// An org, and the OIDC app that its custom authenticator is linked to.
+public struct DeviceAuthenticatorConfig: Sendable {
+    /// Only the scheme, host and port count. A bare host name means HTTPS.
+    public let orgURL: URL
+    /// The app's client id.
+    public let oidcClientId: String
+
+    /// Nothing is checked until the org is used.
+    public init(orgURL: URL, oidcClientId: String) {
+        self.orgURL = orgURL
+        self.oidcClientId = oidcClientId
+    }
+}
+
+/// The name that the SDK's README uses.
+public typealias AuthenticatorConfig = DeviceAuthenticatorConfig
+
+/// Where the org sends pushes. Never make one up: Okta hands it to the org's real push provider.
+public enum DeviceToken: Sendable {
+    /// Nowhere. Challenges are pulled.
+    case empty
+    /// An APNs token.
+    case tokenData(Data)
+    /// A token that is already text, as FCM's are.
+    case tokenString(String)
+
+    var text: String {
+        switch self {
+        case .empty: ""
+        case .tokenData(let data): data.hex
+        case .tokenString(let text): text
+        }
+    }
+}
+
+/// What protects the user-verification key, in the place of Face ID.
+public struct BiometricEnrollmentSettings: Sendable, Hashable {
+    let protection: KeyProtection
+
+    /// A PIN of its own.
+    public static let pin = Self(protection: .applicationPIN)
+    /// A security key, by its PIN or its fingerprint reader.
+    public static let securityKey = Self(protection: .securityKey)
+    /// A security key, by its fingerprint reader alone.
+    public static let fingerprint = Self(protection: .fingerprint)
+    /// ``securityKey``.
+    public static let `default` = securityKey
+}
+
+/// What to enroll.
+public struct EnrollmentParameters: Sendable {
+    let deviceToken: DeviceToken
+    package private(set) var verification: BiometricEnrollmentSettings?
+    private(set) var takesCIBA = false
+
+    /// Without CIBA, and by default without user verification.
+    public init(deviceToken: DeviceToken = .empty, enableUserVerification: Bool = false) {
+        self.deviceToken = deviceToken
+        verification = enableUserVerification ? .default : nil
+    }
+
+    /// The same, with the bytes of an APNs token.
+    public init(deviceToken: Data, enableUserVerification: Bool = false) {
+        self.init(deviceToken: .tokenData(deviceToken), enableUserVerification: enableUserVerification)
+    }
+
+    /// Whether to enroll a user-verification key too.
+    public mutating func enableUserVerification(
+        enable: Bool, userVerificationSettings: BiometricEnrollmentSettings = .default
+    ) {
+        verification = enable ? userVerificationSettings : nil
+    }
+
+    /// Whether to take CIBA challenges as well as sign-ins.
+    public mutating func enableCIBATransactions(enable: Bool) { takesCIBA = enable }
+}

@@ -1,0 +1,78 @@
+import FoundationEssentials
+import Glibc
+
+/// What the org is told about this machine. Apart from the platform, which the user chooses, all of it is true.
+struct DeviceSignals: Sendable {
+    private static let system: (host: String, release: String, machine: String) = {
+        var names = utsname()
+        uname(&names)
+        func text<Field>(_ field: Field) -> String {
+            withUnsafeBytes(of: field) { String(decoding: $0.prefix { $0 != 0 }, as: UTF8.self) }.printable
+        }
+        let release = text(names.release).prefix { $0.isNumber || $0 == "." }
+        return (text(names.nodename), String(release), text(names.machine))
+    }()
+
+    static let userAgent = "Keyway/\(keywayVersion) Linux/\(system.release)"
+
+    private let applicationName: String
+    private let applicationVersion: String
+    private let displayName: String
+
+    init(_ config: ApplicationConfig) {
+        applicationName = config.applicationName
+        applicationVersion = config.applicationVersion
+        // Okta's SDK strips HTML tags from the name.
+        let chosen = config.displayName?.printable.filter { $0 != "<" && $0 != ">" }.trimmed ?? ""
+        displayName = (chosen.isEmpty ? "\(Self.system.host) (Linux, Keyway)" : chosen).truncated(toBytes: 255)
+    }
+
+    func all(platform: DevicePlatform, installationID: String) -> JSONValue {
+        .object([
+            "platform": JSONValue(platform.rawValue), "osVersion": JSONValue(Self.system.release),
+            "displayName": JSONValue(displayName), "manufacturer": Self.manufacturer.map { JSONValue($0) },
+            "model": "Linux \(Self.system.machine)", "secureHardwarePresent": false, "screenLockType": "NONE",
+            "authenticatorAppKey": JSONValue(installationID), "clientInstanceBundleId": JSONValue(applicationName),
+            "clientInstanceVersion": JSONValue(applicationVersion),
+            "clientInstanceDeviceSdkVersion": "Keyway \(keywayVersion)",
+        ])
+    }
+
+    /// The device's ids, and those of the `wanted` signals that this machine has.
+    func answering(_ wanted: [String], for device: Device) -> JSONValue {
+        let known = all(platform: device.platform, installationID: device.installationID)
+        var signals: JSONValue = ["id": JSONValue(device.id), "clientInstanceId": JSONValue(device.clientInstanceID)]
+        for (name, value) in known.members ?? [] where name == "authenticatorAppKey" || wanted.contains(name) {
+            signals[name] = value
+        }
+        return signals
+    }
+
+    private static var manufacturer: String? {
+        guard let bytes = try? Descriptor(open: "/sys/class/dmi/id/sys_vendor", O_RDONLY).read(upTo: 127) else {
+            return nil
+        }
+        let vendor = String(decoding: bytes, as: UTF8.self).printable.trimmed
+        return vendor.isEmpty ? nil : vendor
+    }
+}
+
+extension SigningKey {
+    /// The public half as Okta takes it. A sealed key is still in memory when it signs, so it is never `HARDWARE`.
+    func enrollmentJWK() throws -> JSONValue {
+        var key = try jwk()
+        key["okta:kpr"] = "SOFTWARE"
+        return key
+    }
+
+    /// A JWT over `claims`, with fresh times and a fresh id.
+    func jwt(type: String, _ claims: JSONValue) throws -> String {
+        let now = time(nil)
+        var claims = claims
+        claims["iat"] = JSONValue(now)
+        claims["nbf"] = JSONValue(now - 300)
+        claims["exp"] = JSONValue(now + 300)
+        claims["jti"] = JSONValue(UUID().uuidString)
+        return try jws(type: type, claims: claims)
+    }
+}

@@ -1,0 +1,120 @@
+import FoundationEssentials
+import KeywayHTTP
+
+/// One run of `enroll`. Nothing is stored or replaced until the org has answered.
+struct Enrolling {
+    private let installation: Installation
+    private let policy: AuthenticatorPolicy
+    private let clientID: String
+    private let platform: DevicePlatform
+    private let parameters: EnrollmentParameters
+    private let possession: (key: SigningKey, sealed: SealedKey)
+    private var verification: (key: SigningKey, sealed: SealedKey)?
+
+    private var org: Org { policy.org }
+    /// The origin is part of it, so that a server cannot reach another's device by claiming its org id.
+    private var deviceRecordID: String { "device \(org.origin) \(org.id)" }
+
+    /// Reads the org's settings and makes the keys, which is when the user is asked for a PIN or a touch.
+    init(_ installation: Installation, _ config: DeviceAuthenticatorConfig, _ parameters: EnrollmentParameters)
+        async throws
+    {
+        guard let platform = installation.platform else {
+            throw KeywayError(
+                .invalidInput, "no platform was chosen, and Okta knows no Linux",
+                remedy: "set ApplicationConfig.platform; the org will list this machine as that platform")
+        }
+        (self.installation, self.platform, self.parameters) = (installation, platform, parameters)
+        clientID = config.oidcClientId
+        policy = try await installation.policy(for: config)
+        try policy.checkKeys(verification: parameters.verification)
+        possession = try await installation.newKey(.unprotected, for: policy.org)
+        if let settings = parameters.verification {
+            verification = try await installation.newKey(settings.protection, for: policy.org)
+        }
+    }
+
+    func send(token: AuthToken) async throws -> EnrollmentRecord {
+        if let (device, key) = await knownDevice() {
+            let claims: JSONValue = [
+                "iss": JSONValue(device.clientInstanceID), "sub": JSONValue(device.id), "aud": JSONValue(org.origin),
+            ]
+            var signals = installation.signals.all(platform: platform, installationID: device.installationID)
+            signals["id"] = JSONValue(device.id)
+            signals["clientInstanceId"] = JSONValue(device.clientInstanceID)
+            signals["deviceAttestation"] = ["clientInstanceKeyAttestation": JSONValue(try key.jwt(type: "", claims))]
+            do {
+                return try await post(signals, token: token)
+            } catch let error as DeviceAuthenticatorError
+                where [.deviceDeleted, .invalidToken].contains(error.serverErrorCode)
+            {
+                // Either can mean that the org has forgotten the device. It enrolled nothing, so a second try is safe.
+            }
+        }
+        return try await sendAsNewDevice(token: token)
+    }
+
+    private func sendAsNewDevice(token: AuthToken) async throws -> EnrollmentRecord {
+        let instance = try await installation.newKey(.unprotected, for: org)
+        var signals = installation.signals.all(platform: platform, installationID: installation.id ?? UUID().uuidString)
+        signals["clientInstanceKey"] = try instance.key.enrollmentJWK()
+        return try await post(signals, token: token, newDeviceKey: instance.sealed)
+    }
+
+    /// Nil also if its key is unusable, or if it was declared as another platform: the cure is a new device.
+    private func knownDevice() async -> (Device, SigningKey)? {
+        guard let record = try? installation.vault.read({ try $0.record(deviceRecordID) }),
+            let device = try? Device(stored: JSONField(record.metadata)), device.platform == platform,
+            let key = try? await record.keys["instance"]?.open()
+        else { return nil }
+        return (device, key)
+    }
+
+    private func post(_ signals: JSONValue, token: AuthToken, newDeviceKey: SealedKey? = nil) async throws
+        -> EnrollmentRecord
+    {
+        let keys = JSONValue.object([
+            "proofOfPossession": try possession.key.enrollmentJWK(),
+            "userVerification": try verification?.key.enrollmentJWK(),
+        ])
+        let push = JSONValue.object([
+            "pushToken": JSONValue(parameters.deviceToken.text),
+            "apsEnvironment": platform == .iOS ? JSONValue(installation.apsEnvironment.rawValue) : nil,
+            "capabilities": .capabilities(ciba: parameters.takesCIBA), "keys": keys,
+        ])
+        let body: JSONValue = [
+            "authenticatorId": JSONValue(policy.authenticatorID), "device": signals, "methods": ["push": push],
+        ]
+        do {
+            let enrolled = try await installation.client.call("POST", policy.enrollEndpoint, token: token, body: body)
+                .read("reply to the enrollment") { try record(from: $0, signals: JSONField(signals)) }
+            try installation.vault.write { vault in
+                try vault.store(enrolled.stored)
+                guard let newDeviceKey else { return }
+                let metadata = enrolled.device.jsonValue
+                try vault.store(Vault.Record(id: deviceRecordID, keys: ["instance": newDeviceKey], metadata: metadata))
+            }
+            return enrolled
+        } catch {
+            let failure = DeviceAuthenticatorError(error)
+            guard failure.leavesOutcomeUnknown else { throw failure }
+            throw failure.advising(
+                "the org may have enrolled this machine all the same: remove it in your Okta settings if it is listed "
+                    + "there, then enroll again")
+        }
+    }
+
+    private func record(from reply: JSONField, signals: JSONField) throws -> EnrollmentRecord {
+        let (id, device, user) = (try reply.text("id"), try reply.required("device"), try reply.required("user"))
+        let method = try reply.required("methods").required("push")
+        let link = method["links"]?["pending"]?["href"]?.value.string.flatMap { org.owns($0) ? $0 : nil }
+        return EnrollmentRecord(
+            id: id, methodID: try method.text("id"), userID: try user.text("id"),
+            username: user["username"]?.value.string, org: org, clientID: clientID,
+            device: Device(
+                id: try device.text("id"), clientInstanceID: try device.text("clientInstanceId"),
+                installationID: try signals.text("authenticatorAppKey"), platform: platform),
+            pendingURL: link ?? "\(org.authenticators)/\(id.percentEncoded)/push/notifications",
+            takesCIBA: parameters.takesCIBA, possessionKey: possession.sealed, verificationKey: verification?.sealed)
+    }
+}

@@ -1,0 +1,113 @@
+import FoundationEssentials
+
+/// What every call in this module throws. The cases are those of Okta's SDK; ``keywayError`` has the words.
+public enum DeviceAuthenticatorError: Error, Sendable {
+    /// The org refused, failed, or sent a reply that cannot be read; the last has no model.
+    case serverAPIError(KeywayError, ServerAPIErrorModel?)
+    /// The org could not be reached, or did not answer.
+    case networkError(KeywayError)
+    /// A challenge failed a check, or a key could not be used.
+    case securityError(KeywayError)
+    /// The data folder could not be read or written.
+    case storageError(KeywayError)
+    /// Anything else, such as a bad argument or a cancelled task.
+    case genericError(KeywayError)
+    /// A system call or a library failed.
+    case internalError(KeywayError)
+    /// A push is for an enrollment that this machine does not have.
+    case accountNotFoundForChallenge
+    /// A push is not an Okta challenge.
+    case pushNotRecognized
+    /// The org's authenticator has no push method.
+    case noVerificationMethodsToEnroll
+
+    /// The cause, the remedy and a stable code.
+    public var keywayError: KeywayError {
+        switch self {
+        case .serverAPIError(let error, _), .networkError(let error), .securityError(let error),
+            .storageError(let error), .genericError(let error), .internalError(let error):
+            error
+        case .accountNotFoundForChallenge:
+            KeywayError(.noEnrollment, "the challenge is for an enrollment that this machine does not have")
+        case .pushNotRecognized: KeywayError(.malformedInput, "the payload is not an Okta push challenge")
+        case .noVerificationMethodsToEnroll:
+            KeywayError(
+                .oktaUnsuitableOrg, "the org's custom authenticator has no push method",
+                remedy: "ask an admin to add a push provider to it")
+        }
+    }
+
+    /// The SDK's number for the case, from -1 to -9.
+    public var errorCode: Int {
+        switch self {
+        case .serverAPIError: -1
+        case .networkError: -2
+        case .securityError: -3
+        case .storageError: -4
+        case .genericError: -5
+        case .internalError: -6
+        case .accountNotFoundForChallenge: -7
+        case .pushNotRecognized: -8
+        case .noVerificationMethodsToEnroll: -9
+        }
+    }
+
+    /// Okta's code, if the org gave one.
+    public var serverErrorCode: ServerErrorCode? { refusal?.errorCode }
+
+    package var refusal: ServerAPIErrorModel? { if case .serverAPIError(_, let model) = self { model } else { nil } }
+
+    /// Whether the same request may work later.
+    var isTransient: Bool {
+        if case .networkError = self { return true }
+        return [.oktaUnavailable, .oktaBadReply].contains(keywayError.code)
+    }
+
+    /// Whether a request that failed this way may still have taken effect.
+    var leavesOutcomeUnknown: Bool {
+        refusal.map { $0.statusCode >= 500 } ?? !(keywayError.wasNeverSent || keywayError.code == .invalidInput)
+    }
+
+    package init(_ error: any Error) {
+        if let error = error as? Self {
+            self = error
+            return
+        }
+        let error = KeywayError(error)
+        switch error.code {
+        case .serverUnreachable, .untrustedCertificate, .connectionLost, .serverTimedOut, .responseTooLarge:
+            self = .networkError(error)
+        case .oktaBadReply: self = .serverAPIError(error, nil)
+        case .damagedFile, .newerFile, .storageUnavailable: self = .storageError(error)
+        case .system, .missingLibrary: self = .internalError(error)
+        case .untrustedChallenge, .challengeExpired, .damagedSigningKey: self = .securityError(error)
+        default:
+            self = [.noKey, .verification].contains(error.code.category) ? .securityError(error) : .genericError(error)
+        }
+    }
+
+    /// The same failure with other advice.
+    func advising(_ remedy: String) -> Self {
+        let error = KeywayError(keywayError.code, keywayError.message, remedy: remedy)
+        return refusal.map { .serverAPIError(error, $0) } ?? Self(error)
+    }
+}
+
+extension DeviceAuthenticatorError: LocalizedError, CustomStringConvertible {
+    /// The cause.
+    public var errorDescription: String? { keywayError.message }
+    /// What the user can do, where something helps.
+    public var recoverySuggestion: String? { keywayError.remedy }
+    /// The cause, then the remedy.
+    public var description: String { keywayError.description }
+}
+
+/// Runs the body of a public call, so that it throws nothing but a ``DeviceAuthenticatorError``.
+func reporting<Value>(_ body: () async throws -> Value) async throws -> Value {
+    do { return try await body() } catch { throw DeviceAuthenticatorError(error) }
+}
+
+/// The same for a call that does not wait.
+func reportingAtOnce<Value>(_ body: () throws -> Value) throws -> Value {
+    do { return try body() } catch { throw DeviceAuthenticatorError(error) }
+}

@@ -1,0 +1,105 @@
+import FoundationEssentials
+import KeywayHTTP
+
+/// Gets a `manage` token by having the user sign in with a browser. It asks for no refresh token.
+package struct SignIn: Sendable {
+    static let deviceGrant = "urn:ietf:params:oauth:grant-type:device_code"
+    private static let tooLate = KeywayError(.timedOut, "the sign-in was not finished in time", remedy: "start again")
+    private static let scope = "openid \(Scope.manage)"
+
+    private let client: OrgClient
+    private let org: Org
+    private let clientID: String
+    private let endpoints: String
+    private let deadline: ContinuousClock.Instant
+
+    /// `server` is a custom authorization server's id; nil for the org's own.
+    package init(
+        _ authenticator: PushAuthenticator, config: DeviceAuthenticatorConfig, server: String?,
+        within patience: Duration?
+    ) async throws {
+        if let server, !Org.isServerID(server) {
+            throw KeywayError(
+                .invalidInput, "\(server.quoted) is not an authorization server's id",
+                remedy: "give the part after /oauth2/ in its issuer, such as default")
+        }
+        client = authenticator.installation.client
+        org = try await client.org(at: config.orgURL.absoluteString)
+        clientID = config.oidcClientId
+        deadline = .now + (patience ?? .seconds(600))
+        endpoints = "\(org.origin)/oauth2\(server.map { "/\($0)" } ?? "")/v1"
+    }
+
+    /// RFC 8628. `show` gets the page to open, on any device, and the code that the page asks for or shows.
+    package func byDeviceGrant(show: (_ url: String, _ code: String) -> Void) async throws -> AuthToken {
+        let form = [("client_id", clientID), ("scope", Self.scope)]
+        let grant = try await client.post("\(endpoints)/device/authorize", form: form).read("device code") { reply in
+            func seconds(_ name: String, else usual: Int) -> Duration {
+                .seconds(min(max(reply[name]?.value.lenientInt ?? usual, 1), 3600))
+            }
+            let page = try reply["verification_uri_complete"]?.string() ?? reply.text("verification_uri")
+            show(try org.owned(page, name: "sign-in page"), try reply.text("user_code").printable)
+            return (
+                code: try reply.text("device_code"), interval: seconds("interval", else: 5),
+                end: ContinuousClock.now + seconds("expires_in", else: 600)
+            )
+        }
+        var (interval, demanded) = (grant.interval, Duration.zero)
+        while case let next = ContinuousClock.now + max(interval, demanded), next < min(grant.end, deadline) {
+            try await sleep(until: next)
+            do {
+                return try await redeem([("grant_type", Self.deviceGrant), ("device_code", grant.code)])
+            } catch {
+                let failure = DeviceAuthenticatorError(error)
+                demanded = failure.refusal?.retryAfter ?? .zero
+                switch failure.refusal?.oauthError {
+                case "authorization_pending": break
+                case "slow_down": interval += .seconds(5)
+                case "invalid_grant": throw failure.advising("the code has expired or was used; start again")
+                case _ where failure.isTransient: interval = max(interval, min(interval * 2, .seconds(30)))
+                default: throw failure
+                }
+            }
+        }
+        throw Self.tooLate
+    }
+
+    /// The code flow with PKCE (RFC 7636). `show` gets the page to open in a browser on this machine.
+    ///
+    /// With `afresh`, the browser's session at the org does not count.
+    package func byRedirect(to redirectURI: String, afresh: Bool, show: (_ url: String) -> Void) async throws
+        -> AuthToken
+    {
+        let listener = try RedirectListener(redirectURI)
+        let (verifier, state) = (try Crypto.random(32).base64URL, try Crypto.random(16).base64URL)
+        var query = [
+            ("response_type", "code"), ("client_id", clientID), ("redirect_uri", redirectURI), ("scope", Self.scope),
+            ("state", state), ("code_challenge", try Crypto.sha256(Bytes(verifier.utf8)).base64URL),
+            ("code_challenge_method", "S256"),
+        ]
+        if afresh { query.append(("prompt", "login")) }
+        show("\(endpoints)/authorize?\(String(query: query))")
+        let result = try await WorkerThread.run(deadline: deadline) { waiter in
+            do {
+                return try listener.redirect(withState: state, waiter: waiter)
+            } catch let error as KeywayError where error.code == .timedOut {
+                throw Self.tooLate
+            }
+        }
+        guard let code = result["code"] else {
+            let reason = [result["error"], result["error_description"]].compactMap(\.self).joined(separator: ": ")
+            throw KeywayError(
+                .oktaRefused, "the sign-in was refused (\(reason.quoted))",
+                remedy: "check that the user is assigned to the app, and that the app may ask for \(Scope.manage)")
+        }
+        return try await redeem([
+            ("grant_type", "authorization_code"), ("code", code), ("code_verifier", verifier),
+            ("redirect_uri", redirectURI),
+        ])
+    }
+
+    private func redeem(_ grant: [(name: String, value: String)]) async throws -> AuthToken {
+        let form = grant + [(name: "client_id", value: clientID)]
+        return try await client.post("\(endpoints)/token", form: form).read("token", Oauth2Credential.init).token
+    }
+}
