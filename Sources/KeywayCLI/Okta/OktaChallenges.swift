@@ -1,0 +1,92 @@
+import FoundationEssentials
+import KeywayOkta
+
+extension Command {
+    static let oktaPending = Command(
+        name: "pending", summary: "Show the challenges that are waiting for an answer", options: OktaOption.reaching,
+        details: "A challenge that fails a check is not shown; a warning gives the reason.",
+        examples: ["keyway okta pending"],
+        run: OktaSession.action { invocation in
+            let challenges = try await OktaSession(invocation).pending()
+            let lines = challenges.map(\.lines).joined(separator: [""])
+            try invocation.output.result(JSONValue(challenges.map(\.json)), lines: Array(lines))
+        })
+
+    static let oktaApprove = Command(
+        name: "approve", summary: "Approve one challenge", operands: ["ID"],
+        options: [OktaOption.allowUnverified] + OktaOption.reaching + OktaOption.verifying,
+        details: "ID is the challenge's transactionId, from keyway okta pending.",
+        examples: ["keyway okta approve ft1x2y3z"],
+        run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: true) })
+
+    static let oktaDeny = Command(
+        name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching,
+        details: "ID is the challenge's transactionId, from keyway okta pending.",
+        examples: ["keyway okta deny ft1x2y3z"],
+        run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: false) })
+}
+
+extension OktaSession {
+    /// One enrollment's failure does not hide another's challenges: it is an error only if all fail.
+    fileprivate func pending() async throws -> [PushChallenge] {
+        let all = try enrollments()
+        var (found, reached) = ([PushChallenge](), 0)
+        for enrollment in all {
+            do {
+                found += try await enrollment.retrievePushChallenges()
+                reached += 1
+            } catch let error as DeviceAuthenticatorError
+                where !Task.isCancelled && (reached > 0 || enrollment !== all.last)
+            {
+                output.warn("cannot pull for \(enrollment): \(error)")
+            }
+        }
+        return found
+    }
+
+    fileprivate func answerNamedChallenge(approving: Bool) async throws {
+        let id = invocation.operands.first ?? ""
+        let matches = try await pending().filter { $0.transactionId == id }
+        guard let challenge = matches.first else {
+            throw KeywayError(
+                .noChallenge, "no challenge with the id \(id.quoted) is waiting",
+                remedy: "it may have expired or been answered; see keyway okta pending")
+        }
+        guard matches.count == 1 else { throw Self.choiceNeeded(among: matches.map(\.enrollment)) }
+        if !output.isJSON { challenge.lines.forEach(writeToStandardError) }
+        try await answer(challenge, approving: approving)
+    }
+
+    func answer(_ challenge: PushChallenge, approving: Bool) async throws {
+        challenge.userResponse = approving ? .userApproved : .userDenied
+        try await challenge.resolve(fallsBackToPossession: invocation.has(OktaOption.allowUnverified)) { step in
+            if let step = step as? RemediationStepMessage { output.warn(step.message) }
+        }
+        var json = challenge.json
+        json["answer"] = approving ? "approved" : "denied"
+        try output.result(json, lines: ["\(approving ? "Approved" : "Denied") \(challenge.transactionId)."])
+    }
+}
+
+extension PushChallenge {
+    var lines: [String] {
+        let facts: KeyValuePairs<String, String?> = [
+            "App": appInstanceName, "Message": cibaBindingMessage, "Place": clientLocation, "System": clientOS,
+            "Time": transactionTime.formatted(.iso8601), "Id": transactionId,
+        ]
+        let heading = "\(transactionType == .ciba ? "Request" : "Sign-in") for \(enrollment)"
+        return [heading] + facts.compactMap { name, value in value.map { "  \(name.padded(to: 9))\($0)" } }
+    }
+
+    var json: JSONValue {
+        func text(_ value: String?) -> JSONValue { value.map { JSONValue($0) } ?? .null }
+        return .object([
+            "transactionId": text(transactionId), "transactionType": text(transactionType.rawValue),
+            "enrollmentId": text(enrollment.enrollmentId), "user": text(enrollment.user.name),
+            "org": text(enrollment.organization.url.absoluteString), "app": text(appInstanceName),
+            "bindingMessage": text(cibaBindingMessage), "location": text(clientLocation), "clientOS": text(clientOS),
+            "time": text(transactionTime.formatted(.iso8601)), "expires": text(expirationTime.formatted(.iso8601)),
+            "userVerification": text(userVerification.rawValue), "canBeApproved": JSONValue(canBeApproved),
+        ])
+    }
+}

@@ -1,0 +1,113 @@
+import FoundationEssentials
+import KeywayOkta
+
+enum OktaOption {
+    static let org = Option("org", "URL", "The org's address, such as https://acme.okta.com")
+    static let clientID = Option("client-id", "ID", "The client id of the app that the authenticator is linked to")
+    static let enrollment = Option("enrollment", "ID", "The enrollment to use where there are several")
+    static let token = SecretOption(
+        "token-file", variable: "KEYWAY_OKTA_TOKEN", "an access token, in place of a sign-in")
+    static let redirectURI = Option(
+        "redirect-uri", "URI", "Sign in with a browser on this machine, through this registered loopback URI")
+    static let server = Option("authorization-server", "ID", "Sign in at this custom authorization server")
+    static let allowUnverified = Option(
+        "allow-unverified", "If user verification fails or is cancelled, approve without it and tell the org so")
+
+    /// For a command that reaches the org of an enrollment.
+    static let reaching = [enrollment, .caFile]
+    static let signingIn = [token.option, redirectURI, server]
+    static let verifying = [SecretOption.appPIN.option] + Option.keyOptions
+}
+
+/// One run of an `okta` command.
+struct OktaSession: Sendable {
+    let invocation: Invocation
+    let authenticator: PushAuthenticator
+
+    var output: Output { invocation.output }
+
+    /// A command's action, which reports this module's errors as any others.
+    static func action(_ body: @escaping @Sendable (Invocation) async throws -> Void) -> Command.Action {
+        { invocation in
+            do { try await body(invocation) } catch let error as DeviceAuthenticatorError { throw error.keywayError }
+        }
+    }
+
+    static func builder(_ invocation: Invocation, _ adjust: (ApplicationConfig) -> Void = { _ in })
+        -> DeviceAuthenticatorBuilder
+    {
+        let config = ApplicationConfig(applicationName: "keyway", applicationVersion: keywayVersion)
+        config.caFile = invocation[.caFile]
+        adjust(config)
+        return DeviceAuthenticatorBuilder(applicationConfig: config).addLogger(invocation.output.warn)
+    }
+
+    /// The org that `--org` and `--client-id` name.
+    static func namedOrg(_ invocation: Invocation) throws -> DeviceAuthenticatorConfig {
+        guard let url = URL(string: try invocation.required(OktaOption.org)) else {
+            throw invocation.usageError("--org takes a URL such as https://acme.okta.com")
+        }
+        return DeviceAuthenticatorConfig(orgURL: url, oidcClientId: try invocation.required(OktaOption.clientID))
+    }
+
+    init(_ invocation: Invocation, platform: DevicePlatform? = nil, displayName: String? = nil) async throws {
+        let usesKeys = invocation.command.options.contains { $0.name == Option.device.name }
+        let keys = usesKeys ? try await invocation.keyAccess() : KeyAccess(sources: [])
+        let pin = try await invocation.secret(.appPIN).map(ApplicationPIN.fixed)
+        self.invocation = invocation
+        authenticator = try Self.builder(invocation) {
+            ($0.platform, $0.displayName, $0.keys, $0.applicationPIN) = (platform, displayName, keys, pin)
+        }.create()
+    }
+
+    /// The one that `--enrollment` names, or else all. There is at least one.
+    func enrollments() throws -> [AuthenticatorEnrollment] {
+        let (all, wanted) = (try authenticator.loadEnrollments(), invocation[OktaOption.enrollment])
+        let chosen = all.filter { wanted == nil || $0.enrollmentId == wanted }
+        guard chosen.isEmpty else { return chosen }
+        throw KeywayError(
+            .noEnrollment, "this machine has no Okta enrollment\(wanted.map { " with the id \($0.quoted)" } ?? "")",
+            remedy: all.isEmpty ? "make one with keyway okta enroll" : "see keyway okta list")
+    }
+
+    func soleEnrollment() throws -> AuthenticatorEnrollment {
+        let chosen = try enrollments()
+        guard let only = chosen.first, chosen.count == 1 else { throw Self.choiceNeeded(among: chosen) }
+        return only
+    }
+
+    static func choiceNeeded(among enrollments: [AuthenticatorEnrollment]) -> KeywayError {
+        let listing = enrollments.map { "\($0.enrollmentId) (\($0))" }.joined(separator: ", ")
+        return KeywayError(.usage, "several enrollments match: \(listing)", remedy: "name one with --enrollment")
+    }
+
+    /// Runs `work` with a `manage` token, which is never stored: the one that was given, or else one from a sign-in.
+    func managing<Value>(_ org: DeviceAuthenticatorConfig, _ work: (AuthToken) async throws -> Value) async throws
+        -> Value
+    {
+        if let given = try await invocation.secret(OktaOption.token) { return try await work(.bearer(given.trimmed)) }
+        let token = try await signIn(at: org, afresh: false)
+        do {
+            return try await work(token)
+        } catch let error as DeviceAuthenticatorError where error.refusal?.needsFreshSignIn == true {
+            output.warn("the org wants a more recent sign-in")
+            return try await work(signIn(at: org, afresh: true))
+        }
+    }
+
+    private func signIn(at org: DeviceAuthenticatorConfig, afresh: Bool) async throws -> AuthToken {
+        let signIn = try await SignIn(
+            authenticator, config: org, server: invocation[OktaOption.server], within: invocation.timeout())
+        guard let redirect = invocation[OktaOption.redirectURI] else {
+            return try await signIn.byDeviceGrant { url, code in
+                output.event(
+                    "signIn", "To sign in, open \(url) on any device. The code is \(code).",
+                    ["url": JSONValue(url), "code": JSONValue(code)])
+            }
+        }
+        return try await signIn.byRedirect(to: redirect, afresh: afresh) { url in
+            output.event(
+                "signIn", "To sign in, open this in a browser on this machine: \(url)", ["url": JSONValue(url)])
+        }
+    }
+}
