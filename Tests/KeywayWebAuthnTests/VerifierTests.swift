@@ -1,0 +1,140 @@
+import FoundationEssentials
+import KeywayWebAuthn
+import Testing
+
+/// Makes responses by hand, so that each can be wrong in one way.
+private struct Forger {
+    let key: PrivateKey
+    var rpID = "example.com"
+    var flags: UInt8 = 0x01
+    var count: UInt32 = 5
+    var clientData: JSONValue = ["challenge": "AQ", "origin": "https://example.com"]
+
+    init(_ kind: KeyKind = .p256) throws { key = try .generate(kind) }
+
+    func assertion() throws -> AuthenticationResponse {
+        let (client, data) = (client("webauthn.get"), try header(flags))
+        return AuthenticationResponse(
+            id: Data([7]), clientDataJSON: client.data, authenticatorData: data.data,
+            signature: try key.sign(data + Crypto.sha256(client)).data, userHandle: nil, attachment: nil,
+            extensions: ExtensionResults(), authenticator: nil)
+    }
+
+    func registration(editing edit: (inout CBOR) -> Void = { _ in }) throws -> RegistrationResponse {
+        let client = client("webauthn.create")
+        var data = try header(flags | 0x40) + Bytes(zeros: 16)
+        data += try [0, 1, 7] + key.publicKey.cose().encoded
+        let signature = try key.sign(data + Crypto.sha256(client))
+        var object: CBOR = [
+            "fmt": "packed", "authData": .bytes(data),
+            "attStmt": ["alg": .int(key.kind.algorithm.rawValue), "sig": .bytes(signature)],
+        ]
+        edit(&object)
+        return RegistrationResponse(
+            id: Data([7]), clientDataJSON: client.data, attestationObject: object.encoded.data, transports: [],
+            attachment: nil, extensions: ExtensionResults(), authenticator: nil)
+    }
+
+    func verdict(storedCount: UInt32 = 0, verifier edit: (inout Verifier) -> Void = { _ in }) async -> KeywayError.Code?
+    {
+        await failure {
+            var verifier = try Verifier(relyingPartyID: "example.com")
+            edit(&verifier)
+            let publicKey = try key.publicKey.cose().encoded.data
+            return try verifier.verify(assertion(), challenge: Data([1]), publicKey: publicKey, signCount: storedCount)
+        }?.code
+    }
+
+    private func header(_ flags: UInt8) throws -> Bytes {
+        try Crypto.sha256(Bytes(rpID.utf8)) + [flags] + Bytes(bigEndian: count)
+    }
+
+    private func client(_ type: JSONValue) -> Bytes {
+        var json = clientData
+        json["type"] = json["type"] ?? type
+        return json.encoded
+    }
+}
+
+@Test(arguments: KeyKind.allCases)
+func everyAlgorithmVerifies(kind: KeyKind) async throws {
+    var forger = try Forger(kind)
+    let verifier = try Verifier(relyingPartyID: "example.com")
+    let stored = try verifier.verify(RegistrationResponse(json: forger.registration().json()), challenge: Data([1]))
+    #expect(stored.algorithm == kind.algorithm)
+    forger.count = 6
+    let assertion = try AuthenticationResponse(json: forger.assertion().json())
+    #expect(try verifier.verify(assertion, challenge: Data([1]), registration: stored).signCount == 6)
+
+    let impostor = try Forger(kind == .rsa ? .p256 : kind).assertion()
+    let error = await failure { try verifier.verify(impostor, challenge: Data([1]), registration: stored) }
+    #expect(error?.code == .badSignature)
+}
+
+@Test(
+    arguments: [
+        ("challenge", "Ag", .challengeMismatch), ("challenge", "AQ==", .challengeMismatch),
+        ("origin", "https://example.com:8443", .originMismatch), ("origin", "https://example.com/", .originMismatch),
+        ("type", "webauthn.create", .malformedResponse), ("crossOrigin", true, .originMismatch),
+        ("topOrigin", "https://other.example", .originMismatch), ("crossOrigin", false, nil), ("future", 1, nil),
+    ] as [(String, JSONValue, KeywayError.Code?)])
+func clientDataIsChecked(member: String, value: JSONValue, verdict: KeywayError.Code?) async throws {
+    var forger = try Forger()
+    forger.clientData[member] = value
+    #expect(await forger.verdict() == verdict)
+}
+
+@Test(
+    arguments: [
+        (0x04, .userNotPresent), (0x01, .userNotVerified), (0x15, .malformedResponse), (0x85, .malformedResponse),
+        (0x1D, nil),
+    ] as [(UInt8, KeywayError.Code?)])
+func flagsAreChecked(flags: UInt8, verdict: KeywayError.Code?) async throws {
+    var forger = try Forger()
+    forger.flags = flags
+    #expect(await forger.verdict { $0.requiresUserVerification = true } == verdict)
+}
+
+@Test(
+    arguments: [(0, 0, true), (1, 0, true), (6, 5, true), (5, 5, false), (4, 5, false), (0, 5, false)]
+        as [(UInt32, UInt32, Bool)])
+func theCounterMustGrowUnlessItIsAlwaysZero(count: UInt32, stored: UInt32, passes: Bool) async throws {
+    var forger = try Forger()
+    forger.count = count
+    #expect(await forger.verdict(storedCount: stored) == (passes ? nil : .counterDidNotIncrease))
+}
+
+@Test func anotherRPIDIsRefused() async throws {
+    var forger = try Forger()
+    forger.rpID = "other.example"
+    #expect(await forger.verdict() == .relyingPartyMismatch)
+}
+
+@Test(
+    arguments: [
+        ("fmt", "tpm", "\"tpm\""), ("fmt", "none", "not empty"), ("attStmt", ["alg": -37], "PS256"),
+        ("attStmt", ["alg": -8, "sig": .bytes([])], "not one for"), ("attStmt", ["alg": -7], "no sig"),
+        ("attStmt", ["alg": -7, "sig": .bytes([1])], "does not verify"),
+        ("attStmt", ["alg": -7, "x5c": []], "x5c"), ("authData", .bytes([1]), "malformed"),
+    ] as [(CBOR, CBOR, String)])
+func aBadStatementIsRefusedByName(member: CBOR, value: CBOR, complaint: String) async throws {
+    let response = try Forger().registration { $0[member] = value }
+    let error = await failure { try Verifier(relyingPartyID: "example.com").verify(response, challenge: Data([1])) }
+    #expect(error?.message.contains(complaint) == true)
+    #expect(error?.code.category == .refused)
+}
+
+@Test func anAppsOriginIsComparedAsItIs() async throws {
+    var forger = try Forger()
+    forger.clientData["origin"] = "android:apk-key-hash:AbC"
+    let verifier = try Verifier(relyingPartyID: "example.com", origins: ["android:apk-key-hash:AbC"])
+    #expect(try verifier.verify(forger.registration(), challenge: Data([1])).credentialID == Data([7]))
+}
+
+/// The derived members of the files were computed by Python's cryptography.
+@Test(.enabled(if: TestData.isPresent), arguments: ["yubikey-5", "yubikey-neo", "packed-ed25519", "windows-hello-tpm"])
+func aRealRegistrationIsWrittenBackWithTheSameDerivedMembers(name: String) throws {
+    let file = try TestData.json("real-keys/registrations/\(name).json")
+    let written = try JSONValue(parsing: RegistrationResponse(json: file.json()).json())
+    #expect(written["response"] == file["response"])
+}
