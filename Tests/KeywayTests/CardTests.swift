@@ -45,17 +45,19 @@ private func ctap2(_ request: Bytes = [4]) -> (CardProtocol) throws -> Bytes {
 
 @Test(arguments: ["6d00", "6700", "6a81", "6f00"])
 func anyRefusalOfGetInfoMeansU2F(status: String) {
-#expect(throws: CTAPStatus.invalidCommand) { try talk(status, to: ctap2()) }
+    #expect(throws: CTAPStatus.invalidCommand) { try talk(status, to: ctap2()) }
 }
 
 @Test(arguments: [nil, rightPIN])
 func aSpentTapIsRenewedAndNotTakenForAWrongPIN(pin: String?) async throws {
-let (key, user) = (VirtualKey(pin: pin), User(pins: rightPIN))
-let card = SecurityKey(AuthenticatorDescription(device: "nfc:reader", name: "reader", transport: .nfc)) { try key.connect(waiter: $0) }
-key.inject(.error(0x34).on("makeCredential"))
-_ = try await client(AuthenticatorSource(scan: { [card] }), user: user).register(creation(verification: .preferred))
-#expect(key.requests("makeCredential").count == 2)
-#expect(!user.kinds.contains(.wrongPIN))
+    let (key, user) = (VirtualKey(pin: pin), User(pins: rightPIN))
+    let card = SecurityKey(AuthenticatorDescription(device: "nfc:reader", name: "reader", transport: .nfc)) {
+        try key.connect(waiter: $0)
+    }
+    key.inject(.error(0x34).on("makeCredential"))
+    _ = try await client(AuthenticatorSource(scan: { [card] }), user: user).register(creation(verification: .preferred))
+    #expect(key.requests("makeCredential").count == 2)
+    #expect(!user.kinds.contains(.wrongPIN))
 }
 
 @Test func aBrokenCardIsAClearError() async {

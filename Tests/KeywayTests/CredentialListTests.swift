@@ -50,11 +50,11 @@ func aLongListIsProbedInBatchesAndOnlyTheMatchIsSent(count: Int?, size: Int?, id
 }
 
 @Test func anUnexplainedErrorOnOneIDHidesNoOther() async throws {
-let key = VirtualKey()
-let (id, foreign) = (try await key.enrol().id, strangers(1, length: 200))
-let touchy = key.with { request, forward in try request.count > 250 ? [0x7F] : forward(request) }
-#expect(try await client(touchy).assert(request(foreign + [id])).id == id)
-#expect(await failure { try await client(touchy).assert(request(foreign + strangers(1))) }?.code == .keyFault)
+    let key = VirtualKey()
+    let (id, foreign) = (try await key.enrol().id, strangers(1, length: 200))
+    let touchy = key.with { request, forward in try request.count > 250 ? [0x7F] : forward(request) }
+    #expect(try await client(touchy).assert(request(foreign + [id])).id == id)
+    #expect(await failure { try await client(touchy).assert(request(foreign + strangers(1))) }?.code == .keyFault)
 }
 
 @Test(arguments: [300, 1023])

@@ -92,13 +92,13 @@ func aLargeBlobComesBack(size: Int, pin: String?) async throws {
 }
 
 @Test func theMinimumPINLengthIsToldToTheSitesThatWereNamed() async throws {
-let key = VirtualKey()
-try await KeyAccess(sources: [.virtual(key)], interaction: User()).withSecurityKey { key in
-try await key.revealMinimumPINLength(to: [site])
-try await key.setMinimumPINLength(6)
-}
-let registration = try await key.enrol(creation { $0.extensions.minimumPINLength = true })
-#expect(AttestationObject(registration.attestationObject)?.authenticatorData.extensions?["minPinLength"] == 6)
+    let key = VirtualKey()
+    try await KeyAccess(sources: [.virtual(key)], interaction: User()).withSecurityKey { key in
+        try await key.revealMinimumPINLength(to: [site])
+        try await key.setMinimumPINLength(6)
+    }
+    let registration = try await key.enrol(creation { $0.extensions.minimumPINLength = true })
+    #expect(AttestationObject(registration.attestationObject)?.authenticatorData.extensions?["minPinLength"] == 6)
 }
 
 @Test func aRequiredExtensionThatTheKeyLacksIsNamed() async throws {

@@ -9,6 +9,8 @@ final class Contest: Sendable {
         case eligible
         /// Known to hold a listed credential.
         case holder
+        /// A phone. Nobody knows what it holds, so a key must be touched to be preferred to it.
+        case offered
     }
 
     private struct State {
@@ -16,8 +18,6 @@ final class Contest: Sendable {
         var winner: String?
         var listeners: [AsyncStream<Void>.Continuation] = []
         var onClaim: (@Sendable (String) -> Void)?
-
-        var isSettled: Bool { !standings.values.contains { $0 == .scanning || $0 == .preparing } }
     }
 
     /// How long a slow or silent key may keep the others waiting.
@@ -34,7 +34,6 @@ final class Contest: Sendable {
         let listeners = state.withLock { state in
             state.standings[entrant] = standing
             if standing == nil, state.winner == entrant { state.winner = nil }
-            guard state.isSettled else { return [AsyncStream<Void>.Continuation]() }
             defer { state.listeners = [] }
             return state.listeners
         }
@@ -42,14 +41,16 @@ final class Contest: Sendable {
     }
 
     /// Whether `entrant` is the only key, or the only one known to hold the credential, once all have been asked.
-    func isUnopposed(_ entrant: String) async -> Bool {
-        let (settled, listener) = AsyncStream<Void>.makeStream()
-        let mustWait = state.withLock { state in
-            guard !state.isSettled else { return false }
-            state.listeners.append(listener)
-            return true
+    ///
+    /// While another key is known to hold it and this one is not, there is no answer: this one stands back.
+    func isUnopposed(_ entrant: String) async throws -> Bool {
+        let isSettled: @Sendable ([String: Standing]) -> Bool = {
+            !$0.values.contains { $0 == .scanning || $0 == .preparing }
         }
-        if mustWait { try? await withDeadline(.now + Self.patience) { for await _ in settled {} } }
+        if !isSettled(state.value.standings) {
+            try? await withDeadline(.now + Self.patience) { try await self.wait(until: isSettled) }
+        }
+        try await wait { $0[entrant] == .holder || !$0.values.contains(.holder) }
         return state.withLock { state in
             let rivals = state.standings.filter { $0.key != entrant && $0.value != .scanning }.values
             return rivals.isEmpty || state.standings[entrant] == .holder && rivals.allSatisfy { $0 == .eligible }
@@ -64,5 +65,16 @@ final class Contest: Sendable {
             return state.winner == nil ? state.onClaim : nil
         }
         onClaim?(entrant)
+    }
+
+    private func wait(until condition: @Sendable ([String: Standing]) -> Bool) async throws {
+        while true {
+            guard !Task.isCancelled else { throw KeywayError.cancelled }
+            let change = state.withLock { state in
+                condition(state.standings) ? nil : AsyncStream<Void> { state.listeners.append($0) }
+            }
+            guard let change else { return }
+            for await _ in change {}
+        }
     }
 }

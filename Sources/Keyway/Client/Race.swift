@@ -87,7 +87,9 @@ struct Race<Value: Sendable> {
             let before = Set(sources[index].present?.map(\.description.device) ?? [])
             switch result {
             case .success(let found): (sources[index].present, sources[index].problem) = (found, nil)
-            case .failure(let error): (sources[index].present, sources[index].problem) = ([], error)
+            case .failure(let error):
+                if sources.count > 1, sources[index].problem == nil { announce(error, of: index) }
+                (sources[index].present, sources[index].problem) = ([], error)
             }
             dropped.subtract(before.subtracting(sources[index].present?.map(\.description.device) ?? []))
             launch(from: [index])
@@ -117,15 +119,18 @@ struct Race<Value: Sendable> {
             sources[attempt.source].present?.removeAll { $0.description.device == device }
         } else if error.code != .cancelled || wasChosen {
             dropped.insert(device)
-            if sources[attempt.source].source.isAttached || error.code.category != .noKey {
-                failures.append(error)
-            } else {
-                sources[attempt.source].problem = error
-            }
+            failures.append(error)
+            if !attempts.isEmpty { announce(error, of: attempt.source) }
         }
         // Keys that stood back for this one have their turn.
         launch(from: Array(sources.indices))
         return nil
+    }
+
+    /// Someone who asked for a phone waits for it, and must hear that it is out while the keys go on.
+    private func announce(_ error: KeywayError, of source: Int) {
+        guard !sources[source].source.isAttached, error.code != .cancelled else { return }
+        ceremony.notify(.notice, "The phone cannot be used: \(error)")
     }
 
     private mutating func errorWithNoKeyAtWork() -> KeywayError? {
@@ -180,8 +185,7 @@ struct Race<Value: Sendable> {
                 let device = authenticator.description.device
                 guard attempts[device] == nil, !dropped.contains(device) else { continue }
                 starting[device] = (authenticator, index)
-                // Nobody knows what a phone holds, so a key must be touched to be preferred to it.
-                ceremony.contest.set(sources[index].source.isAttached ? .preparing : .holder, for: device)
+                ceremony.contest.set(sources[index].source.isAttached ? .preparing : .offered, for: device)
             }
         }
         for (device, (authenticator, index)) in starting {

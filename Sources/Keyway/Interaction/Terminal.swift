@@ -15,7 +15,8 @@ package struct Terminal: Sendable {
 
     /// One line, without its end. End of input is `declined`. Cancelling the task restores the terminal.
     package func ask(_ prompt: String, secret: Bool = false) async throws -> String {
-        try await WorkerThread.run { waiter in try readLine(after: prompt, secret: secret, waiter: waiter) }
+        if secret { discardTypeAhead() }
+        return try await WorkerThread.run { waiter in try readLine(after: prompt, secret: secret, waiter: waiter) }
     }
 
     /// The index of one of `choices`, asked for until the answer is one.
@@ -31,8 +32,12 @@ package struct Terminal: Sendable {
 
     /// True only for an explicit yes.
     package func confirm(_ question: String) async throws -> Bool {
-        try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())
+        discardTypeAhead()
+        return try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())
     }
+
+    /// A YubiKey that is touched while it is not blinking types a one-time password and Enter, which is no answer.
+    private func discardTypeAhead() { tcflush(device.raw, TCIFLUSH) }
 
     private func readLine(after prompt: String, secret: Bool, waiter: Waiter) throws -> String {
         var saved = termios()

@@ -43,6 +43,8 @@ final class CardLink: Link {
         }
     }
 
+    func renewPresence(waiter: Waiter) throws { try naming { try attach(waiter: waiter) } }
+
     /// Cutting the power ends a wait for a touch, and makes the card forget its PIN token.
     func close() { pcsc.release(poweringOff: true) }
 

@@ -26,6 +26,8 @@ struct CardProtocol {
         }
         switch reply.status {
         case StatusWord.ok: return reply.data
+        // A card with U2F alone refuses getInfo in whatever words it likes.
+        case _ where request == CTAPCommand.getInfo.request(): throw CTAPStatus.invalidCommand
         case StatusWord.unknownInstruction, StatusWord.unknownClass: throw CTAPStatus.invalidCommand
         case StatusWord.wrongLength: throw CTAPStatus.invalidLength
         default:

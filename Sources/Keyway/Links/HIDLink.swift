@@ -66,8 +66,10 @@ final class HIDLink: Link {
             try send(command, payload)
             let reply: CTAPHID.Message
             do {
+                let isInstant = command == .initialize || payload == CTAPCommand.getInfo.request()
                 reply = try receiveReply(
-                    nonce: command == .initialize ? payload : nil, waiter: waiter, progress: progress)
+                    nonce: command == .initialize ? payload : nil, by: isInstant ? .now + Self.silenceLimit : nil,
+                    waiter: waiter, progress: progress)
             } catch {
                 if command == .cbor { stopWaitingForTouch() }
                 throw error
@@ -81,7 +83,7 @@ final class HIDLink: Link {
     /// Reads the key's last word too, so that the next program does not find it busy.
     private func stopWaitingForTouch() {
         guard (try? send(.cancel, [])) != nil else { return }
-        _ = try? receiveReply(nonce: nil, waiter: Waiter(deadline: .now + .milliseconds(100))) { _ in }
+        _ = try? receiveReply(nonce: nil, by: nil, waiter: Waiter(deadline: .now + .milliseconds(100))) { _ in }
     }
 
     private func send(_ command: CTAPHID.Command, _ payload: Bytes) throws {
@@ -99,13 +101,19 @@ final class HIDLink: Link {
     }
 
     /// Skips keep-alives, other programs' channels, and answers to their INIT, which bear another nonce.
-    private func receiveReply(nonce: Bytes?, waiter: Waiter, progress: (CTAPHID.Progress) -> Void) throws
+    private func receiveReply(
+        nonce: Bytes?, by firstDue: ContinuousClock.Instant?, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
+    ) throws
         -> CTAPHID.Message
     {
-        var due: ContinuousClock.Instant? = nonce == nil ? nil : .now + Self.silenceLimit
+        var due = firstDue
         var assembly: CTAPHID.Assembly?
         while true {
-            guard let bytes = try readReport(by: due, waiter: waiter) else {
+            guard let bytes = try readReport(by: due ?? .now + .seconds(1), waiter: waiter) else {
+                guard due != nil else {
+                    progress(.processing)
+                    continue
+                }
                 throw KeywayError.fault(in: key, assembly == nil ? "does not answer" : "cut its reply short")
             }
             switch CTAPHID.Report(bytes) {
@@ -129,10 +137,10 @@ final class HIDLink: Link {
         }
     }
 
-    private func readReport(by due: ContinuousClock.Instant?, waiter: Waiter) throws -> Bytes? {
+    private func readReport(by due: ContinuousClock.Instant, waiter: Waiter) throws -> Bytes? {
         guard let device else { throw KeywayError.removed(key) }
         while partialReport.count < sizes.input {
-            guard due.map({ .now < $0 }) ?? true, try waiter.wait(for: device.raw, atMost: due.map { $0 - .now })
+            guard .now < due, try waiter.wait(for: device.raw, atMost: due - .now)
             else { return nil }
             var piece = Bytes()
             do {

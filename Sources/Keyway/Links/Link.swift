@@ -14,11 +14,15 @@ package protocol Link: AnyObject {
     /// Called after a prompt. If the card was lifted meanwhile, calls `onAbsence` and waits for it to come back.
     func resume(waiter: Waiter, onAbsence: () -> Void) throws
 
+    /// Gives a card power anew, which renews the tap that an operation has spent.
+    func renewPresence(waiter: Waiter) throws
+
     /// Lets other programs have the device.
     func close()
 }
 
 extension Link {
     package func resume(waiter: Waiter, onAbsence: () -> Void) {}
+    package func renewPresence(waiter: Waiter) {}
     package func close() {}
 }

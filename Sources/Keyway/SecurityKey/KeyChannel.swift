@@ -31,16 +31,21 @@ final class KeyChannel {
     /// The reply's map, which is empty for a bare success.
     @discardableResult
     func send(_ command: CTAPCommand, _ parameters: CBOR? = nil) throws -> CBOR {
-        // A finger for a token was asked for already, in other words.
-        var reader = ByteReader(try exchange(.cbor, command.request(parameters), prompts: command != .clientPIN))
+        let isCeremony = command == .makeCredential || command == .getAssertion
+        let wantsTouch = isCeremony && parameters?[5]?["up"] != false || command == .selection || command == .reset
+        var reader = ByteReader(try exchange(.cbor, command.request(parameters), wantsTouch: wantsTouch))
         guard let status = reader.byte().map(CTAPStatus.init) else { throw malformedReply }
+        // Cards say "PIN blocked for now" when they mean that the tap is spent, or too long ago.
+        if isCeremony, wantsTouch, key.transport == .nfc, status == .pinAuthBlocked || status == .presenceRequired {
+            throw SpentTap()
+        }
         guard status == .ok else { throw status }
         guard let reply = reader.rest.isEmpty ? [:] : reader.cbor(), reply.map != nil else { throw malformedReply }
         return reply
     }
 
     func sendU2F(_ request: Bytes) throws -> APDU.Response {
-        guard let reply = APDU.Response(decoding: try exchange(.message, request, prompts: false)) else {
+        guard let reply = APDU.Response(decoding: try exchange(.message, request, wantsTouch: false)) else {
             throw malformedReply
         }
         return reply
@@ -64,16 +69,31 @@ final class KeyChannel {
         return wasLifted
     }
 
+    /// Runs `operation`, and again with new power if a card wants another tap. The card has then lost its token.
+    func renewingTap<Value>(_ operation: () throws -> Value) throws -> Value {
+        for isRetry in [false, true] {
+            if isRetry { try link.renewPresence(waiter: waiter) }
+            do { return try operation() } catch is SpentTap {}
+        }
+        throw KeywayError(
+            .timedOut, "the card on \(key) wants a new tap", remedy: "lift it off the reader and try again")
+    }
+
+    private struct SpentTap: Error {}
+
     func close() { link.close() }
 
     var malformedReply: KeywayError { .fault(in: key, "sent a malformed reply") }
 
-    private func exchange(_ command: CTAPHID.Command, _ payload: Bytes, prompts: Bool) throws -> Bytes {
+    private func exchange(_ command: CTAPHID.Command, _ payload: Bytes, wantsTouch: Bool) throws -> Bytes {
         var awaitsTouch = false
+        let start = ContinuousClock.now
         do {
             return try link.exchange(command, payload, waiter: waiter) { progress in
                 awaitsTouch = progress == .presenceNeeded
-                if awaitsTouch, prompts { promptForTouch() }
+                // Not every key says that it is waiting.
+                let isSlow = key.transport != .nfc && start.duration(to: .now) >= .seconds(1)
+                if wantsTouch, awaitsTouch || isSlow { promptForTouch() }
             }
         } catch let error as KeywayError where error.code == .timedOut {
             if awaitsTouch || command == .message && touchPrompt == nil { throw CTAPStatus.userActionTimeout }

@@ -35,21 +35,29 @@ extension KeySession {
         result.extensions.usedAppID = target.rpID != request.rpID
         result.extensions.credentialBlob = result.authenticatorData.extensions?["credBlob"]?.bytes?.data
         if !result.authenticatorData.flags.contains(.userVerified) { result.extensions.prf = nil }
-        if inputs.wantsPRF, !plan.evaluatesPRF, device.info.extensions.contains("hmac-secret") {
-            ceremony.notify(
-                .notice, "No prf result: \(description) needs a PIN for that. Set one: keyway pin set",
-                about: description)
-        }
+        if inputs.wantsPRF { try mentionThatPRFNeedsAPIN() }
         if let largeBlobKey = chosen.largeBlobKey, plan.largeBlobKey {
             if candidates.count > 1 { try resume() }
             if let blob = inputs.largeBlobToWrite {
-                result.extensions.wroteLargeBlob = try device.writeLargeBlob(
-                    blob.octets, key: largeBlobKey, proof: usedProof)
+                result.extensions.wroteLargeBlob = try write(blob.octets, key: largeBlobKey, proof: usedProof)
             } else {
                 result.extensions.largeBlob = try device.readLargeBlob(key: largeBlobKey)?.data
             }
         }
         return result
+    }
+
+    /// The assertion is made by now, so a key that refuses the blob fails only the extension.
+    private func write(_ blob: Bytes, key: Bytes, proof: Proof) throws -> Bool {
+        let device = try device
+        do {
+            guard case .fingerprint = proof, !FidoDevice.cachesTokens else {
+                return try device.writeLargeBlob(blob, key: key, proof: proof)
+            }
+            return try withFingerprint { try device.writeLargeBlob(blob, key: key, proof: $0) }
+        } catch is CTAPStatus {
+            return false
+        }
     }
 
     /// Finds the credential before the user is troubled, unless one request can tell as much.
@@ -137,6 +145,13 @@ extension KeySession {
             throw accounts.choiceNeeded(at: rpID)
         }
         return candidates[index]
+    }
+
+    func mentionThatPRFNeedsAPIN() throws {
+        guard try info.extensions.contains("hmac-secret"), try !info.isProtected else { return }
+        ceremony.notify(
+            .notice, "\(description) gives no prf result until it has a PIN. Set one: keyway pin set",
+            about: description)
     }
 
     private func nothingFound(_ request: AssertionRequest, _ proof: Proof) -> KeywayError {

@@ -28,6 +28,7 @@ extension KeySession {
             throw device.channel.malformedReply
         }
         let outputs = result.attestation.authenticatorData.extensions
+        if request.options.extensions.wantsPRF { try mentionThatPRFNeedsAPIN() }
         result.attachment = device.info.attachment
         result.extensions.isDiscoverable = plan.isDiscoverable
         result.extensions.isPRFEnabled = outputs?["hmac-secret"] == true
@@ -42,7 +43,12 @@ extension KeySession {
         guard !ids.isEmpty else { return .absent }
         var result = SearchResult.unknown
         if ids.count > 1 || plan.usesU2F {
-            result = try device.search(ids, rpID: request.rpID, clientDataHash: request.clientDataHash)
+            do {
+                result = try device.search(ids, rpID: request.rpID, clientDataHash: request.clientDataHash)
+            } catch is CTAPStatus where !plan.usesU2F {
+                // As in a browser, an id that the key cannot make sense of is not one of its own.
+                result = .absent
+            }
         }
         let underAppID = try request.options.extensions.appIDExclude.flatMap {
             try searchLegacy(ids, appID: $0, clientDataHash: request.clientDataHash)

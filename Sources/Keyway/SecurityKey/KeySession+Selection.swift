@@ -9,7 +9,7 @@ extension KeySession {
     /// Makes this the chosen key, asking for a touch only if another key could serve as well.
     func becomeChosen() async throws {
         let (contest, entrant) = (ceremony.contest, description.device)
-        if contest.winner != entrant, await !contest.isUnopposed(entrant) { try collectTouch(.select) }
+        if contest.winner != entrant, try await !contest.isUnopposed(entrant) { try collectTouch(.select) }
         try claim()
     }
 

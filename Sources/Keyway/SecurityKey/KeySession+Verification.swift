@@ -1,9 +1,11 @@
 extension KeySession {
     private static let mostPINPrompts = 5
 
-    /// Runs `operation` with the user verified as `plan` says: by finger, then by PIN, then, if that is only preferred
+    /// Runs `request` with the user verified as `plan` says: by finger, then by PIN, then, if that is only preferred
     /// and the PIN cannot be had, not at all.
-    func verifying<Value>(_ plan: VerificationPlan, _ operation: (Proof) throws -> Value) async throws -> Value {
+    func verifying<Value>(_ plan: VerificationPlan, _ request: (Proof) throws -> Value) async throws -> Value {
+        let channel = try device.channel
+        func operation(_ proof: Proof) throws -> Value { try channel.renewingTap { try request(proof) } }
         if plan.need == .discouraged {
             do {
                 return try operation(.none)
@@ -38,7 +40,7 @@ extension KeySession {
         .uvInvalid, .uvBlocked, .pinRequired, .unauthorizedPermission, .pinAuthInvalid,
     ]
 
-    private func withFingerprint<Value>(_ operation: (Proof) throws -> Value) throws -> Value {
+    func withFingerprint<Value>(_ operation: (Proof) throws -> Value) throws -> Value {
         let device = try device
         // On these keys the finger is the touch as well.
         device.channel.touchPrompt = nil

@@ -18,24 +18,20 @@ extension FidoDevice {
         }
     }
 
-    /// Replaces the credential's blob, or with nil removes it. False if the key has no room, or refuses.
+    /// Replaces the credential's blob, or with nil removes it. False if the key has no room.
     func writeLargeBlob(_ blob: Bytes?, key: Bytes, proof: Proof) throws -> Bool {
-        do {
-            let before = try readArray()
-            var entries = before.filter { LargeBlobEntry.open($0, key: key) == nil }
-            if let blob { entries.append(try LargeBlobEntry.seal(blob, key: key)) }
-            guard entries != before else { return true }
-            let array = CBOR.array(entries).encoded
-            guard array.count + Self.checksumLength <= info.maxLargeBlobArraySize else { return false }
-            if proof.isVerified {
-                try call { device in proof.withPIN { fido_dev_largeblob_set_array(device, array, array.count, $0) } }
-            } else {
-                try writeUnprotected(array + Crypto.sha256(array).prefix(Self.checksumLength))
-            }
-            return true
-        } catch is CTAPStatus {
-            return false
+        let before = try readArray()
+        var entries = before.filter { LargeBlobEntry.open($0, key: key) == nil }
+        if let blob { entries.append(try LargeBlobEntry.seal(blob, key: key)) }
+        guard entries != before else { return true }
+        let array = CBOR.array(entries).encoded
+        guard array.count + Self.checksumLength <= info.maxLargeBlobArraySize else { return false }
+        if proof.isVerified {
+            try call { device in proof.withPIN { fido_dev_largeblob_set_array(device, array, array.count, $0) } }
+        } else {
+            try writeUnprotected(array + Crypto.sha256(array).prefix(Self.checksumLength))
         }
+        return true
     }
 
     /// A damaged array counts as empty, as CTAP says.

@@ -1,5 +1,8 @@
 import Keyway
 
+private let informedSite = Option(
+    "rp", "ID", "A site that may learn the length through the minPinLength extension", isRepeatable: true)
+
 extension Command {
     static let config = Command(
         name: "config", summary: "Change a key's settings", details: "`keyway info` shows them as they are.",
@@ -17,7 +20,8 @@ extension Command {
 
     private static let minimumPINLength = Command(
         name: "min-pin-length", summary: "Raise the minimum PIN length", operands: ["LENGTH"],
-        options: Option.managementOptions, examples: ["keyway config min-pin-length 8"]
+        options: [informedSite] + Option.managementOptions,
+        examples: ["keyway config min-pin-length 8 --rp example.com"]
     ) { invocation in
         guard let length = invocation.operands.first.flatMap({ Int($0) }) else {
             throw invocation.usageError("LENGTH is not a number")
@@ -27,6 +31,8 @@ extension Command {
             try await invocation.confirm(
                 "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, which erases "
                     + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
+            // First, because a longer minimum may force a PIN change, after which the key takes nothing else.
+            if invocation.has(informedSite) { try await key.revealMinimumPINLength(to: invocation.all(informedSite)) }
             try await key.setMinimumPINLength(length)
         }
     }

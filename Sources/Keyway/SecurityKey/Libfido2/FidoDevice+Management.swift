@@ -1,5 +1,6 @@
 internal import CFido2
 import FoundationEssentials
+import Glibc
 
 extension FidoDevice {
     func setPIN(_ pin: Secret, replacing old: Secret?) throws {
@@ -16,6 +17,14 @@ extension FidoDevice {
 
     func setMinimumPINLength(_ length: Int, _ proof: Proof) throws {
         try call { device in proof.withPIN { fido_dev_set_pin_minlen(device, length, $0) } }
+    }
+
+    func revealMinimumPINLength(to rpIDs: [String], _ proof: Proof) throws {
+        let names = rpIDs.map { strdup($0) }
+        defer { for name in names { free(name) } }
+        try call { device in
+            proof.withPIN { fido_dev_set_pin_minlen_rpid(device, names.map { UnsafePointer($0) }, names.count, $0) }
+        }
     }
 
     func forcePINChange(_ proof: Proof) throws {

@@ -101,6 +101,8 @@ extension FidoDevice {
         return proof
     }
 
+    static var cachesTokens: Bool { dlsym(nil, "fido_dev_get_puat") != nil }
+
     /// From 1.17 on, has libfido2 fetch one token and use it until the device is closed. Before, it does nothing.
     func cacheToken(_ proof: Proof, for permissions: Permissions, rpID: String) throws {
         typealias GetToken =

@@ -101,9 +101,9 @@ extension SecurityKey {
 extension KeySession {
     fileprivate func standForManagement() async throws {
         enter(as: .eligible)
-        // A script must not change whichever key happens to answer first.
-        guard ceremony.interaction.isInteractive else {
-            let isAlone = await ceremony.contest.isUnopposed(description.device)
+        // Neither a script, nor a card that lies on its reader and needs no touch, may settle which key is changed.
+        guard ceremony.interaction.isInteractive, description.transport != .nfc else {
+            let isAlone = try await ceremony.contest.isUnopposed(description.device)
             try claim()
             if isAlone { return }
             throw KeywayError(
@@ -121,7 +121,7 @@ extension KeySession {
         do {
             try device.reset()
             return true
-        } catch CTAPStatus.notAllowed {
+        } catch CTAPStatus.notAllowed, CTAPStatus.pinAuthBlocked {
             return false
         }
     }

@@ -20,6 +20,24 @@ extension KeySession {
         try await configuring { try $0.setMinimumPINLength(length, $1) }
     }
 
+    /// Names the sites that may learn the minimum PIN length through the minPinLength extension, in place of any before.
+    public func revealMinimumPINLength(to relyingPartyIDs: [String]) async throws {
+        try checkMinimumPINLength(info.minimumPINLength)
+        let ids = try relyingPartyIDs.map(DomainName.relyingPartyID)
+        let tooMany = KeywayError(
+            .invalidInput, "\(description) cannot take this list of rp ids",
+            remedy: "name at least one, and fewer or shorter ones")
+        // libfido2 has room for 128 bytes of parameters.
+        guard !ids.isEmpty, CBOR.array(ids.map(CBOR.text)).encoded.count <= 126 else { throw tooMany }
+        try await configuring { device, proof in
+            do {
+                try device.revealMinimumPINLength(to: ids, proof)
+            } catch CTAPStatus.keyStoreFull, CTAPStatus.invalidParameter {
+                throw tooMany
+            }
+        }
+    }
+
     /// Makes the key refuse its PIN until it has been changed.
     public func forcePINChange() async throws {
         guard try info.has("setMinPINLength") else {
