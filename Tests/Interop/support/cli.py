@@ -51,9 +51,9 @@ class Keyway:
         """Starts any other program in the same environment."""
         return self._launch(Process, command, **options)
 
-    def on_terminal(self, *arguments, **options):
+    def on_terminal(self, *arguments, prefix=(), **options):
         """Starts the command with a pseudo-terminal as its /dev/tty."""
-        return self._launch(Terminal, [BINARY, *arguments], **options)
+        return self._launch(Terminal, [*prefix, BINARY, *arguments], **options)
 
     def create_key(self, profile=None, pin=None):
         """Makes a virtual key's file, for `--device virtual:FILE` or `serve`."""
