@@ -50,13 +50,14 @@ extension VirtualKey {
 private final class InProcessLink: Link {
     private let key: VirtualKey
     private let insertion: Int
+    private let session: Session
     private var turn: Turn?
 
     init(_ key: VirtualKey, waiter: Waiter) throws {
         _ = try key.store
         turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: false)
         guard let insertion = key.controls.insertion else { throw KeywayError.unplugged }
-        (self.key, self.insertion) = (key, insertion)
+        (self.key, self.insertion, session) = (key, insertion, key.controls.powerUp())
     }
 
     var capabilities: CTAPHID.Capabilities { key.capabilities }
@@ -68,7 +69,9 @@ private final class InProcessLink: Link {
         guard turn != nil else { throw KeywayError.unplugged }
         let reply = try withExtendedLifetime(self) {
             try withoutActuallyEscaping(progress) { progress in
-                try key.answer(command, payload, from: Caller(waiter: waiter, progress: progress), insertion: insertion)
+                try key.answer(
+                    command, payload, from: Caller(waiter: waiter, progress: progress), insertion: insertion,
+                    session: session)
             }
         }
         if command == .cbor, reply == [CTAPStatus.keepAliveCancel.rawValue] { try waiter.check() }

@@ -87,7 +87,7 @@ public final class VirtualKey: Sendable {
     }
 
     /// Answers a `.cbor` or `.message` request that arrived during `insertion`. The caller holds the key's ``Turn``.
-    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, insertion: Int, card: Session? = nil)
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, insertion: Int, session: Session)
         throws -> Bytes
     {
         guard controls.insertion == insertion else { throw KeywayError.unplugged }
@@ -95,7 +95,7 @@ public final class VirtualKey: Sendable {
         defer {
             controls.record(kind == .cbor ? .init(ctap2: request, reply: reply) : .init(u2f: request, reply: reply))
         }
-        let firmware = try firmware(for: host, insertion: insertion, session: card ?? controls.powerUp())
+        let firmware = try firmware(for: host, insertion: insertion, session: session)
         let answer = try kind == .cbor ? firmware.answer(ctap2: request) : firmware.answer(u2f: request).encoded
         reply = answer
         return answer

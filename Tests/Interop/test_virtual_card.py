@@ -131,6 +131,11 @@ def test_tap_is_spent_until_the_power_is_cut(reader):
     assert reader.ctap(MAKE)[0][0] == 0
 
 
+def test_tap_lapses_after_two_minutes(reader):
+    reader.key.control("clock", "121")
+    assert reader.ctap(MAKE)[0] == b"\x34"
+
+
 def test_wait_is_polled_cancelled_or_dropped(reader):
     reader.key.control("presence", "wait")
     assert reader.ctap(MAKE, p1="80") == reader.apdu(POLL) == (b"\x02", "9100")

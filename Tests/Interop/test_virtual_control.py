@@ -49,7 +49,7 @@ def waiting(served_key, ctap):
 )
 def test_wait_is_ended(served_key, waiting, action, status):
     future, _ = waiting
-    assert ask(served_key, "status")["waitingForTouch"]
+    wait_until(lambda: ask(served_key, "status")["waitingForTouch"], "the key to wait")
 
     served_key.control(*action.split())
 

@@ -7,7 +7,7 @@ extension Firmware {
         case getTokenUsingPIN = 9
     }
 
-    private var needsPowerCycle: Bool { session.wrongPINsInARow >= 3 }
+    private var needsPowerCycle: Bool { power.wrongPINsInARow >= 3 }
 
     /// CTAP 2.1, 6.5.5.
     func clientPIN(_ parameters: Parameters) throws -> CBOR? {
@@ -71,7 +71,7 @@ extension Firmware {
         try secret.check(tag, message: encrypted + current)
         try checkPIN(current, under: secret)
         try store.changeSettings { try $0.setPIN(newPIN(encrypted, under: secret)) }
-        session.token = nil
+        power.tokenGeneration += 1
     }
 
     private func newPIN(_ encrypted: Bytes, under secret: SharedSecret) throws -> Bytes {
@@ -127,7 +127,7 @@ extension Firmware {
             return (true, settings.pinTries)
         }
         controls.change { $0.counts.pinChecks += 1 }
-        session.wrongPINsInARow = isRight ? 0 : session.wrongPINsInARow + 1
+        power.wrongPINsInARow = isRight ? 0 : power.wrongPINsInARow + 1
         guard !isRight else { return }
         session.forgetAgreementKey(for: secret.pinProtocol)
         throw triesLeft == 0 ? CTAPStatus.pinBlocked : needsPowerCycle ? .pinAuthBlocked : .pinInvalid

@@ -50,6 +50,6 @@ extension Firmware {
             if forcesChange || settings.pinHash != nil && settings.pinLength < length { settings.mustChangePIN = true }
             mustChangePIN = settings.mustChangePIN
         }
-        if mustChangePIN { session.token = nil }
+        if mustChangePIN { power.tokenGeneration += 1 }
     }
 }

@@ -4,7 +4,7 @@ extension Firmware {
 
     /// CTAP 2.1, 6.6.
     func reset() throws {
-        guard controls.now - session.poweredAt <= Self.resetWindow else { throw CTAPStatus.notAllowed }
+        guard controls.now - power.since <= Self.resetWindow else { throw CTAPStatus.notAllowed }
         try collectPresence()
         try store.reset()
         session.forgetAllButPower()

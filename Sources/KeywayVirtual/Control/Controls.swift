@@ -6,7 +6,7 @@ final class Controls: Sendable {
         /// Which plugging-in this is; nil while the key is out.
         var insertion: Int? = 0
         var insertionCount = 0
-        /// That of the USB side. A new key gets its power when it is first used.
+        /// That of this process's clients. A new key gets its power when it is first used.
         var session: Session?
         var clockLead = Duration.zero
 
@@ -54,17 +54,17 @@ final class Controls: Sendable {
             guard state.insertion == nil else { return }
             state.insertionCount += 1
             state.insertion = state.insertionCount
-            state.session = Session(poweredAt: .now + state.clockLead)
+            state.session = Session(Power(since: .now + state.clockLead))
         }
     }
 
     func unplug() { change { ($0.insertion, $0.session, $0.hasUnusedTouch, $0.blinksUntil) = (nil, nil, false, nil) } }
 
-    /// The USB side's session, and with that its power.
+    /// The session of this process's clients, whose power the socket and USB share.
     @discardableResult
     func powerUp() -> Session {
         inspect { state in
-            let session = state.session ?? Session(poweredAt: .now)
+            let session = state.session ?? Session(Power(since: .now))
             state.session = session
             return session
         }

@@ -24,6 +24,7 @@ struct Firmware {
     let settings: Settings
 
     var profile: VirtualKey.Profile { store.profile }
+    var power: Power { session.power }
     var hasPIN: Bool { settings.pinHash != nil }
     /// Whether the key can verify a user by itself.
     var canVerify: Bool { profile.hasFingerprintReader ? settings.fingerprintCount > 0 : profile.enables("uv") }

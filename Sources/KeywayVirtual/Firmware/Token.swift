@@ -22,6 +22,7 @@ struct Token {
     let issuedAt: ContinuousClock.Instant
     /// The key's PIN when it was issued. A change by another process that shares the file ends the token too.
     let pinHash: Bytes?
+    let generation: Int
     var permissions: Permissions
     var rpIDHash: Bytes?
     var carriesPresence: Bool
@@ -58,7 +59,7 @@ extension Firmware {
     ) throws -> CBOR {
         let token = Token(
             value: try Crypto.random(32), pinProtocol: secret.pinProtocol, issuedAt: controls.now,
-            pinHash: settings.pinHash, permissions: permissions,
+            pinHash: settings.pinHash, generation: power.tokenGeneration, permissions: permissions,
             rpIDHash: try rpID.map { try Crypto.sha256(Bytes($0.utf8)) }, carriesPresence: carriesPresence)
         session.token = token
         return [2: .bytes(try secret.encrypt(token.value))]
@@ -92,7 +93,8 @@ extension Firmware {
     }
 
     private func hasLapsed(_ token: Token) -> Bool {
+        guard token.pinHash == settings.pinHash, token.generation == power.tokenGeneration else { return true }
         let limit = token.wasUsed ? Token.lifetime : Token.firstUseLimit
-        return token.pinHash != settings.pinHash || tokensHavePermissions && controls.now - token.issuedAt > limit
+        return tokensHavePermissions && controls.now - token.issuedAt > limit
     }
 }

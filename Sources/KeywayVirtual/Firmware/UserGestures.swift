@@ -1,16 +1,19 @@
 extension Firmware {
+    /// Whether this is a card whose tap is spent, or older than the two minutes that CTAP allows.
+    private var lacksTap: Bool { power.isCard && (power.isTapSpent || controls.now - power.since > .seconds(120)) }
+
     /// Gets a touch, or on a card uses the tap.
     func collectPresence(spendingTap: Bool = true) throws {
         // Of CTAP's statuses only this one means "cut the power", and python-fido2 resets a card for no other.
-        if session.isCard, session.isTapSpent { throw CTAPStatus.pinAuthBlocked }
-        try awaitGesture(announcing: !session.isCard)
+        if lacksTap { throw CTAPStatus.pinAuthBlocked }
+        try awaitGesture(announcing: !power.isCard)
         controls.change { $0.counts.touches += 1 }
-        if spendingTap { session.isTapSpent = true }
+        if spendingTap { power.isTapSpent = true }
     }
 
     /// U2F does not wait: its client asks again until this is true.
     func pollPresence() -> Bool {
-        guard !(session.isCard && session.isTapSpent) else { return false }
+        guard !lacksTap else { return false }
         let now = controls.now
         let isPresent = controls.change { state in
             let isPresent = state.takeGesture() == true
@@ -18,7 +21,7 @@ extension Firmware {
             if isPresent { state.counts.touches += 1 }
             return isPresent
         }
-        if isPresent { session.isTapSpent = true }
+        if isPresent { power.isTapSpent = true }
         return isPresent
     }
 

@@ -30,7 +30,7 @@ final class CardInterface: Host {
     init(_ reader: VPCDConnection, _ plugging: Plugging) {
         self.reader = reader
         self.plugging = plugging
-        session = Session(poweredAt: plugging.key.controls.now, isCard: true)
+        session = Session(Power(since: plugging.key.controls.now, isCard: true))
     }
 
     /// Serves until `isDone`, or until the connection fails or the key is unplugged.
@@ -67,7 +67,7 @@ final class CardInterface: Host {
     private func handle(_ event: VPCDConnection.Event?) throws {
         switch event {
         case .powerCycle:
-            session = Session(poweredAt: plugging.key.controls.now, isCard: true)
+            session = Session(Power(since: plugging.key.controls.now, isCard: true))
             (isSelected, chain, unsent) = (false, nil, nil)
         case .command(let bytes): try reader.send(respond(to: bytes).encoded)
         case nil: break
@@ -125,6 +125,6 @@ final class CardInterface: Host {
     }
 
     private func answer(_ kind: CTAPHID.Command, _ request: Bytes) throws -> Bytes? {
-        try plugging.answer(kind, request, from: self, card: session)
+        try plugging.answer(kind, request, from: self, session: session)
     }
 }

@@ -22,10 +22,10 @@ final class Crew: Sendable {
     /// Serves each of a listener's clients on a thread of its own.
     func serve(_ listener: Listener, _ work: @escaping @Sendable (Descriptor) throws -> Void) throws {
         try start(with: listener) { listener in
-            // A client for which there is no thread is turned away.
             while true {
-                try? self.start(with: listener.accept(waiter: self.waiter), work)
-                try self.waiter.check()
+                let connection = try listener.accept(waiter: self.waiter)
+                // A client for which there is no thread is turned away.
+                try? self.start(with: connection, work)
             }
         }
     }

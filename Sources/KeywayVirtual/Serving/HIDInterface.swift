@@ -11,6 +11,7 @@ final class HIDInterface: Host {
 
     private let wire: any ReportWire
     private let plugging: Plugging
+    private let session: Session
     private var waiter: Waiter { plugging.waiter }
     private var arrived: ArraySlice<WireEvent> = []
     private var lastChannel: UInt32 = 0
@@ -22,6 +23,7 @@ final class HIDInterface: Host {
     init(_ wire: any ReportWire, _ plugging: Plugging) {
         self.wire = wire
         self.plugging = plugging
+        session = Session(plugging.key.controls.powerUp().power)
     }
 
     /// Serves until the wire fails or the key is unplugged.
@@ -119,7 +121,8 @@ final class HIDInterface: Host {
             (busyChannel, nextKeepAlive) = (channel, .now)
             defer { busyChannel = nil }
             do {
-                guard let reply = try plugging.answer(request.command, request.payload, from: self) else {
+                guard let reply = try plugging.answer(request.command, request.payload, from: self, session: session)
+                else {
                     return try refuse(.channelBusy, on: channel)
                 }
                 try send(request.command, reply, on: channel)

@@ -39,11 +39,11 @@ final class Plugging: Sendable {
     var offersU2F: Bool { key.profile.speaksU2F && (try? key.store.read { try $0.settings().alwaysUV }) != true }
 
     /// The key's reply; nil if it is waiting for a touch on behalf of another client.
-    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, card: Session? = nil) throws -> Bytes? {
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, session: Session) throws -> Bytes? {
         guard let turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: true) else { return nil }
         defer { withExtendedLifetime(turn) {} }
         do {
-            return try key.answer(kind, request, from: host, insertion: insertion, card: card)
+            return try key.answer(kind, request, from: host, insertion: insertion, session: session)
         } catch let error as KeywayError where error.code != .keyRemoved && error.code != .cancelled {
             // A full disk, say. CTAP has no way to explain that, so whoever runs the server is told.
             report(error)
