@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from fido2.ctap2 import Ctap2
+from fido2.ctap2 import ClientPin, Ctap2
 
-from support import wait_until
-from support.ctap import make, status_of
+from support import PROJECT, wait_until
+from support.ctap import CLIENT_DATA_HASH, make, status_of
 
 SHOW_ENVIRONMENT = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
 
@@ -40,6 +40,23 @@ def test_only_a_dead_servers_socket_is_replaced(keyway, served_key):
 
     keyway.start(*again).wait_for("ready")
     served_key.fido2().close()
+
+
+def test_connections_keep_their_own_pin_tokens_until_the_pin_changes(served_key):
+    """So that tests which run in parallel can share a key."""
+    with served_key.fido2() as one, served_key.fido2() as other:
+        mine, theirs = ClientPin(Ctap2(one)), ClientPin(Ctap2(other))
+        mine.set_pin("4711")
+
+        def register_after(interference):
+            proof = mine.protocol.authenticate(mine.get_pin_token("4711"), CLIENT_DATA_HASH)
+            interference()
+            return status_of(make, mine.ctap, pin_uv_param=proof, pin_uv_protocol=mine.protocol.VERSION)
+
+        assert register_after(lambda: theirs.get_pin_token("4711")) == "SUCCESS"
+        assert register_after(lambda: theirs.change_pin("4711", "4711")) == "PIN_AUTH_INVALID"
+        wrong = [status_of(pin.get_pin_token, "0000") for pin in (mine, theirs, mine)]
+        assert wrong == ["PIN_INVALID", "PIN_INVALID", "PIN_AUTH_BLOCKED"]
 
 
 def test_serve_names_mistakes(keyway):
@@ -72,18 +89,18 @@ def test_run_sets_the_environment_and_leaves_nothing(keyway):
     assert not Path(socket).parent.exists() and not keyway.home.exists()
 
 
-def test_run_serves_a_whole_flow_from_a_script(keyway):
-    script = """
-        set -e
-        keyway register --rp example.com --user alice >credential.json
-        keyway virtual control presence deny
-        keyway assert --rp example.com --credential credential.json || echo "denied $?"
-        keyway virtual control presence approve
-        keyway assert --rp example.com --credential credential.json >/dev/null
-        stat -c %a "$(dirname "$KEYWAY_CONTROL")"
-    """
-    assert keyway("virtual", "run", "--profile", "u2f", "--", "true").ok().stdout == ""
-    assert keyway("virtual", "run", "--", "sh", "-c", script).ok().stdout == "denied 6\n700\n"
+@pytest.mark.parametrize("profile", ["standard", "ctap2.0", "platform"])
+def test_documented_script_passes(keyway, profile):
+    page = (PROJECT / "docs/testing-in-ci.md").read_text()
+    script = page.split("## A shell script")[1].split("```sh")[1].split("```")[0]
+
+    result = keyway("virtual", "run", "--profile", profile, "--", "sh", "-c", script).ok()
+
+    assert result.stderr.count("keyway: error: ") == 2
+
+
+def test_run_keeps_its_folder_private(keyway):
+    assert keyway("virtual", "run", "--", "sh", "-c", 'stat -c %a "${KEYWAY_CONTROL%/*}"').ok().stdout == "700\n"
 
 
 def test_run_with_a_pin_passes_it_on(keyway):
