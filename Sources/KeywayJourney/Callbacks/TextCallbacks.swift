@@ -1,0 +1,60 @@
+/// Asks for a user name, a one-time code or a recovery code.
+public final class NameCallback: Callback, @unchecked Sendable {
+    /// The answer.
+    public var name: String {
+        get { inputText }
+        set { inputText = newValue }
+    }
+}
+
+/// Asks for a password, or another secret that is not to be shown.
+public final class PasswordCallback: Callback, @unchecked Sendable {
+    /// The answer.
+    public var password: String {
+        get { inputText }
+        set { inputText = newValue }
+    }
+}
+
+/// Asks for any text.
+public final class TextInputCallback: Callback, @unchecked Sendable {
+    /// What the server suggests.
+    public var defaultText: String { outputText("defaultText") }
+    /// The answer.
+    public var text: String {
+        get { inputText }
+        set { inputText = newValue }
+    }
+}
+
+/// Carries a value that the user does not see, such as the outcome of WebAuthn.
+public final class HiddenValueCallback: Callback, @unchecked Sendable {
+    /// What the value is for, such as `webAuthnOutcome`.
+    public var valueId: String { outputText("id") }
+    /// What goes to the server, which presets it to ``valueId``.
+    public var value: String {
+        get { inputText }
+        set { inputText = newValue }
+    }
+
+    /// Sets ``value``.
+    public func setValue(_ value: String) { self.value = value }
+}
+
+/// Asks the user to choose a security question and to answer it.
+public final class KbaCreateCallback: Callback, @unchecked Sendable {
+    /// The questions on offer.
+    public var predefinedQuestions: [String] { outputList("predefinedQuestions") }
+    /// Whether the user may write another.
+    public var allowUserDefinedQuestions: Bool { outputFlag("allowUserDefinedQuestions") }
+    /// The text of the question.
+    public var selectedQuestion: String {
+        get { input(suffix: "question")?.string ?? "" }
+        set { setInput(JSONValue(newValue), suffix: "question") }
+    }
+    /// The answer to it.
+    public var selectedAnswer: String {
+        get { input(suffix: "answer")?.string ?? "" }
+        set { setInput(JSONValue(newValue), suffix: "answer") }
+    }
+}

@@ -1,0 +1,18 @@
+import Glibc
+
+/// What a journey may learn of this machine.
+package enum Machine {
+    package static var name: String {
+        var buffer = [CChar](repeating: 0, count: 256)
+        gethostname(&buffer, buffer.count - 1)
+        return String(decoding: buffer.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
+    }
+
+    /// Stable for this machine, user and `audience`. As machine-id(5) asks, it is a keyed hash, from which neither the
+    /// machine id nor another audience's identifier follows. A container without a machine id has its host name.
+    package static func identifier(for audience: String) throws -> String {
+        let stored = (try? Descriptor(open: "/etc/machine-id", O_RDONLY).read(upTo: 32)) ?? []
+        let key = stored.count == 32 ? stored : Bytes("host \(name)".utf8)
+        return try Crypto.hmacSHA256(key: key, Bytes("Keyway device \(getuid()) \(audience)".utf8)).prefix(16).hex
+    }
+}

@@ -1,0 +1,71 @@
+import FoundationEssentials
+import KeywayHTTP
+
+/// An answer that came from PingAM itself, and what it means if it is a refusal.
+struct Reply {
+    private static let addressRemedy = "check the server's address, which includes its context path, such as /am"
+
+    let status: Int
+    let body: JSONValue
+    /// The server's own words, less any secret that it quotes.
+    let message: String
+    private let realm: String
+
+    /// Throws for a redirect, a web page, and anything else that is not a JSON object.
+    init(_ response: HTTPResponse, realm: String, secrets: [String]) throws {
+        let document = try? JSONValue(parsing: response.body.octets, limit: Limit.httpBodyBytes)
+        guard let document, document.members != nil, !(300..<400).contains(response.status) else {
+            throw Self.foreign(response)
+        }
+        status = response.status
+        body = document
+        let words = document["message"]?.string ?? document["reason"]?.string ?? ""
+        message = secrets.filter { !$0.isEmpty }.reduce(words) { $0.replacing($1, with: "<secret>") }
+        self.realm = realm
+    }
+
+    /// Nil if the request succeeded.
+    var refusal: KeywayError? {
+        guard !(200..<300).contains(status) else { return nil }
+        let said = "\(message.quoted) (HTTP \(status))"
+        let words = body["message"]?.string?.lowercased() ?? ""
+        if body["detail"]?["errorCode"]?.lenientInt == 110 {
+            return KeywayError(.journeyExpired, "the journey has expired: \(said)", remedy: "start it again")
+        }
+        if words.contains("suspendedauthsessionexception") {
+            return KeywayError(
+                .journeyExpired, "the link has expired or was already used", remedy: "start the journey again")
+        }
+        if status == 400 || status == 404, words.contains("realm") {
+            return KeywayError(
+                .unknownRealm, "the server has no realm \(realm.quoted): \(said)",
+                remedy: "name the realm with --realm; Advanced Identity Cloud has alpha and bravo")
+        }
+        guard status < 500 else {
+            return KeywayError(.journeyServerError, "the server failed: \(said)", remedy: "its log has the cause")
+        }
+        let isUnknownJourney = words.contains("no configuration found") || words.contains("tree does not exist")
+        return KeywayError(
+            .journeyRefused, "the server refused: \(said)",
+            remedy: isUnknownJourney ? "check the journey's name and its realm, both case-sensitive" : nil)
+    }
+
+    static func unexpected(_ what: String) -> KeywayError {
+        KeywayError(.journeyServerError, "the server's answer is not \(what)", remedy: addressRemedy)
+    }
+
+    private static func foreign(_ response: HTTPResponse) -> KeywayError {
+        let status = "HTTP \(response.status)"
+        if (300..<400).contains(response.status) {
+            let target = response.header("Location").flatMap { try? Origin(url: $0) }.map { " to \($0)" } ?? ""
+            return KeywayError(
+                .journeyServerError, "the server redirected the request\(target) (\(status)), which is never followed",
+                remedy: "give the address at which the server itself answers")
+        }
+        let first = response.body.first { $0 > 0x20 && $0 < 0x80 }
+        let what = first == nil ? "nothing" : first == UInt8(ascii: "<") ? "an HTML page" : "something else"
+        return KeywayError(
+            .journeyServerError, "the server sent \(what) in place of PingAM's JSON (\(status))",
+            remedy: response.status >= 500 ? "it may be down behind its proxy; try again later" : addressRemedy)
+    }
+}

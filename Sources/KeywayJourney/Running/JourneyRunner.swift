@@ -1,0 +1,96 @@
+import FoundationEssentials
+
+/// Follows a journey to its end for the command line.
+package struct JourneyRunner {
+    private static let pollLimit = 600
+
+    private var answerer: StepAnswerer
+    private let waitLimit: Duration
+    private var waited = (time: Duration.zero, polls: 0, message: "")
+
+    /// `waitLimit` bounds the time that the server may keep the client polling.
+    package init(_ answerer: StepAnswerer, waitLimit: Duration? = nil) {
+        self.answerer = answerer
+        self.waitLimit = waitLimit ?? .seconds(900)
+    }
+
+    /// A failed ceremony is submitted, as the journey may have another way in. If it has none, that failure is
+    /// thrown: it says more than the server's "Login failure".
+    package mutating func finish(from first: any Node) async throws -> SuccessNode {
+        var node = first
+        var keyFailure: KeywayError?
+        var remedy: String?
+        while let step = node as? ContinueNode {
+            do {
+                let failure = try await answerer.answer(step)
+                if failure?.code == .cancelled { try await abandon(step) }
+                remedy = answerer.remedyIfRefused(step)
+                if remedy != nil { keyFailure = failure }
+                node = try await submit(step)
+                if let failure, node is ContinueNode || node is SuccessNode { answerer.notify(.failure(failure)) }
+            } catch let error as KeywayError where error.code != .cancelled {
+                guard let keyFailure else { throw error }
+                answerer.notify(.failure(error))
+                throw keyFailure
+            }
+        }
+        if let success = node as? SuccessNode { return success }
+        if let refusal = (node as? ErrorNode)?.error {
+            throw keyFailure ?? KeywayError(refusal.code, refusal.message, remedy: refusal.remedy ?? remedy)
+        }
+        let cause = (node as? FailureNode)?.cause ?? Reply.unexpected("a step")
+        throw cause.code == .journeyServerError ? keyFailure ?? cause : cause
+    }
+
+    /// Tells the server that the user has left, without keeping the user waiting.
+    private func abandon(_ step: ContinueNode) async throws -> Never {
+        _ = await Task { try await withDeadline(.now + .seconds(2)) { await step.next() } }.result
+        throw KeywayError.cancelled
+    }
+
+    private mutating func submit(_ step: ContinueNode) async throws -> any Node {
+        if let suspension = step.all(SuspendedTextOutputCallback.self).first, let route = step.route {
+            let unattended = KeywayError(
+                .journeySuspended, "the journey is suspended until you follow the link that the server has sent",
+                remedy: "go on with `keyway journey login --resume FILE`, with the link in FILE")
+            let link = try await url(for: suspension, asking: "Paste the link: ", otherwise: unattended)
+            return await route.journey.resume(link, query: route.query.filter { !$0.name.hasPrefix("authIndex") })
+        }
+        if let redirect = step.all(RedirectCallback.self).first {
+            guard redirect.redirectMethod.uppercased() != "POST" else {
+                throw KeywayError(
+                    .unhandledCallback, "the journey has a RedirectCallback by POST, which needs a browser")
+            }
+            answerer.notify(.message("Open this address in a browser: \(redirect.redirectUrl)", .information))
+            let unattended = KeywayError(
+                .answerNeeded, "the journey has a RedirectCallback, and there is no terminal to go on from",
+                remedy: "run the command at a terminal")
+            let back = try await url(for: redirect, asking: "Paste the address that it led to: ", otherwise: unattended)
+            return await step.next(returningTo: back)
+        }
+        if let wait = step.all(PollingWaitCallback.self).first, step.sideButton?.selectedIndex == nil {
+            try await pause(for: wait)
+        }
+        return await step.next()
+    }
+
+    private mutating func url(for callback: Callback, asking prompt: String, otherwise: KeywayError) async throws -> URL
+    {
+        var text = answerer.answers.take([callback.type])?.string
+        if text == nil { text = try await answerer.terminal?.ask(prompt) }
+        guard let text else { throw otherwise }
+        guard let url = URL(string: text.trimmed) else { throw KeywayError(.invalidInput, "that is not a URL") }
+        return url
+    }
+
+    private mutating func pause(for wait: PollingWaitCallback) async throws {
+        if wait.message != waited.message { answerer.notify(.message(wait.message, .information)) }
+        let time = Duration.milliseconds(wait.waitTime)
+        waited = (waited.time + time, waited.polls + 1, wait.message)
+        guard waited.time <= waitLimit, waited.polls <= Self.pollLimit else {
+            throw KeywayError(
+                .timedOut, "the server keeps repeating a PollingWaitCallback, and what it waits for has not happened")
+        }
+        try await sleep(until: .now + time)
+    }
+}

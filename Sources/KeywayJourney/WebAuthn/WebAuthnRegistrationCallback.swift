@@ -1,0 +1,57 @@
+import FoundationEssentials
+
+/// Asks for a new credential: the WebAuthn Registration node.
+public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Sendable {
+    /// What the server asks for. Throws if that cannot be read.
+    public var options: CreationOptions {
+        get throws { try CreationOptions(standardOptions()) }
+    }
+
+    /// Makes the credential, and gives the outcome for the HiddenValueCallback.
+    ///
+    /// - Parameters:
+    ///   - node: the step. If it is given, the outcome or the error is put into it: submit it either way.
+    ///   - window: ignored; it is here so that iOS code compiles.
+    ///   - deviceName: what the server lists the key as, from AM 7.2 on.
+    ///   - usePasskeysIfAvailable: whether a phone among the journey's sources is offered.
+    @discardableResult
+    public func register(
+        node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
+        usePasskeysIfAvailable: Bool = false
+    ) async throws -> String {
+        try await perform(in: node, offeringPhone: usePasskeysIfAvailable) { origin, keys in
+            var options = try options
+            // The cloud product names users by UUID, which tells nobody which account to pick.
+            if UUID(uuidString: options.user.name) != nil, !options.user.displayName.isEmpty {
+                options.user.name = options.user.displayName
+            }
+            let made = try await WebAuthnClient(origin: origin, keys: keys).register(options)
+            let parts = [
+                String(decoding: made.clientDataJSON, as: UTF8.self), made.attestationObject.signedDecimals,
+                made.id.base64URL, Self.fitted(deviceName ?? ""),
+            ]
+            return (parts.filter { !$0.isEmpty }, made.authenticatorAttachment)
+        }
+    }
+
+    /// The same with completion handlers, which run on any thread. Cancel the task to end the ceremony.
+    @discardableResult
+    public func register(
+        node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
+        usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @Sendable (String) -> Void,
+        onError: @escaping @Sendable (any Error) -> Void
+    ) -> Task<Void, Never> {
+        start(
+            {
+                try await self.register(
+                    node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
+            },
+            onSuccess, onError)
+    }
+
+    /// The server drops a name with `::` in it, and pastes names unescaped into a script and its HTML.
+    private static func fitted(_ name: String) -> String {
+        let safe = String(name.printable.unicodeScalars.filter { !#""\<>"#.unicodeScalars.contains($0) })
+        return safe.unicodeScalars.split(separator: ":").map { String($0) }.joined(separator: ":").trimmed
+    }
+}
