@@ -27,7 +27,9 @@ package struct JourneyRunner {
                 remedy = answerer.remedyIfRefused(step)
                 if remedy != nil { keyFailure = failure }
                 node = try await submit(step)
-                if let failure, node is ContinueNode || node is SuccessNode { answerer.notify(.failure(failure)) }
+                guard node is ContinueNode || node is SuccessNode else { break }
+                try await answerer.conclude(step)
+                if let failure { answerer.notify(.failure(failure)) }
             } catch let error as KeywayError where error.code != .cancelled {
                 guard let keyFailure else { throw error }
                 answerer.notify(.failure(error))

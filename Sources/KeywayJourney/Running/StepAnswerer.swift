@@ -14,10 +14,16 @@ package struct StepAnswerer {
         let remedyIfRefused: String
         /// If it throws, it has put its error into the callback.
         let run: (Callback) async throws -> Void
+        /// Called once the answer has been handed on, and was not refused.
+        let conclude: (Callback) async throws -> Void
 
-        package init(remedyIfRefused: String, run: @escaping (Callback) async throws -> Void) {
+        package init(
+            remedyIfRefused: String, run: @escaping (Callback) async throws -> Void,
+            conclude: @escaping (Callback) async throws -> Void
+        ) {
             self.remedyIfRefused = remedyIfRefused
             self.run = run
+            self.conclude = conclude
         }
     }
 
@@ -67,6 +73,11 @@ package struct StepAnswerer {
         }
         for question in open { try await ask(question) }
         return try await runCeremonies(in: node)
+    }
+
+    /// Call it once the step has been handed on, unless the server refused it.
+    package func conclude(_ node: ContinueNode) async throws {
+        for callback in node.callbacks { try await ceremonies[callback.type]?.conclude(callback) }
     }
 
     /// The server never says why it refused what a key made, so this names the likeliest cause. Nil for a
