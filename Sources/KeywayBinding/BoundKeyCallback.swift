@@ -1,0 +1,89 @@
+import FoundationEssentials
+
+/// What binding and signing share: a challenge to sign, and a prompt to show meanwhile.
+public class BoundKeyCallback: Callback, @unchecked Sendable {
+    private let lastFailure = Locked<KeywayError?>(nil)
+
+    /// Goes into the JWS as it is.
+    public var challenge: String { outputText("challenge") }
+    /// The prompt's heading.
+    public var title: String { outputText("title") }
+    /// The line under it.
+    public var subtitle: String { outputText("subtitle") }
+    /// The prompt's details.
+    public var description: String { outputText("description") }
+    /// The seconds that the user has.
+    public var timeout: Int { output("timeout")?.lenientInt.flatMap { $0 > 0 ? $0 : nil } ?? 60 }
+    /// Why the last operation failed, with the remedy; nil if it succeeded.
+    public var failure: KeywayError? { lastFailure.value }
+
+    /// Answers with a JWS that was made elsewhere.
+    public func setJws(_ jws: String) { setInput(JSONValue(jws), suffix: "jws") }
+    /// Answers with the name of an outcome, such as a custom one that the node lists.
+    public func setClientError(_ outcome: String) { setInput(JSONValue(outcome), suffix: "clientError") }
+
+    var serverPrompt: Prompt { Prompt(title: title, subtitle: subtitle, description: description) }
+
+    func configuration(preset: (DeviceBindingConfig) -> Void = { _ in }) -> DeviceBindingConfig {
+        BindingModule.configuration { config in
+            config.timeout = timeout
+            config.keys = context?.keys ?? config.keys
+            preset(config)
+        }
+    }
+
+    /// Runs an operation that gives a JWS, and puts that or the `clientError` into the callback.
+    func settle(_ config: DeviceBindingConfig, _ operation: @Sendable (_ server: String) async throws -> String) async
+        -> Result<JSONValue, any Error>
+    {
+        do {
+            guard !challenge.isEmpty else { throw KeywayError(.invalidInput, "the \(type) has no challenge") }
+            setJws(try await operation(requireContext().origin.host))
+            setClientError("")
+            lastFailure.withLock { $0 = nil }
+            return .success(json)
+        } catch {
+            let cause =
+                (error as? DeviceBindingStatus)?.keywayError ?? (error as? MigrationError)?.keywayError
+                ?? KeywayError(error)
+            var status = error as? DeviceBindingStatus ?? DeviceBindingStatus(cause)
+            // The binding node has no such outcome.
+            if status == .clientNotRegistered, self is DeviceBindingCallback { status = .abort }
+            config.logger?.warn("\(type) failed as \(status.clientError): \(cause)")
+            setJws("")
+            setClientError(status.clientError)
+            lastFailure.withLock { $0 = cause }
+            return .failure(status)
+        }
+    }
+
+    /// Runs the part of an operation that waits for the user.
+    func inTime<Value: Sendable>(_ config: DeviceBindingConfig, _ work: @escaping @Sendable () async throws -> Value)
+        async throws -> Value
+    {
+        let limit = config.keys.timeout ?? .seconds(config.timeout)
+        do {
+            return try await withDeadline(.now + min(max(limit, .zero), .seconds(86_400)), work)
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw KeywayError(.timedOut, "the bound key was not released in time", remedy: "try again")
+        }
+    }
+
+    /// The times are taken now, after the user has answered, so that a slow answer does not expire the JWS.
+    func parameters(
+        for key: UserKey, pair: KeyPair, applicationId: String, claims: [String: JSONValue] = [:],
+        config: DeviceBindingConfig
+    ) -> SigningParameters {
+        SigningParameters(
+            keyPair: pair, userKey: key, challenge: challenge, applicationId: applicationId,
+            issueTime: config.issueTime(), notBeforeTime: config.notBeforeTime(),
+            expiration: config.expirationTime(min(config.timeout, 86_400)), customClaims: claims,
+            isBinding: self is DeviceBindingCallback)
+    }
+}
+
+extension DeviceBindingConfig {
+    func issuer(boundAs stored: String? = nil) -> String {
+        applicationId ?? stored ?? ProcessInfo.processInfo.processName
+    }
+}

@@ -1,0 +1,74 @@
+import FoundationEssentials
+import KeywayVault
+
+/// What releases a bound key.
+public struct DeviceBindingAuthenticationType: RawRepresentable, Sendable, Hashable {
+    /// The server's name for it.
+    public let rawValue: String
+    /// Any value. One that Keyway does not know is `unsupported`.
+    public init(rawValue: String) { self.rawValue = rawValue }
+
+    /// A security key's fingerprint reader.
+    public static let biometricOnly = Self(rawValue: "BIOMETRIC_ONLY")
+    /// A security key, by fingerprint or by its PIN.
+    public static let biometricAllowFallback = Self(rawValue: "BIOMETRIC_ALLOW_FALLBACK")
+    /// A PIN of the key's own.
+    public static let applicationPin = Self(rawValue: "APPLICATION_PIN")
+    /// Nothing but the file's permissions.
+    public static let none = Self(rawValue: "NONE")
+
+    func protection() throws -> KeyProtection {
+        guard let protection = KeyProtection(rawValue: rawValue) else {
+            throw KeywayError(.missingCapability, "Keyway does not know the authentication type \(rawValue.quoted)")
+        }
+        return protection
+    }
+}
+
+/// What is known of a bound key, apart from the key itself.
+public struct UserKey: Sendable, Hashable, Identifiable {
+    /// The authenticator's name for the key.
+    public let keyTag: String
+    /// The user's distinguished name.
+    public let userId: String
+    /// The user's name, for people.
+    public let username: String
+    /// The key's id, which is also the device's `uuid` on the server.
+    public let kid: String
+    /// What releases the key.
+    public let authType: DeviceBindingAuthenticationType
+    /// When it was bound.
+    public let createdAt: Date
+    /// The only host that it signs for. Nil for a migrated key whose server is not known, which signs for any.
+    public internal(set) var server: String?
+
+    /// The same as ``kid``.
+    public var id: String { kid }
+
+    var label: String { username.isEmpty ? userId : username }
+}
+
+extension UserKey {
+    /// Reads the legacy format, in which Keyway also stores its own records.
+    init(_ record: JSONValue) throws {
+        let fields = try JSONField(record).object()
+        let seconds = try fields.required("createdAt").value.double
+        guard let seconds, (0..<1e11).contains(seconds) else {
+            throw KeywayError(.invalidInput, "createdAt is not a time in Unix seconds")
+        }
+        self.init(
+            keyTag: try fields.required("id").string(), userId: try fields.required("userId").string(),
+            username: try fields.required("userName").string(), kid: try fields.required("kid").string(),
+            authType: DeviceBindingAuthenticationType(rawValue: try fields.required("authType").string()),
+            createdAt: Date(timeIntervalSince1970: seconds), server: try fields["server"]?.string())
+        guard !userId.isEmpty, !kid.isEmpty else { throw KeywayError(.invalidInput, "userId or kid is empty") }
+    }
+
+    var record: JSONValue {
+        .object([
+            "id": JSONValue(keyTag), "userId": JSONValue(userId), "userName": JSONValue(username),
+            "kid": JSONValue(kid), "authType": JSONValue(authType.rawValue),
+            "createdAt": JSONValue(createdAt.timeIntervalSince1970), "server": server.map { JSONValue($0) },
+        ])
+    }
+}
