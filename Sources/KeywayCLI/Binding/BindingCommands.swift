@@ -1,1 +1,99 @@
-let bindingCommands: [Command] = []
+import FoundationEssentials
+import KeywayBinding
+import KeywayVault
+
+private let everyKey = Option("all", "Delete every bound key")
+private let legacyFolder = Option("from", "FOLDER", "The legacy records; legacy-bindings in the data folder by default")
+private let keepLegacy = Option("keep", "Leave the legacy files, and so the unprotected keys, in place")
+private let onlyServer = Option("server", "URL", "The only server that the keys are to sign for")
+
+let bindingCommands = [
+    Command(
+        name: "binding", summary: "Manage the keys that Ping journeys have bound to this machine",
+        details: "`keyway journey login` and `keyway journey answer` bind and sign. `keyway journey devices` manages "
+            + "the server's side.",
+        subcommands: [.listBindings, .deleteBinding, .migrateBindings])
+]
+
+extension Command {
+    fileprivate static let listBindings = Command(
+        name: "list", summary: "List them: key id, user, server, protection and date",
+        examples: ["keyway binding list"]
+    ) { invocation in
+        try invocation.output.list(await BindingModule.getAllKeys())
+    }
+
+    fileprivate static let deleteBinding = Command(
+        name: "delete", summary: "Delete a bound key for good", operands: ["[NAME]"], options: [everyKey, .yes],
+        details: "NAME is a key id, a user name or a user id. The server keeps its record of the key.",
+        examples: ["keyway binding delete alice"]
+    ) { invocation in
+        let name = invocation.operands.first
+        guard (name == nil) == invocation.has(everyKey) else {
+            throw invocation.usageError("give either NAME or --all")
+        }
+        let all = try await BindingModule.getAllKeys()
+        let doomed = name.map(all.named) ?? all
+        let listing = doomed.labels.joined(separator: ", ")
+        if let name, doomed.isEmpty {
+            throw KeywayError(
+                .noCredential, "there is no bound key for \(name.quoted)", remedy: "see keyway binding list")
+        }
+        guard name == nil || doomed.count == 1 else {
+            throw invocation.usageError("several keys match, so give a key id: \(listing)")
+        }
+        guard !doomed.isEmpty else { return invocation.output.event("done", "There are no bound keys.") }
+        try await invocation.confirm("This deletes the bound key of \(listing); signing then needs a new binding.")
+        for key in doomed { try await BindingModule.deleteKey(key) }
+        invocation.output.event("done", "Deleted.")
+    }
+
+    fileprivate static let migrateBindings = Command(
+        name: "migrate", summary: "Move legacy records into Keyway's store, and list those that moved",
+        options: [legacyFolder, keepLegacy, onlyServer, SecretOption.appPIN.option] + Option.keyOptions,
+        details: "Each NAME.json needs its private key as NAME.pem, and gets the protection that its authType names. "
+            + "A record that cannot be migrated stays where it is, and the command fails once the others are done.",
+        examples: ["keyway binding migrate --server https://id.example.com"]
+    ) { invocation in
+        let (keys, pin) = (try await invocation.keyAccess(), try await invocation.secret(.appPIN))
+        var report = MigrationReport()
+        do {
+            report = try await BindingMigration.migrate(
+                cleanupLegacyData: !invocation.has(keepLegacy),
+                storageConfig: UserKeyStorageConfig(legacyFolder: invocation[legacyFolder]),
+                server: invocation[onlyServer]
+            ) {
+                $0.keys = keys
+                $0.applicationPIN = pin.map(ApplicationPIN.fixed)
+            }
+        } catch MigrationError.noLegacyDataFound {
+            if let path = invocation[legacyFolder], !FileManager.default.fileExists(atPath: path) {
+                throw KeywayError(.invalidInput, "there is no folder \(path)", remedy: "check the path")
+            }
+            invocation.output.event("done", "There is nothing to migrate.")
+        } catch let error as MigrationError {
+            throw error.keywayError
+        }
+        guard let problem = report.problem else { return try invocation.output.list(report.migrated) }
+        for key in report.migrated {
+            invocation.output.event("migrated", "Migrated the key of \(key.username).", ["kid": JSONValue(key.kid)])
+        }
+        throw problem
+    }
+}
+
+extension Output {
+    fileprivate func list(_ keys: [UserKey]) throws {
+        let records = keys.map { key -> JSONValue in
+            [
+                "kid": JSONValue(key.kid), "userId": JSONValue(key.userId), "username": JSONValue(key.username),
+                "server": key.server.map { JSONValue($0) } ?? .null, "authType": JSONValue(key.authType.rawValue),
+                "keyTag": JSONValue(key.keyTag), "createdAt": JSONValue(key.createdAt.formatted(.iso8601)),
+            ]
+        }
+        let rows: [[String?]] = keys.map {
+            [$0.kid, $0.username, $0.server ?? "any server", $0.authType.rawValue, $0.createdAt.formatted(.iso8601)]
+        }
+        try result(JSONValue(records), rows: rows)
+    }
+}

@@ -1,0 +1,42 @@
+import KeywayJourney
+
+private let answersFile = Option(
+    "answers", "FILE", "A JSON object from a callback's prompt, or its type, to the answer")
+private let deviceName = Option("device-name", "NAME", "What the server is to call a key that is registered or bound")
+private let useRecoveryCode = Option("use-recovery-code", "Ask for a recovery code where one may replace the key")
+
+extension JourneyOption {
+    /// What `login` and `answer` both accept.
+    static let answering = [answersFile, deviceName, useRecoveryCode, .account] + BindingOption.all + Option.keyOptions
+}
+
+extension Invocation {
+    func stepAnswerer() async throws -> StepAnswerer {
+        var answers = Answers()
+        if let path = self[answersFile] { answers = try Answers(await Input.json(path)) }
+        var answerer = StepAnswerer(answers: answers, terminal: Terminal(), notify: output.show)
+        answerer.deviceName = self[deviceName]
+        answerer.usesRecoveryCode = has(useRecoveryCode)
+        try await addBinding(to: &answerer)
+        return answerer
+    }
+}
+
+extension Output {
+    fileprivate func show(_ notice: StepAnswerer.Notice) {
+        switch notice {
+        case .message(let text, let type):
+            let lines = isJSON ? [text] : text.split(whereSeparator: \.isNewline).map(String.init)
+            for line in lines where !line.isEmpty {
+                event("message", line, ["messageType": JSONValue(type.rawValue)])
+            }
+        case .recoveryCodes(let recovery):
+            let device = recovery.deviceName.map { " for \($0.quoted)" } ?? ""
+            event(
+                "recoveryCodes", "Recovery codes\(device). Keep them safe; they are shown only once:",
+                ["codes": .strings(recovery.codes), "deviceName": recovery.deviceName.map { JSONValue($0) }])
+            for code in recovery.codes where !isJSON { writeToStandardError("  " + code) }
+        case .failure(let error): warn(error.description)
+        }
+    }
+}

@@ -1,0 +1,23 @@
+import KeywayJourney
+
+private let stepOrigin = Option(
+    "origin", "URL", "Where the step came from. Post the answer with the same Origin header")
+
+extension Command {
+    static let journeyAnswer = Command(
+        name: "answer", summary: "Fill in one step that you fetch and post yourself", operands: ["[FILE]"],
+        options: [stepOrigin] + JourneyOption.answering,
+        details: "It contacts no server. When a key fails it still prints the step, which then holds the error for "
+            + "the server, and exits with the key's status.",
+        examples: ["keyway journey answer step.json --origin https://id.example.com --answers answers.json"]
+    ) { invocation in
+        let origin = try invocation.required(stepOrigin)
+        var answerer = try await invocation.stepAnswerer()
+        let step = try await ContinueNode(
+            json: Input.data(invocation.operands.first), origin: origin, keys: invocation.keyAccess())
+        let failure = try await answerer.answer(step)
+        try invocation.output.result(step.json())
+        try await answerer.conclude(step)
+        if let failure { throw failure }
+    }
+}

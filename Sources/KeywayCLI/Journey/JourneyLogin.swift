@@ -1,0 +1,54 @@
+import FoundationEssentials
+import KeywayJourney
+
+private let journeyName = Option("journey", "NAME", "The journey to run; the realm's default one otherwise")
+private let resumeLink = Option("resume", "FILE", "A file that holds the link with which a suspended journey goes on")
+private let forceAuth = Option("force-auth", "Run the journey even though the given session is valid")
+private let noSession = Option("no-session", "Authenticate without making a session")
+private let language = Option("language", "TAG", "The language for the server's prompts, such as de")
+
+extension Command {
+    static let journeyLogin = Command(
+        name: "login", summary: "Run a journey, and print the server's answer with the session token",
+        options: JourneyOption.connection + [journeyName, resumeLink, forceAuth, noSession, language]
+            + JourneyOption.answering,
+        details: """
+            What the answers file does not give is asked for on the terminal. Messages and recovery codes go to \
+            standard error.
+            When a key fails, the server is told and the journey goes on. If it then fails, the exit status is the key's.
+            An existing session is sent only with --token-file or --force-auth.
+            """,
+        examples: [
+            "keyway journey login --server https://id.example.com/am --realm alpha --journey Login",
+            "keyway journey login --server https://id.example.com/am --answers answers.json --device virtual",
+        ]
+    ) { invocation in
+        let keys = try await invocation.keyAccess()
+        let journey = try invocation.journey {
+            $0.keys = keys
+            $0.language = invocation[language]
+            // A short wait for a touch is no reason to hurry the server, but a silent one must not outlast it by much.
+            $0.timeout = min(max($0.timeout, 5), 30)
+        }
+        if invocation.has(JourneyOption.token.option) || invocation.has(forceAuth) {
+            journey.session = try await invocation.storedSession()
+        }
+        var runner = JourneyRunner(try await invocation.stepAnswerer(), waitLimit: keys.timeout)
+        let success = try await runner.finish(from: invocation.firstNode(of: journey))
+        try invocation.output.result(success.input.json())
+    }
+}
+
+extension Invocation {
+    fileprivate func firstNode(of journey: Journey) async throws -> any Node {
+        let configure: @Sendable (inout JourneyOptions) -> Void = {
+            ($0.forceAuth, $0.noSession) = (has(forceAuth), has(noSession))
+        }
+        guard let path = self[resumeLink] else { return await journey.start(self[journeyName], configure: configure) }
+        // The link signs its holder in, so it is no more an argument than a token is.
+        guard !path.contains("://"), let link = URL(string: try await Input.secret(path).trimmed) else {
+            throw usageError("--resume takes a file that holds the link, or - to read it from standard input")
+        }
+        return await journey.resume(link, configure: configure)
+    }
+}
