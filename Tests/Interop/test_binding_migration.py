@@ -1,0 +1,100 @@
+"""Legacy records, whose keys come from the cryptography package and are known to the server."""
+
+import shutil
+import signal
+
+import pytest
+
+from support.bindings import (
+    APPLICATION,
+    TYPES,
+    add_legacy,
+    binding,
+    equip,
+    kill_points,
+    legacy_files,
+    reveals,
+    signing,
+)
+from support.journeys import ping_fixture  # noqa: F401
+
+
+def stored(keyway):
+    return {key["username"]: key for key in keyway("binding", "list", "--json").json()}
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_a_migrated_key_signs_under_its_own_protection(ping, kind):
+    key = add_legacy(ping, "old", kind)
+    equip(ping.keyway, kind)
+    (moved,) = ping.keyway("binding", "migrate", "--json").json()
+    assert (moved["authType"], moved["keyTag"], moved["createdAt"]) == (kind, "tag-old", "2025-06-15T15:06:40Z")
+    assert legacy_files(ping.keyway) == [] and reveals(ping.keyway.home, key) == (kind == "NONE")
+    assert ping.user_of(ping.login(signing("old"), *APPLICATION)) == "old"
+    assert ping.keyway("binding", "migrate", "--json").json() == []
+
+
+def test_what_cannot_be_migrated_stays_and_is_reported(ping):
+    folder = ping.keyway.home / "legacy-bindings"
+    for name, kind in [("fine", "NONE"), ("keyless", "NONE"), ("pin", "APPLICATION_PIN"), ("odd", "RETINA")]:
+        add_legacy(ping, name, kind)
+    add_legacy(ping, "finger", "BIOMETRIC_ONLY")
+    (folder / "keyless.pem").unlink()
+    (folder / "broken.json").write_text("{")
+    before = legacy_files(ping.keyway)
+
+    # Software must not stand in for the missing security key.
+    ping.keyway("binding", "migrate", "--fallback", "virtual").fails(
+        2, "broken", "keyless.pem", "pin:", "RETINA", "finger:"
+    )
+    assert list(stored(ping.keyway)) == ["fine"]
+    assert legacy_files(ping.keyway) == [name for name in before if not name.startswith("fine")]
+
+
+def test_signing_migrates_by_itself_and_asks_only_for_its_own_key(ping):
+    for name, kind in [("plain", "NONE"), ("signer", "APPLICATION_PIN"), ("other", "APPLICATION_PIN")]:
+        add_legacy(ping, name, kind)
+    ping.login(signing("signer"), *APPLICATION).fails(5, "PIN")
+    assert list(stored(ping.keyway)) == ["plain"]
+
+    equip(ping.keyway, "APPLICATION_PIN")
+    assert ping.user_of(ping.login(signing(None), *APPLICATION, "--account", "signer")) == "signer"
+    assert list(stored(ping.keyway)) == ["plain", "signer"]
+    assert legacy_files(ping.keyway) == ["other.json", "other.pem"]
+
+
+def test_a_record_never_displaces_a_newer_key(ping):
+    add_legacy(ping, "old", "APPLICATION_PIN")
+    ping.login(binding(user="old"), *APPLICATION).ok()
+    equip(ping.keyway, "APPLICATION_PIN")
+    ping.keyway("binding", "migrate").fails(7, "already has another")
+    assert legacy_files(ping.keyway) == ["old.json", "old.pem"] and stored(ping.keyway)["old"]["authType"] == "NONE"
+
+
+def test_keep_and_server(ping):
+    add_legacy(ping, "old", "NONE")
+    ping.keyway("binding", "migrate", "--keep", "--server", "https://other.example/am").ok()
+    ping.login(signing("old"), *APPLICATION).fails(4)
+    assert legacy_files(ping.keyway) == ["old.json", "old.pem"]
+    ping.keyway("binding", "migrate").ok()
+    assert legacy_files(ping.keyway) == [] and stored(ping.keyway)["old"]["server"] == "other.example"
+
+
+def test_killed_at_any_write_it_loses_nothing_and_finishes_next_time(ping):
+    keyway, names = ping.keyway, ["one", "two"]
+    for name in names:
+        add_legacy(ping, name, "NONE")
+    original = shutil.copytree(keyway.home, keyway.folder / "original")
+    states = set()
+    for env in kill_points(keyway.folder):
+        shutil.rmtree(keyway.home)
+        shutil.copytree(original, keyway.home)
+        if keyway("binding", "migrate", env=env).returncode != -signal.SIGKILL:
+            break
+        left = len(legacy_files(keyway))
+        keyway("binding", "migrate").ok()
+        assert legacy_files(keyway) == [] and list(stored(keyway)) == names
+        if left not in states:
+            states.add(left)
+            assert [ping.user_of(ping.login(signing(name), *APPLICATION)) for name in names] == names
+    assert states == {4, 3, 2, 1}
