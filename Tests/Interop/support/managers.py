@@ -1,0 +1,55 @@
+"""What python-fido2 finds on a served key, as a check on the commands that change it."""
+
+from contextlib import contextmanager
+
+from fido2.ctap2 import ClientPin, CredentialManagement, Ctap2, LargeBlobs
+
+from support import b64url
+from support.clients import PIN
+from support.ctap import status_of
+
+PERMISSION = ClientPin.PERMISSION
+
+
+@contextmanager
+def manager(key, kind, permission, pin=PIN):
+    """One of python-fido2's management classes, holding a token unless `pin` is None."""
+    with key.fido2() as device:
+        ctap = Ctap2(device)
+        if pin is None:
+            yield kind(ctap)
+        else:
+            client_pin = ClientPin(ctap)
+            yield kind(ctap, client_pin.protocol, client_pin.get_pin_token(pin, permission))
+
+
+def info(key):
+    with key.fido2() as device:
+        return Ctap2(device).info
+
+
+def try_pin(key, pin):
+    """The name of the CTAP status with which the key meets this PIN."""
+    with key.fido2() as device:
+        return status_of(ClientPin(Ctap2(device)).get_pin_token, pin, PERMISSION.GET_ASSERTION, "example.com")
+
+
+def pin_tries(key):
+    with key.fido2() as device:
+        return ClientPin(Ctap2(device)).get_pin_retries()[0]
+
+
+def stored_credentials(key):
+    """Each discoverable credential's site and user, by its id."""
+    result = CredentialManagement.RESULT
+    with manager(key, CredentialManagement, PERMISSION.CREDENTIAL_MGMT) as credentials:
+        return {
+            b64url(entry[result.CREDENTIAL_ID]["id"]): (site[result.RP]["id"], entry[result.USER])
+            for site in credentials.enumerate_rps()
+            for entry in credentials.enumerate_creds(site[result.RP_ID_HASH])
+        }
+
+
+def blob_array(key):
+    with manager(key, LargeBlobs, None, pin=None) as blobs:
+        return blobs.read_blob_array()
