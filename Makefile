@@ -11,7 +11,7 @@ LATEST := .build/libfido2-latest
 
 PYTEST := $(VENV)/bin/pytest Tests/Interop $(PYTEST_FLAGS)
 SWIFT_SOURCES := Package.swift Sources Tests
-SHELL_SOURCES := .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
+SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
 
 # Two targets must not run apt or SwiftPM at once.
 .NOTPARALLEL:

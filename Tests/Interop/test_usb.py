@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import signal
+import sys
 from functools import partial
 
 import pytest
@@ -15,6 +16,15 @@ from support import PROJECT, wait_until
 from support.servers import ORIGIN, PyWebAuthn, register, sign_in
 
 TOUCH = '"event":"touch"'
+
+HOLD_READER = """
+import signal, sys
+from smartcard import scard
+context = scard.SCardEstablishContext(scard.SCARD_SCOPE_USER)[1]
+assert scard.SCardConnect(context, sys.argv[1], scard.SCARD_SHARE_EXCLUSIVE, scard.SCARD_PROTOCOL_T1)[0] == 0
+print("held", flush=True)
+signal.pause()
+"""
 
 
 @pytest.fixture
@@ -53,7 +63,7 @@ def test_with_no_key_the_demo_uses_a_virtual_one(keyway):
 
 def test_key_plugged_in_later_is_picked_up(guest):
     server = PyWebAuthn()
-    waiting = start_registering(guest, server, "--timeout", "150").wait_for('"event"')
+    waiting = start_registering(guest, server, "--timeout", "150").wait_for('"event":"insert"')
 
     guest.serve()
 
@@ -132,3 +142,13 @@ def test_usb_keys_own_reader_is_left_alone(guest, keyway):
     listed = keyway("list", "--json").json()
     assert len(listed) == 2 and READER.name in json.dumps(listed)
     wait_until(lambda: FIDO_SELECT in pcscd.stdout, "pcscd to log the selection on the real reader")
+
+
+def test_reader_held_by_gnupg_is_neither_an_error_nor_a_key(guest, keyway):
+    pcscd = guest.start("sh", SCRIPTS / "pcscd.sh", ROOT).wait_for(READY)
+    guest.start(sys.executable, SCRIPTS / "foreign_key.py", "--nfc-port", READER.port, "--no-fido")
+    pcscd.wait_for(f"Card inserted into {READER.name}")
+    guest.start(sys.executable, "-c", HOLD_READER, READER.name).wait_for("held")
+
+    assert keyway("list", "--json").json() == []
+    register(keyway, PyWebAuthn(), "--fallback", "virtual:fallback.db")

@@ -11,7 +11,7 @@ ip route change table local local 127.0.0.1 dev lo proto kernel scope host src 1
 
 # vpcd keeps its state in globals, so each reader needs its own copy. Each has two slots, on consecutive ports.
 add_reader() {
-    cp "$(find "$root/usr/lib" -name 'libifdvpcd.so*' -type f)" "/run/drivers/$2.so"
+    cp "$(find "$root/usr/lib/pcsc" -name 'libifdvpcd.so*' -type f)" "/run/drivers/$2.so"
     printf 'FRIENDLYNAME "%s"\nDEVICENAME /dev/null:%s\nCHANNELID %s\nLIBPATH /run/drivers/%s.so\n\n' \
         "$1" "$2" "$2" "$2" >>/run/readers/vpcd
 }

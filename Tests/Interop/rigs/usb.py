@@ -27,10 +27,9 @@ udevadm trigger --settle --action=add /sys/class/misc/uhid
 
 # Undoes whatever a test changed, its processes having ended.
 RESET = """
-rm -rf /run/test /etc/udev/rules.d/*
+rm -rf /run/test
 mkdir -m 1777 /run/test
-udevadm control --reload
-udevadm settle
+if rm /etc/udev/rules.d/* 2>/dev/null; then udevadm control --reload; fi
 """
 
 
@@ -44,7 +43,7 @@ class Machine:
         self._console = folder / "console"
         self._console.touch()
         firmware = ["-L", ROOT / "usr/share/qemu", "-L", ROOT / "usr/share/seabios"]
-        hardware = ["-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "3072", "-nodefaults", "-nic", "none"]
+        hardware = ["-accel", "tcg", "-cpu", "Westmere", "-smp", "1", "-m", "3072", "-nodefaults", "-nic", "none"]
         ports = ["-display", "none", "-no-reboot", "-serial", f"file:{self._console}", "-serial", "stdio"]
         boot = ["-kernel", make_kernel(folder), "-initrd", make_initramfs(folder)]
         boot += ["-append", f"console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests share={self.share}"]
