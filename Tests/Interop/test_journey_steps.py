@@ -74,6 +74,14 @@ def test_a_missing_or_unfit_answer_is_named(ping, node, answers, words):
     ping.login([node], answers=answers).fails(2, *words)
 
 
+def test_an_answer_with_no_input_to_take_it_is_not_dropped(ping):
+    ping.am.journey("Name", nodes.Username())
+    step = ping.am.start("Name")
+    step["callbacks"][0]["input"][0]["name"] += "other"
+    answer = ["journey", "answer", "--origin", ping.am.url, *ping.answers(credentials())]
+    ping.keyway(*answer, input=step).fails(2, "no input", "User Name")
+
+
 def test_an_unknown_callback_is_named_and_can_be_answered_by_type(ping):
     ping.login([nodes.Unknown("ReCaptchaCallback")]).fails(1, "ReCaptchaCallback")
     ping.login([nodes.Unknown("ReCaptchaCallback")], answers={"ReCaptchaCallback": "solved"}).ok()

@@ -49,6 +49,13 @@ struct Question {
         return (callback as? AttributeInputCallback)?.required == false
     }
 
+    /// Without this, the answer would be lost in silence.
+    func requireInput() throws {
+        guard callback.input(suffix: callback is KbaCreateCallback ? "answer" : "") == nil else { return }
+        throw KeywayError(
+            .malformedInput, "the step has no input for \(label)", remedy: "pass the server's step on unchanged")
+    }
+
     func acceptDefault() {
         if case .text(let standing) = kind { callback.inputText = standing }
     }

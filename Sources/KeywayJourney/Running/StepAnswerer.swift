@@ -57,6 +57,7 @@ package struct StepAnswerer {
             if let text = callback as? TextOutputCallback, text.messageType != .script { lead = text.message }
             (callback as? AbstractValidatedCallback)?.validateOnly = false
             let question = Question(callback, lead: lead)
+            try question?.requireInput()
             if callback.hasInputs { asked.append(question?.label ?? callback.name(in: node)) }
             if let value = try fillFromAnswers(callback, question, in: node) {
                 stored.append(value.description)
