@@ -51,10 +51,11 @@ def bench_start_without_the_phone(keyway, binaries, capsys, arguments):
         subprocess.run([binary, *arguments], env=keyway.env, capture_output=True, check=True, start_new_session=True)
         return (time.perf_counter() - start) * 1000
 
-    # In pairs, so that a change in the machine's load falls on both alike.
+    # Turn about, and by the quickest tenth: other load only ever adds time, and far more than is being measured.
     pairs = [tuple(map(milliseconds, binaries)) for _ in range(200)]
-    cost = statistics.median(linked - unlinked for linked, unlinked in pairs)
+    linked, unlinked = (statistics.quantiles(times, n=10)[0] for times in zip(*pairs, strict=True))
+    cost = linked - unlinked
     with capsys.disabled():
-        print(f"\nKeywayPhone adds {cost:.2f} ms to `keyway {arguments[0]}`, and none of its libraries is loaded")
+        print(f"\nkeyway {arguments[0]}: {unlinked:.2f} ms without KeywayPhone, which adds {cost:.2f} ms")
 
     assert cost < 2
