@@ -38,6 +38,9 @@ struct Flow: Sendable {
                     let error = KeywayError(error)
                     if error.endsFlow { throw error }
                     failures.append(error)
+                    if !group.isEmpty, error.isNews {
+                        keys.interaction.notify(InteractionEvent(.notice, "One authenticator cannot be used: \(error)"))
+                    }
                 }
             }
             throw failures.max { $0.relevance < $1.relevance } ?? KeywayError(.invalidInput, "there are no requests")
@@ -91,6 +94,9 @@ extension KeywayError {
     fileprivate var endsFlow: Bool {
         [.declined, .alreadyRegistered, .invalidInput, .unsupportedOptions, .originRefused].contains(code)
     }
+
+    /// Whether the user, who may be waiting for this authenticator, should hear of it while the other kind goes on.
+    fileprivate var isNews: Bool { ![.notImmediatelyAvailable, .noKey, .cancelled].contains(code) }
 
     /// What an authenticator said tells more than that nobody came, and that more than what was never on offer.
     fileprivate var relevance: Int {

@@ -14,14 +14,8 @@ import Testing
     }
 
     @Test func aTimeoutIsCanceled() async {
-        key.presence = .wait
-        var keys = keys
-        keys.keys.timeout = .milliseconds(500)
-        let error = await #expect(throws: ASAuthorizationError.self) {
-            try await keys.performRequest(keyRegistration())
-        }
-        // On a stalled machine the time can run out before the key is found.
-        #expect(error?.code == (error?.underlyingError.code == .noKey ? .notHandled : .canceled))
+        key.inject(.error(CTAPStatus.userActionTimeout.rawValue).on("makeCredential"))
+        await expectFailure(1001, .timedOut) { try await keys.performRequest(keyRegistration()) }
     }
 
     @Test func cancellingTheTaskStopsTheKey() async throws {

@@ -28,9 +28,18 @@ import Testing
     @Test func aKeyWithoutTheCredentialLeavesThePhoneToAnswer() async throws {
         let id = try await both.performRequest(passkeyRegistration()).credential.credentialID
         #expect(key.log.isEmpty)
-        let result = try await both.performRequests([
-            keyAssertion(for: id), passkeys.createCredentialAssertionRequest(challenge: challenge),
-        ])
+        phone.presence = .wait
+        let prompts = ScriptedInteraction()
+        let task = Task {
+            var keys = both
+            keys.keys.interaction = prompts
+            return try await keys.performRequests([
+                keyAssertion(for: id), passkeys.createCredentialAssertionRequest(challenge: challenge),
+            ])
+        }
+        try await eventually { prompts.events.contains { $0.kind == .notice } }
+        phone.touch()
+        let result = try await task.value
         let assertion = try #require(result.credential as? ASAuthorizationPlatformPublicKeyCredentialAssertion)
         #expect(assertion.credentialID == id && assertion.userID == Data([1]))
     }
