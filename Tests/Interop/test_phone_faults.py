@@ -128,3 +128,11 @@ def test_what_cannot_work_is_refused_before_a_scan(desk):
     desk.keyway("register", "--origin", ORIGIN, input=options).fails(3, "large blob")
 
     assert "StartDiscovery" not in [call.method for call in desk.phone.bluetooth.calls]
+
+
+def test_the_fallback_stands_in_for_bluetooth_and_never_for_a_phone_that_failed(desk):
+    options, fallback = PyWebAuthn().creation_options(), ("--fallback", "virtual")
+    desk.run("register", options, *fallback, fault="hang-up").fails(3, "hung up")
+
+    desk.phone.bluetooth.switch_off()
+    assert "fallback is used" in desk.keyway(*REGISTER, *fallback).ok().stderr
