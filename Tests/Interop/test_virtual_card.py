@@ -1,4 +1,4 @@
-"""The key as a card, APDU by APDU. The test plays vpcd; test_nfc.py has the real one."""
+"""The key as a card, APDU by APDU. Most tests play vpcd themselves."""
 
 import socket
 import struct
@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fido2 import cbor
 
-from support import PATIENCE
+from support import PATIENCE, wait_until
 from support.ctap import CLIENT_DATA_HASH, ask
 
 SELECT = "00a4040008a0000006472f000100"
@@ -164,3 +164,21 @@ def test_missing_reader_is_named(keyway):
 
     result.fails(1, str(port), "vpcd")
     assert not (keyway.folder / "key").exists()
+
+
+def test_real_pcscd_finds_a_card_that_is_replugged_in_mid_command(keyway, pcscd):
+    """The failed command, and not a poll, meets the closed connection, so pcscd may never see the card leave."""
+    card = pcscd.serve()
+    card.control("presence", "wait")
+    waiting = keyway.start("register", "--rp", "example.com", "--user", "alice")
+    wait_until(lambda: ask(card, "status")["waitingForTouch"], "the card to wait")
+
+    with socket.socket(socket.AF_UNIX) as control, control.makefile("rb") as replies:
+        control.connect(str(card.control_socket))
+        control.sendall(b"unplug\n")
+        replies.readline()
+        waiting.wait()
+        control.sendall(b"presence approve\nplug\n")
+        assert [replies.readline(), replies.readline()] == [b'{"result":null}\n'] * 2
+
+    keyway("register", "--rp", "example.com", "--user", "alice", "--timeout", "20").ok()

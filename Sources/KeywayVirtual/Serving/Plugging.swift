@@ -1,3 +1,4 @@
+import Glibc
 internal import KeywayStorage
 
 /// A served key from when it is plugged in until it is pulled out.
@@ -52,29 +53,36 @@ final class Plugging: Sendable {
     }
 
     private func layOnReader(port: UInt16) throws {
-        func failure(_ cause: String) -> KeywayError {
-            KeywayError(
-                .cannotServe, "cannot join the virtual card reader on port \(port): \(cause)",
-                remedy: "pcscd must be running with vpcd (vsmartcard-vpcd), and no other card may be on that reader")
-        }
         let card: CardInterface
         do {
-            let reader = try VPCDConnection(port: port, waiter: waiter)
-            card = CardInterface(reader, self)
-            // pcscd asks for the ATR once to find the card, and again when it has powered it.
-            let deadline = ContinuousClock.now + .seconds(20)
-            try card.run { reader.timesPolled >= 2 || deadline < .now }
-            guard reader.timesPolled >= 2 else { throw failure("it does not look for a card") }
+            card = try joinReader(port: port)
         } catch let error as Errno {
-            throw failure(error.description)
+            throw KeywayError(
+                .cannotServe, "cannot join the virtual card reader on port \(port): \(error)",
+                remedy: "pcscd must be running with vpcd (vsmartcard-vpcd), and no other card may be on that reader")
         }
         try crew.start(with: card) { card in
             try? card.run { false }
             // pcscd exits when it is idle and starts again on demand, so the card waits for the reader to come back.
             while true {
                 try self.waiter.pause(.milliseconds(500))
-                try? CardInterface(VPCDConnection(port: port, waiter: self.waiter), self).run { false }
+                try? self.joinReader(port: port).run { false }
             }
         }
+    }
+
+    /// Returns once pcscd has powered the card, as it does any that it takes for new.
+    ///
+    /// If a command and not a poll found the last card gone, pcscd never saw that one leave, and ignores this one.
+    /// Leaving again, between two polls, sets it right.
+    private func joinReader(port: UInt16) throws -> CardInterface {
+        let deadline = ContinuousClock.now + .seconds(20)
+        while .now < deadline {
+            let reader = try VPCDConnection(port: port, waiter: waiter)
+            let card = CardInterface(reader, self)
+            try card.run { reader.hasPoweredCard || reader.timesPolled >= 4 || deadline < .now }
+            if reader.hasPoweredCard { return card }
+        }
+        throw Errno(ETIMEDOUT)
     }
 }

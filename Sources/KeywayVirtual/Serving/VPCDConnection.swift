@@ -10,12 +10,15 @@ final class VPCDConnection {
 
     /// Offers T=1.
     private static let answerToReset: Bytes = [0x3B, 0x80, 0x80, 0x01, 0x01]
-    private static let askForATR: Bytes = [4]
+    private static let (powerOn, askForATR): (Bytes, Bytes) = ([1], [4])
 
     private let socket: Descriptor
     private let waiter: Waiter
     private var unread = Bytes()
+    private var wasSwitchedOn = false
     private(set) var timesPolled = 0
+    /// Whether the reader has switched its field on, and then read the ATR.
+    private(set) var hasPoweredCard = false
 
     /// Only ever to this machine: the link carries no authentication.
     init(port: UInt16, waiter: Waiter) throws(Errno) {
@@ -46,8 +49,10 @@ final class VPCDConnection {
     func next(atMost limit: Duration? = nil) throws -> Event? {
         while true {
             if let frame = takeFrame() {
+                if frame == Self.powerOn { wasSwitchedOn = true }
                 guard frame == Self.askForATR else { return frame.count == 1 ? .powerCycle : .command(frame) }
                 timesPolled += 1
+                hasPoweredCard = wasSwitchedOn
                 try send(Self.answerToReset)
                 return nil
             }
