@@ -32,7 +32,18 @@ def main(folder, control_socket, *arguments):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     isolated = ["-p", "no:cacheprovider", "--config-file=/dev/null", "--rootdir=.", "--confcutdir=.", "--assert=plain"]
     controller = f"--controller=http://127.0.0.1:{server.server_port}"
-    command = [sys.executable, "-B", "-m", "pytest", "tests/device", "--tb=short", *isolated, controller, *arguments]
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "pytest",
+        "tests/device",
+        "--tb=short",
+        "--disable-warnings",
+        *isolated,
+        controller,
+        *arguments,
+    ]
     return subprocess.run(command, cwd=folder).returncode
 
 
