@@ -47,6 +47,7 @@ let package = Package(
             dependencies: ["KeywayVirtual", "KeywayJourney", "KeywayBinding", "KeywayOkta", "KeywayPhone", "CLinux"]),
 
         .target(name: "TestSupport", dependencies: ["KeywayCore"], path: "Tests/TestSupport"),
+        .executableTarget(name: "Throughput", dependencies: ["KeywayVirtual"], path: "Tests/Benchmarks/Throughput"),
         tests(of: "KeywayCore"),
         tests(of: "KeywayWebAuthn"),
         tests(of: "Keyway", "KeywayVirtual"),
