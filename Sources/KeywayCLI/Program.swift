@@ -22,7 +22,7 @@ enum Program {
             .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config,
             .reset,
         ]
-            + virtualCommands + journeyCommands + bindingCommands + oktaCommands)
+            + virtualCommands + journeyCommands + bindingCommands + oktaCommands + [.manual, .completions])
 
     static func main() async {
         let arguments = Array(CommandLine.arguments.dropFirst())
@@ -41,11 +41,12 @@ enum Program {
         } catch let status as ExitStatus {
             exit(status.code)
         } catch {
-            if let signal = Signals.received {
+            let failure = KeywayError(error)
+            // Ctrl-C at a PIN prompt may get here before its signal does.
+            if let signal = Signals.received ?? (failure.code == .cancelled ? SIGINT : nil) {
                 output.fail(KeywayError(.cancelled, "interrupted"))
                 exit(128 + signal)
             }
-            let failure = KeywayError(error)
             output.fail(failure)
             exit(failure.code.category.rawValue)
         }

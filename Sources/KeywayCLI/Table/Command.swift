@@ -55,12 +55,13 @@ struct Option: Sendable {
 
     var spelling: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
 
-    var explanation: String {
+    /// Its spelling and its meaning, for a table.
+    var row: (String, String) {
         var parts = [help]
         if !choices.isEmpty { parts.append("One of: \(choices.joined(separator: ", "))") }
         if isRepeatable { parts.append("May be repeated") }
         if let environment { parts.append("Also from \(environment)") }
-        return parts.joined(separator: ". ")
+        return (spelling, parts.joined(separator: ". "))
     }
 }
 

@@ -15,7 +15,7 @@ extension Command {
         var sections = [summary + ".", "Usage: " + usage(path: path)]
         sections += paragraphs.map { Self.wrap($0, indent: 0) }
         if !subcommands.isEmpty { sections.append(Self.table("Commands:", subcommands.map { ($0.name, $0.summary) })) }
-        sections.append(Self.table("Options:", acceptedOptions.map { ($0.spelling, $0.explanation) }))
+        sections.append(Self.table("Options:", acceptedOptions.map(\.row)))
         sections.append((["Examples:"] + shownExamples).joined(separator: "\n  "))
         return sections.joined(separator: "\n\n")
     }
