@@ -24,7 +24,7 @@ final class Contest: Sendable {
     private static let patience = Duration.seconds(2)
     private let state = Locked(State())
 
-    var winner: String? { state.value.winner }
+    var winner: String? { state.withLock { $0.winner } }
     var hasRivals: Bool { state.withLock { $0.standings.count > 1 } }
 
     func onClaim(_ action: (@Sendable (String) -> Void)?) { state.withLock { $0.onClaim = action } }

@@ -48,7 +48,7 @@ struct Race<Value: Sendable> {
             ceremony: ceremony, operation: operation,
             waitsForKey: access.timeout != nil || access.interaction.isInteractive, fallback: access.fallback)
         let outcome = await race.outcome(among: access.sources)
-        for task in race.background + race.attempts.values.map(\.task) { task.cancel() }
+        for task in race.background + race.attempts.values.map({ $0.task }) { task.cancel() }
         for attempt in race.attempts.values { await attempt.task.value }
         return try outcome.get()
     }
@@ -84,14 +84,14 @@ struct Race<Value: Sendable> {
     private mutating func handle(_ event: Event) -> Result<Value, KeywayError>? {
         switch event {
         case .scanned(let index, let result):
-            let before = Set(sources[index].present?.map(\.description.device) ?? [])
+            let before = Set(sources[index].present?.map { $0.description.device } ?? [])
             switch result {
             case .success(let found): (sources[index].present, sources[index].problem) = (found, nil)
             case .failure(let error):
                 if sources.count > 1, sources[index].problem == nil { announce(error, of: index) }
                 (sources[index].present, sources[index].problem) = ([], error)
             }
-            dropped.subtract(before.subtracting(sources[index].present?.map(\.description.device) ?? []))
+            dropped.subtract(before.subtracting(sources[index].present?.map { $0.description.device } ?? []))
             launch(from: [index])
             ceremony.contest.set(nil, for: Self.placeholder(index))
         case .claimed(let winner):

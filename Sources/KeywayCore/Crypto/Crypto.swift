@@ -76,6 +76,13 @@ package enum Crypto {
         return KeywayError(.system, "OpenSSL could not \(action)\(reason ?? "")")
     }
 
+    /// The flag spares OpenSSL from copying the context, in case it should be used again.
+    static func singleUseDigestContext() -> OpaquePointer? {
+        guard let context = EVP_MD_CTX_new() else { return nil }
+        EVP_MD_CTX_set_flags(context, EVP_MD_CTX_FLAG_FINALISE)
+        return context
+    }
+
     /// What one of OpenSSL's `i2d` functions writes.
     package static func der(_ encode: (UnsafeMutablePointer<UnsafeMutablePointer<UInt8>?>) -> Int32) throws -> Bytes {
         var output: UnsafeMutablePointer<UInt8>?

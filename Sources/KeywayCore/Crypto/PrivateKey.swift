@@ -66,7 +66,7 @@ package struct PrivateKey: Sendable {
 
     /// Signs in this kind's algorithm. ECDSA signatures are DER.
     package func sign(_ message: Bytes) throws -> Bytes {
-        let context = EVP_MD_CTX_new()
+        let context = Crypto.singleUseDigestContext()
         defer { EVP_MD_CTX_free(context) }
         var length = Int(EVP_PKEY_get_size(handle.raw))
         var signature = Bytes(zeros: length)

@@ -81,7 +81,7 @@ package struct PublicKey: Sendable {
 
     /// Checks a signature in this kind's algorithm, or with the `digest` that OpenSSL so names. ECDSA signatures are DER.
     package func isValid(signature: Bytes, for message: Bytes, digest: String? = nil) -> Bool {
-        let context = EVP_MD_CTX_new()
+        let context = Crypto.singleUseDigestContext()
         defer {
             EVP_MD_CTX_free(context)
             ERR_clear_error()

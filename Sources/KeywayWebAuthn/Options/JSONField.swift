@@ -66,8 +66,9 @@ package struct JSONField {
     }
 
     private static func bytes(inText text: String) -> Bytes? {
+        if let bytes = Bytes(base64: text) { return bytes }
         let digits = text.hasPrefix("=?BINARY?B?") && text.hasSuffix("?=") ? text.dropFirst(11).dropLast(2) : text[...]
-        return Bytes(base64: String(digits)) ?? Bytes(base64: digits.filter { !$0.isNewline })
+        return Bytes(base64: digits.filter { !$0.isNewline })
     }
 
     private static func bytes(inNumbers numbers: [JSONValue]?) -> Bytes? {

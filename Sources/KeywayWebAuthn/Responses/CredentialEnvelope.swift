@@ -13,7 +13,9 @@ struct CredentialEnvelope {
         guard id.count <= Limit.credentialIDBytes else {
             throw Limit.tooLarge("the credential id", limit: Limit.credentialIDBytes)
         }
-        guard try root["id"]?.bytes() ?? id == id else { throw KeywayError(.malformedResponse, "id and rawId differ") }
+        guard try root.value["id"] == root.value["rawId"] || root["id"]?.bytes() ?? id == id else {
+            throw KeywayError(.malformedResponse, "id and rawId differ")
+        }
         guard try root["type"]?.string() ?? "public-key" == "public-key" else {
             throw KeywayError(.malformedResponse, "the credential's type is not public-key")
         }
