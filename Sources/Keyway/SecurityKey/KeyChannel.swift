@@ -9,9 +9,13 @@ final class KeyChannel {
     /// What to say, once, when the key next waits for the user.
     var touchPrompt: InteractionEvent.Kind? = .touch
 
-    init(_ link: any Link, to key: AuthenticatorDescription, ceremony: Ceremony, waiter: Waiter) {
-        self.link = link
-        self.key = key
+    init(to key: SecurityKey, ceremony: Ceremony, waiter: Waiter) throws {
+        do {
+            link = try key.connect(waiter)
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw KeywayError.silent(key.description)
+        }
+        self.key = key.description
         self.ceremony = ceremony
         self.waiter = waiter
     }
@@ -56,7 +60,8 @@ final class KeyChannel {
         touchPrompt = nil
         let purpose = kind == .select ? " to choose it" : ""
         let site = ceremony.relyingPartyID.map { " for \($0)" } ?? ""
-        ceremony.notify(kind, "Touch \(key)\(purpose)\(site).", about: key)
+        let action = key.transport == .nfc ? "Keep the key on \(key.name)" : "Touch \(key)\(purpose)"
+        ceremony.notify(kind, "\(action)\(site).", about: key)
     }
 
     /// After a prompt, during which a card may have been lifted. True if it was.
@@ -97,7 +102,7 @@ final class KeyChannel {
             }
         } catch let error as KeywayError where error.code == .timedOut {
             if awaitsTouch || command == .message && touchPrompt == nil { throw CTAPStatus.userActionTimeout }
-            throw KeywayError(.timedOut, "\(key) did not answer in time", remedy: "plug it in again")
+            throw KeywayError.silent(key)
         }
     }
 }

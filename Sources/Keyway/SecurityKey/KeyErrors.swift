@@ -9,6 +9,11 @@ extension KeywayError {
             remedy: "finish or close that program's prompt, then try again")
     }
 
+    static func silent(_ key: AuthenticatorDescription) -> KeywayError {
+        KeywayError(
+            .timedOut, "\(key) did not answer in time", remedy: "plug it in again, or allow longer with --timeout")
+    }
+
     static func fault(in key: AuthenticatorDescription, _ what: String) -> KeywayError {
         KeywayError(.keyFault, "\(key) \(what)", remedy: "plug it in again; `keyway doctor --self-test` checks it")
     }

@@ -38,7 +38,7 @@ public actor KeySession {
         let waiter = Waiter(stop: stop, deadline: ceremony.deadline)
         try waiter.check()
         return try await explaining {
-            let channel = KeyChannel(try key.connect(waiter), to: key.description, ceremony: ceremony, waiter: waiter)
+            let channel = try KeyChannel(to: key, ceremony: ceremony, waiter: waiter)
             defer {
                 (opened, acceptedPIN) = (nil, nil)
                 channel.close()

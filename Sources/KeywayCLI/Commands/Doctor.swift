@@ -48,8 +48,8 @@ private func runSelfTest(_ invocation: Invocation) async throws {
             + "user \(trial.assertion.isUserVerified ? "verified" : "not verified")"
     } catch let error as KeywayError where error.code != .cancelled {
         failure = error
-        outcome =
-            "failed at \(step): \(error.code): \(error.message.replacing(key.description.description, with: "the key"))"
+        let cause = error.message.replacing(key.description.description, with: "the key")
+        outcome = "failed at \(step): \(error.code): \(cause.replacing(key.description.name, with: "…"))"
     }
     // A reader's name may hold its serial number.
     let name = key.description.transport == .nfc ? "a card on a reader" : key.description.name
