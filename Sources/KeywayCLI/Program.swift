@@ -5,7 +5,14 @@ import Keyway
 enum Program {
     private static let versionOption = Option("version", "Show the version")
 
-    static let table = Command(
+    private static let keyCommands: [Command] = [
+        .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config, .reset,
+    ]
+    private static let groups: [[Command]] = [
+        keyCommands, virtualCommands, journeyCommands, bindingCommands, oktaCommands, [.manual, .completions],
+    ]
+
+    static let table: Command = Command(
         name: "keyway", summary: "Sign in with a security key, from a shell or from CI", options: [versionOption],
         details: """
             Results go to standard output, prompts to the terminal, and the rest to standard error. A FILE may be -, \
@@ -18,11 +25,7 @@ enum Program {
             "keyway demo", "keyway register options.json --origin https://example.com",
             "curl -s https://example.com/login/options | keyway assert --origin https://example.com",
         ],
-        subcommands: [
-            .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config,
-            .reset,
-        ]
-            + virtualCommands + journeyCommands + bindingCommands + oktaCommands + [.manual, .completions])
+        subcommands: Array(groups.joined()))
 
     static func main() async {
         let arguments = Array(CommandLine.arguments.dropFirst())

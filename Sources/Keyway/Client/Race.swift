@@ -88,7 +88,7 @@ struct Race<Value: Sendable> {
             switch result {
             case .success(let found): (sources[index].present, sources[index].problem) = (found, nil)
             case .failure(let error):
-                if sources.count > 1, sources[index].problem == nil { announce(error, of: index) }
+                if sources.count > 1 || fallback != nil, sources[index].problem == nil { announce(error, of: index) }
                 (sources[index].present, sources[index].problem) = ([], error)
             }
             dropped.subtract(before.subtracting(sources[index].present?.map { $0.description.device } ?? []))

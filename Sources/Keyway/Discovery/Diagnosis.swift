@@ -133,7 +133,7 @@ package enum Diagnosis {
             return [
                 Finding(
                     "polkit", .problem, error.message,
-                    fix: "echo '\(rule)' | sudo tee /etc/polkit-1/rules.d/50-pcscd.rules")
+                    fix: "echo '\(rule)' | sudo tee /etc/polkit-1/rules.d/70-pcscd.rules")
             ]
         } catch let error as KeywayError where error.code != .cancelled {
             return [Finding("pcscd", .note, error.message + "; USB works without it", fix: error.remedy)]

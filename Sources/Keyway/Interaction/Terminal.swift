@@ -2,16 +2,20 @@ import Glibc
 
 /// The controlling terminal, where prompts go even while standard input and output are piped.
 package struct Terminal: Sendable {
+    /// Non-blocking, so that a read can always be given up.
     private let device: Descriptor
+    private let screen: Descriptor
 
     /// Nil if the process has no terminal.
     package init?() {
-        guard let device = try? Descriptor(open: "/dev/tty", O_RDWR) else { return nil }
-        self.device = device
+        guard let device = try? Descriptor(open: "/dev/tty", O_RDWR | O_NONBLOCK),
+            let screen = try? Descriptor(open: "/dev/tty", O_WRONLY)
+        else { return nil }
+        (self.device, self.screen) = (device, screen)
     }
 
     /// The caller makes outside text `printable` first.
-    package func write(_ text: String) { try? device.write(Bytes(text.utf8)) }
+    package func write(_ text: String) { try? screen.write(Bytes(text.utf8)) }
 
     /// One line, without its end. End of input is `declined`. Cancelling the task restores the terminal.
     package func ask(_ prompt: String, secret: Bool = false) async throws -> String {
@@ -53,10 +57,7 @@ package struct Terminal: Sendable {
         }
         guard tcsetattr(device.raw, TCSANOW, &mode) == 0 else { throw Self.closed }
         write(prompt.printable)
-        let outcome = Result {
-            try waiter.wait(for: device.raw)
-            return (try? device.read(upTo: 4096)) ?? []
-        }
+        let outcome = Result { try device.read(upTo: 4096, waiter: waiter) }.mapError { $0 is Errno ? Self.closed : $0 }
         let isWhole = (try? outcome.get())?.last == 0x0A
         // Half a secret must not be left for the shell to read.
         tcsetattr(device.raw, isWhole ? TCSANOW : TCSAFLUSH, &saved)

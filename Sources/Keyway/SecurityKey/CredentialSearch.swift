@@ -13,7 +13,7 @@ extension FidoDevice {
         guard info.speaksCTAP2 else { return try searchU2F(ids, rpID: rpID) }
         var probe = adding(proof, to: [1: .text(rpID), 2: .bytes(clientDataHash), 5: ["up": false]], at: 0x06)
         var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 8).reversed())
-        var unexplained: CTAPStatus?
+
         while let batch = pending.popLast() {
             probe[3] = .descriptors(batch)
             do {
@@ -23,13 +23,12 @@ extension FidoDevice {
                 continue
             } catch let status as CTAPStatus {
                 if Self.refusals.contains(status) { return .unknown }
-                if batch.count == 1, !Self.objectionsToAList.contains(status) { unexplained = status }
+                if batch.count == 1, !Self.objectionsToAList.contains(status) { unexplainedStatus = status }
             }
             // The key's real limit is lower than it said, it choked on a foreign id, or it did not name its match.
             if batch.count > 1 { pending += [Array(batch[(batch.count / 2)...]), Array(batch[..<(batch.count / 2)])] }
         }
-        // It may have been the very credential that the key failed on.
-        if let unexplained { throw unexplained }
+
         return .absent
     }
 

@@ -154,7 +154,8 @@ extension KeySession {
             about: description)
     }
 
-    private func nothingFound(_ request: AssertionRequest, _ proof: Proof) -> KeywayError {
+    private func nothingFound(_ request: AssertionRequest, _ proof: Proof) -> any Error {
+        if let status = try? device.unexplainedStatus { return status }
         var remedy: String?
         if !proof.isVerified, (try? info)?.mayHideCredentials == true {
             remedy =
@@ -163,6 +164,6 @@ extension KeySession {
         } else if request.options.allowCredentials.isEmpty {
             remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
         }
-        return .noCredential(on: description, for: request.rpID, remedy: remedy)
+        return KeywayError.noCredential(on: description, for: request.rpID, remedy: remedy)
     }
 }

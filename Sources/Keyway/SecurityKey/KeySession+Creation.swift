@@ -43,12 +43,7 @@ extension KeySession {
         guard !ids.isEmpty else { return .absent }
         var result = SearchResult.unknown
         if ids.count > 1 || plan.usesU2F {
-            do {
-                result = try device.search(ids, rpID: request.rpID, clientDataHash: request.clientDataHash)
-            } catch is CTAPStatus where !plan.usesU2F {
-                // As in a browser, an id that the key cannot make sense of is not one of its own.
-                result = .absent
-            }
+            result = try device.search(ids, rpID: request.rpID, clientDataHash: request.clientDataHash)
         }
         let underAppID = try request.options.extensions.appIDExclude.flatMap {
             try searchLegacy(ids, appID: $0, clientDataHash: request.clientDataHash)

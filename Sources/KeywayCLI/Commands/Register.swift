@@ -13,7 +13,7 @@ private let quickFlags = [user, .quickChallenge, discoverable, .quickVerificatio
 extension Command {
     static let register = Command(
         name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
-        options: [.ceremonyOrigin, .quickSite] + quickFlags + Option.keyOptions,
+        options: [.ceremonyOrigin, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
         details: "Prints RegistrationResponseJSON, ready to be posted back. Options are read as servers send them, "
             + "wrapped or not.",
         examples: [

@@ -14,7 +14,7 @@ enum Input {
             do {
                 // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
                 let file = try path.flatMap { isStandard ? nil : try Descriptor(open: $0, O_RDONLY | O_NONBLOCK) }
-                let source = try file ?? Descriptor(owning: Errno.check { fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) })
+                let source = try file ?? standardInput()
                 guard let bytes = try source.readToEnd(limit: Limit.documentBytes, waiter: waiter) else {
                     throw Limit.tooLarge(name, limit: Limit.documentBytes)
                 }
@@ -38,6 +38,14 @@ enum Input {
                 .invalidInput, "\(name(of: path)) \(fault)", remedy: "put the secret alone in it, saved as UTF-8")
         }
         return String(line)
+    }
+
+    /// A terminal is opened anew, to be non-blocking without making the shell's descriptor so.
+    private static func standardInput() throws -> Descriptor {
+        if isatty(STDIN_FILENO) == 1, let own = try? Descriptor(open: "/dev/stdin", O_RDONLY | O_NONBLOCK) {
+            return own
+        }
+        return try Descriptor(owning: Errno.check { fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) })
     }
 
     private static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }

@@ -42,12 +42,22 @@ package final class Descriptor: Sendable {
         return buffer
     }
 
+    /// Waits for some bytes; none at the end of the stream.
+    ///
+    /// What poll saw may be gone by the read, as when Ctrl-C empties a terminal. So only a non-blocking descriptor is sure to
+    /// heed the waiter.
+    package func read(upTo count: Int, waiter: Waiter) throws -> Bytes {
+        while true {
+            try waiter.wait(for: raw)
+            do { return try read(upTo: count) } catch { guard error.code == EAGAIN else { throw error } }
+        }
+    }
+
     /// Everything up to the end of the stream, or nil if that is more than `limit` bytes.
-    package func readToEnd(limit: Int, waiter: Waiter? = nil) throws -> Bytes? {
+    package func readToEnd(limit: Int, waiter: Waiter = Waiter()) throws -> Bytes? {
         var contents = Bytes()
         while contents.count <= limit {
-            try waiter?.wait(for: raw)
-            let piece = try read(upTo: 16384)
+            let piece = try read(upTo: 16384, waiter: waiter)
             if piece.isEmpty { return contents }
             contents += piece
         }

@@ -9,6 +9,8 @@ final class FidoDevice {
 
     let channel: KeyChannel
     let info: KeyInfo
+    /// What the key answered to an id that it could not make sense of. If nothing is found, that may have been the one.
+    var unexplainedStatus: CTAPStatus?
     private var raw: OpaquePointer?
     private var request = Bytes()
     private var relay: Relay?
