@@ -1,5 +1,6 @@
 # `make help` lists the targets; docs/development.md explains them.
 
+SHELL := /bin/bash
 PREFIX ?= /usr/local
 UDEV_RULES_DIR ?= /etc/udev/rules.d
 MICROMAMBA ?= micromamba
@@ -15,8 +16,8 @@ SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
 
 # Two targets must not run apt or SwiftPM at once.
 .NOTPARALLEL:
-.PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest lint format bench \
-	install install-udev install-uhid uninstall clean help debug-build test-tools
+.PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest lint format bench fuzz sanitize \
+	api-check deb install install-udev install-uhid uninstall clean help debug-build test-tools
 
 build: $(BINARY) ## Build the release binary, .build/release/keyway
 
@@ -31,8 +32,10 @@ test-swift: debug-build ## Run the Swift tests
 test-interop: $(BINARY) test-tools ## Run the black-box tests, USB and NFC rigs included
 	$(PYTEST)
 
-test-slow: $(BINARY) test-tools ## Run the tests that take minutes: Chromium, and the device suite over USB
+test-slow: $(BINARY) test-tools ## Run the tests that take minutes: Chromium, the device suite over USB, the Debian package
 	@scripts/unpack-rigs $(RIGS) browser
+	@scripts/install-packages deb
+	@scripts/install-packages slow
 	$(PYTEST) -m slow
 
 test-libfido2-latest: $(BINARY) debug-build test-tools $(LATEST)/lib/libfido2.so.1 ## Test on conda-forge's libfido2
@@ -52,11 +55,26 @@ format: $(VENV)/ready ## Format the Swift and Python sources
 
 bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
 	@scripts/install-packages bench
+	@scripts/unpack-rigs $(RIGS) usb
+	swift build -c release --static-swift-stdlib --product Throughput
 	$(VENV)/bin/pytest Tests/Benchmarks $(PYTEST_FLAGS)
 
+fuzz: ## Fuzz each parser for three minutes
+	scripts/fuzz
+
+sanitize: ## Run the Swift tests under AddressSanitizer and ThreadSanitizer
+	scripts/sanitize
+
+api-check: ## Report breaks in the public API since BASE=<commit>
+	@scripts/install-packages build
+	scripts/api-check $(or $(BASE),$(error Name the commit to compare with: make api-check BASE=<commit>))
+
+deb: $(BINARY) ## Build a Debian package in .build/
+	@scripts/install-packages deb
+	scripts/build-deb $(BINARY) .build
+
 install: $(BINARY) ## Install keyway under PREFIX (default /usr/local); honours DESTDIR
-	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/keyway"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/keyway/udev" udev/*.rules
+	scripts/install-files $(BINARY) "$(DESTDIR)$(PREFIX)"
 
 install-udev: ## Let the group plugdev use security keys, as SSH and headless hosts need
 	install -D -m 644 -t "$(DESTDIR)$(UDEV_RULES_DIR)" udev/70-keyway.rules
@@ -76,7 +94,8 @@ endif
 
 uninstall: ## Remove what `make install` installed
 	rm -f "$(DESTDIR)$(PREFIX)/bin/keyway"
-	rm -rf "$(DESTDIR)$(PREFIX)/share/keyway"
+	rm -rf "$(DESTDIR)$(PREFIX)/share/"{keyway,man/man1/keyway.1,bash-completion/completions/keyway}
+	rm -f "$(DESTDIR)$(PREFIX)/share/"{zsh/site-functions/_keyway,fish/vendor_completions.d/keyway.fish}
 
 clean: ## Remove everything that was built or downloaded
 	rm -rf .build

@@ -1,0 +1,44 @@
+"""The Debian package, installed in a clean root that has no Swift."""
+
+import os
+import platform
+import shutil
+import subprocess
+
+import pytest
+
+from support import PROJECT, rig_unavailable
+from support.cli import BINARY
+
+pytestmark = pytest.mark.slow
+
+
+def output(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
+
+
+def test_the_package_installs_and_runs_the_demo(tmp_path):
+    if os.geteuid() != 0:
+        rig_unavailable("debootstrap needs root")
+    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
+    mirror = output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Release: {release}").split()[0]
+    root = tmp_path / "root"
+    output("debootstrap", "--variant=minbase", "--include=ca-certificates", release, root, mirror)
+    if mirror.startswith("https"):
+        shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
+    output(PROJECT / "scripts/build-deb", BINARY, root / "tmp")
+
+    install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb"
+    output("chroot", root, "sh", "-c", install)
+
+    # No /sys, /run or hidraw node is mounted there, so no real key can be found.
+    assert "verified with Keyway virtual key" in output("chroot", root, "keyway", "demo")
+    assert not list(root.rglob("libswift*"))
+    assert {
+        "/usr/lib/udev/rules.d/70-keyway.rules",
+        "/usr/share/man/man1/keyway.1.gz",
+        "/usr/share/bash-completion/completions/keyway",
+        "/usr/share/zsh/vendor-completions/_keyway",
+        "/usr/share/fish/vendor_completions.d/keyway.fish",
+    } <= set(output("chroot", root, "dpkg", "--listfiles", "keyway").split())
+    shutil.rmtree(root)
