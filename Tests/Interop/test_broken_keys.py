@@ -148,6 +148,11 @@ def test_flood_does_not_hold_off_the_deadline(keyway, served_key):
         KeywayClient(keyway, key)("register", "--timeout", 1, input=creation_options()).fails(6)
 
 
+def test_short_timeout_still_names_the_key(keyway, served_key):
+    with FaultyKey(served_key, at(INIT, silent)) as key:
+        KeywayClient(keyway, key)("register", "--timeout", 2, input=creation_options()).fails(6, key.device)
+
+
 @pytest.mark.parametrize("name", NONSENSE)
 def test_nonsense_is_named(keyway, served_key, name):
     answer, status, words = NONSENSE[name]

@@ -6,7 +6,8 @@ import pytest
 
 from rigs.nfc import READER, SECOND_READER
 from rigs.usb import NOBODY
-from support.clients import PIN, KeywayClient, new_key
+from support import wait_until
+from support.clients import PIN, KeywayClient, is_blinking, new_key
 from support.managers import stored_credentials
 
 # doctor opens every key that sysfs lists, so this machine's own are hidden from it.
@@ -127,3 +128,16 @@ class TestSelfTest:
         assert result.returncode == status, result
         assert re.search(rf"failed at \d\. {step}", result.stdout), result
         self.check_shareable(result.stdout, keyway)
+
+    def test_readers_name_stays_out_since_it_may_hold_a_serial_number(self, keyway, pcscd):
+        card = pcscd.serve()
+        self.check_shareable(keyway("doctor", "--self-test").ok().stdout, keyway)
+        card.control("presence", "wait")
+        run = keyway.start("doctor", "--self-test")
+        wait_until(lambda: is_blinking(card), "the card to be asked")
+
+        card.control("unplug")
+
+        report = run.wait().stdout
+        assert "failed at" in report
+        self.check_shareable(report, keyway)

@@ -1,6 +1,7 @@
 """Control-C at every prompt: the command ends, the terminal and the key are as before, and the next run works."""
 
 import signal
+import time
 
 import pytest
 
@@ -32,6 +33,19 @@ def test_control_c(keyway, prompt):
     key.control("plug")
     assert pin_tries(key) == 8
     check_next_run(keyway, key)
+
+
+@pytest.mark.parametrize("prompt", ["standard-input", "account"])
+def test_control_c_straight_after_a_line(keyway, prompt):
+    """Control-C discards unread input, so a line that was ready a moment ago may be gone when it is read."""
+    key = key_with_pin(keyway)
+    for pause in range(0, 200, 5):
+        terminal = PROMPTS[prompt](keyway, key).send("?\n")
+        until = time.perf_counter() + pause / 1e6
+        while time.perf_counter() < until:  # Too short for a sleep.
+            pass
+
+        terminal.send("\x03").wait().fails(130)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
