@@ -9,7 +9,7 @@ import cbor2
 import pytest
 
 from support import b64url
-from support.clients import Fido2Client, KeywayClient, creation_options, foreign_ids, request_options
+from support.clients import PIN, Fido2Client, KeywayClient, creation_options, foreign_ids, new_key, request_options
 from support.faulty_key import (
     CANCEL,
     ERROR,
@@ -207,13 +207,15 @@ def test_empty_user_id_is_no_user_handle(keyway, served_key):
 
 
 @pytest.mark.parametrize("status", [0x02, 0x03, 0x11, 0x22, 0x7F], ids=hex)
-def test_key_that_chokes_on_another_keys_id_still_finds_its_own(keyway, served_key, status):
+@pytest.mark.parametrize("policy", ["userVerificationOptional", "userVerificationRequired"])
+def test_key_that_chokes_on_another_keys_id_still_finds_its_own(keyway, status, policy):
     """Chromium goes on to the next ids after any error of a silent request."""
-    id, indigestible = Fido2Client(served_key).create(creation_options())["id"], b"\xa3" * 40
+    served, indigestible = new_key(keyway, pin=PIN), b"\xa3" * 40
+    made = Fido2Client(served, PIN).create(creation_options(verification="required", credentialProtectionPolicy=policy))
 
     def choking(request, ask_key):
         return (replying(bytes([status])) if indigestible in request.payload else honest)(request, ask_key)
 
-    with FaultyKey(served_key, choking) as key:
-        options = request_options(b64url(indigestible), *foreign_ids(10), id)
-        assert KeywayClient(keyway, key).get(options)["id"] == id
+    with FaultyKey(served, choking) as key:
+        options = request_options(b64url(indigestible), *foreign_ids(10), made["id"], verification="required")
+        assert KeywayClient(keyway, key, PIN).get(options)["id"] == made["id"]
