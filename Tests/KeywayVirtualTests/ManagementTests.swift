@@ -55,7 +55,7 @@ import Testing
     @Test(
         arguments: [
             ([3: 0], .invalidParameter), ([1: 1], .invalidParameter), ([1: 1, 3: 18], .invalidParameter),
-            ([1: 4033, 3: 0], .invalidLength), ([2: .bytes([1]), 3: 0], .invalidParameter),
+            ([1: 1473, 3: 0], .invalidLength), ([2: .bytes([1]), 3: 0], .invalidParameter),
             ([2: .bytes([1]), 3: 5], .invalidSequence), ([2: .bytes([1]), 3: 0, 4: 16], .invalidParameter),
             ([2: .bytes([1]), 3: 0, 4: 4097], .largeBlobStoreFull),
             ([2: .bytes(Bytes(zeros: 18)), 3: 0, 4: 17], .invalidParameter),

@@ -20,7 +20,8 @@ extension VirtualKey {
         package var algorithms: [COSEAlgorithm] = [.es256, .edDSA, .es384, .es512, .rs256]
         package var transports = ["usb", "nfc"]
         package var pinProtocols = [2, 1]
-        package var maxMessageSize: Int? = 4096
+        /// uhid queues 31 reports and drops the rest, so a request of over 1,827 bytes can be lost over USB.
+        package var maxMessageSize: Int? = 1536
         package var maxCredentialCountInList: Int? = 8
         /// Never stated as less than ``credentialIDLength``.
         package var maxCredentialIDLength: Int? = 255
