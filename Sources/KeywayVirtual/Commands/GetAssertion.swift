@@ -64,7 +64,7 @@ extension Firmware {
     }
 
     private func sign(_ assertion: Assertion, with credential: Credential) throws -> CBOR {
-        let key = try credential.privateKey()
+        let key = try store.signingKey(of: credential)
         let count = try store.countSignature(by: credential)
         let isVerified = assertion.flags.contains(.userVerified)
         let data = authenticatorData(

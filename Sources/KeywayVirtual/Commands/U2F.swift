@@ -80,7 +80,7 @@ extension Firmware {
         let signed = authenticatorData(
             rpIDHash: application, flags: isTouched && !flaws.clearedFlags.contains(.userPresent) ? .userPresent : [],
             signCount: flaws.signCount ?? count)
-        let signature = try flaws.sign(signed + challenge, with: credential.privateKey())
+        let signature = try flaws.sign(signed + challenge, with: store.signingKey(of: credential))
         return .init(Bytes(signed.dropFirst(32)) + signature)
     }
 }

@@ -1,11 +1,13 @@
 internal import KeywayStorage
 
-/// What a key keeps without power. Nothing is cached, because other processes may share the file.
+/// What a key keeps without power. No row is cached, because other processes may share the file.
 struct Store: Sendable {
     let database: Database
     let profile: VirtualKey.Profile
     /// False if the file already held a key.
     let isNew: Bool
+    /// Loading a key costs twice as much as signing with it, and a test tends to use the same one again.
+    private let lastKey = Locked<(bytes: Bytes, key: PrivateKey)?>(nil)
 
     private static let format = Database.Format(
         name: "virtual key", applicationID: 0x4B57_564B,  // "KWVK"
@@ -51,6 +53,15 @@ struct Store: Sendable {
 
     @discardableResult
     func write<Value>(_ body: (Connection) throws -> Value) throws -> Value { try database.write(body) }
+
+    func signingKey(of credential: Credential) throws -> PrivateKey {
+        try lastKey.withLock { last in
+            if let last, last.bytes == credential.keyBytes, last.key.kind == credential.kind { return last.key }
+            let key = try credential.privateKey()
+            last = (credential.keyBytes, key)
+            return key
+        }
+    }
 
     /// Changes the settings as they are now, which another process may have changed since the command began.
     func changeSettings(_ change: (inout Settings) throws -> Void) throws {
