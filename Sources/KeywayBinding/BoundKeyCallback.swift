@@ -61,7 +61,9 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
     func inTime<Value: Sendable>(_ config: DeviceBindingConfig, _ work: @escaping @Sendable () async throws -> Value)
         async throws -> Value
     {
-        let limit = config.keys.timeout ?? .seconds(config.timeout)
+        // The search for a security key has the caller's limit too, and must end first: it can say that none came.
+        let limit =
+            config.keys.timeout.map { min($0, .seconds(86_400)) + .milliseconds(500) } ?? .seconds(config.timeout)
         do {
             return try await withDeadline(.now + min(max(limit, .zero), .seconds(86_400)), work)
         } catch let error as KeywayError where error.code == .timedOut {
@@ -83,7 +85,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
 }
 
 extension DeviceBindingConfig {
-    func issuer(boundAs stored: String? = nil) -> String {
+    func issuer(boundAs stored: String?) -> String {
         applicationId ?? stored ?? ProcessInfo.processInfo.processName
     }
 }

@@ -49,6 +49,7 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         let deviceId = try Machine.identifier(for: server)
         let store = try await KeyStore(config.userKeyStorage)
         _ = await Migrator(store: store, config: config).migrateUnprotected()
+        let former = try await store.all().first { $0.key.userId == userId && $0.key.server == server }
         authenticator.setPrompt(serverPrompt)
 
         let operation = KeyOperation(
@@ -61,11 +62,12 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
                 let key = UserKey(
                     keyTag: pair.keyTag, userId: userId, username: userName, kid: operation.kid,
                     authType: pair.sealedType ?? authenticator.type(), createdAt: Date(), server: server)
-                let signed = parameters(for: key, pair: pair, applicationId: config.issuer(), config: config)
+                let signed = parameters(
+                    for: key, pair: pair, applicationId: config.issuer(boundAs: former?.applicationId), config: config)
                 let stored = StoredKey(key: key, sealed: pair.sealed, applicationId: signed.applicationId)
                 return (stored, try await authenticator.sign(params: signed))
             }
-            if config.holdsReplacement, try await store.all().contains(where: new.replaces) {
+            if config.holdsReplacement, former != nil {
                 held.withLock { $0 = (new, store) }
             } else {
                 for old in try await store.replace(with: new) where old.key.keyTag != new.key.keyTag {

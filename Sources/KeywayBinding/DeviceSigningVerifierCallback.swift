@@ -70,7 +70,10 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
             if let sealed = entry.sealed { open = { try await sealed.open(using: $0) } }
             return Candidate(key: entry.key, applicationId: entry.applicationId, open: open)
         }
-        return (stored + waiting).filter { $0.key.server ?? server == server }
+        // A migrated key names no server. It serves wherever its user has not bound anew.
+        let own = stored.filter { $0.key.server == server }
+        let rebound = Set(own.map(\.key.userId))
+        return own + (stored + waiting).filter { $0.key.server == nil && !rebound.contains($0.key.userId) }
     }
 
     private func choose(from candidates: [Candidate], at server: String, config: DeviceBindingConfig) async throws

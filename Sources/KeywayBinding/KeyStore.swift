@@ -28,9 +28,6 @@ struct StoredKey: Sendable {
 
     /// One key for each user at each server. Two servers may well have a user of the same name.
     var id: String { "\(key.server ?? "*") \(key.userId)" }
-
-    /// A new binding also takes the place of the user's migrated key, whose server is not known.
-    func replaces(_ old: StoredKey) -> Bool { old.id == id || (old.key.userId == key.userId && old.key.server == nil) }
 }
 
 /// The bound keys of this machine.
@@ -49,7 +46,7 @@ struct KeyStore: Sendable {
     func replace(with new: StoredKey) async throws -> [StoredKey] {
         try await WorkerThread.run { waiter in
             try vault.write { transaction in
-                let old = try Self.keys(in: transaction).filter(new.replaces)
+                let old = try Self.keys(in: transaction).filter { $0.id == new.id }
                 for key in old { try transaction.delete(key.id) }
                 try transaction.store(Self.record(new))
                 try waiter.check()

@@ -13,7 +13,7 @@ from jwcrypto.jws import JWS
 from standins.pingam import nodes
 from standins.web import faults
 from support import unb64url
-from support.bindings import APP_PIN, APPLICATION, TYPES, binding, equip, kill_points, signing
+from support.bindings import APP_PIN, APPLICATION, TYPES, add_legacy, binding, equip, kill_points, signing
 from support.journeys import PIN, ping_fixture, use_key  # noqa: F401
 
 
@@ -218,3 +218,25 @@ def test_deleting_keys(ping):
     assert "bob" in ping.keyway("binding", "list").ok().stdout
     ping.keyway("binding", "delete", "--all", "--yes").ok()
     assert ping.keyway("binding", "list").ok().stdout == ""
+
+
+def test_binding_again_keeps_the_application_id(ping):
+    bind(ping).ok()
+    ping.login(binding()).ok()
+    assert ping.am.last("DeviceBinding").details["claims"]["iss"] == APPLICATION[1]
+
+
+def test_a_security_key_that_never_comes_is_unsupported(ping):
+    bind(ping, "BIOMETRIC_ONLY", "--timeout", "1").fails(3)
+    assert last_outcome(ping) == "Unsupported"
+
+
+def test_binding_at_another_host_spares_a_migrated_key(ping):
+    add_legacy(ping, "bob", "NONE")
+    ping.login(signing("bob"), *APPLICATION).ok()
+    bind(ping, "NONE", "--origin", "https://staging.example.com", user="bob").ok()
+    ping.login(signing("bob"), *APPLICATION).ok()
+    assert ping.am.last("DeviceSigningVerifier").outcome == "success"
+
+    bind(ping, user="bob").ok()
+    assert ping.user_of(ping.login(signing(None))) == "bob"

@@ -196,3 +196,17 @@ def test_answer_fills_in_single_steps_offline(ping):
     assert failed.returncode == 4 and "keyway: error:" in failed.stderr
     am.submit(json.loads(failed.stdout))
     assert error_sent(ping) == "NotAllowedError"
+
+
+def test_the_user_name_is_not_sent_as_a_recovery_code(ping):
+    use_key(ping.keyway)
+    register(ping).ok()
+    node = nodes.WebAuthnAuthentication(recovery_button=True).on(recoveryCode=[nodes.RecoveryCodeCollector()])
+    by_type = {"NameCallback": "alice", "PasswordCallback": credentials()["Password"]}
+    ping.login([nodes.Login(), node], "--use-recovery-code", answers=by_type).fails(2, "Recovery Code")
+
+
+def test_a_session_file_may_be_pretty_printed(ping):
+    file = ping.keyway.folder / "session.json"
+    file.write_text(json.dumps(ping.login([AS_ALICE]).json(), indent=2))
+    assert "alice" in ping.keyway("journey", "session", *ping.server, "--token-file", file).ok().stdout

@@ -99,6 +99,8 @@ import Testing
             """#
         let found = try Steps.node(Steps.script(source)).first(TextOutputCallback.self).recoveryCodes
         #expect(found?.codes == ["Ab3dE6gH9k", "0000000000"] && found?.deviceName == "Mein Key")
+        let oneLine = source.replacing("\n", with: " ")
+        #expect(try Steps.node(Steps.script(oneLine)).first(TextOutputCallback.self).recoveryCodes == found)
         #expect(try Steps.node(Steps.script("spin();")).first(TextOutputCallback.self).recoveryCodes == nil)
     }
 }

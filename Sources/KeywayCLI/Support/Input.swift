@@ -31,7 +31,10 @@ enum Input {
 
     /// The one line of a PIN or token file, without its line end. Spaces stay, since a PIN may have them.
     static func secret(_ path: String) async throws -> String {
-        let lines = String(fileContents: try await data(path).octets)?.split(whereSeparator: \.isNewline)
+        let text = String(fileContents: try await data(path).octets)
+        // A token may come in the JSON that a sign-in printed, which jq spreads over several lines.
+        let isDocument = text?.trimmed.hasPrefix("{") == true && text?.trimmed.hasSuffix("}") == true
+        let lines = (isDocument ? text?.filter { !$0.isNewline } : text)?.split(whereSeparator: \.isNewline)
         guard let lines, let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
             let fault = lines?.isEmpty == true ? "is empty" : "is not one line of text"
             throw KeywayError(

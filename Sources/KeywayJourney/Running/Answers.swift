@@ -39,6 +39,9 @@ package struct Answers: Sendable {
         return take([type]) != nil
     }
 
+    /// A recovery code is asked for in a NameCallback, and the user name that answered the last one is no such code.
+    mutating func forgetUserName() { if used.contains("namecallback") { values["namecallback"] = nil } }
+
     private func next(_ key: String) -> JSONValue? { values[key].flatMap { $0.array.map(\.first) ?? $0 } }
 
     /// Prompts differ between versions in case, and in a closing colon.

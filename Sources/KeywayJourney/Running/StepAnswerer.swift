@@ -70,6 +70,7 @@ package struct StepAnswerer {
         else { throw stalled(at: node, asking: asked, hasStoredAnswers: !stored.isEmpty) }
         guard !isPressed else {
             button?.selectedIndex = 0
+            if !node.isWait { answers.forgetUserName() }
             return nil
         }
         for question in open { try await ask(question) }
@@ -124,7 +125,7 @@ package struct StepAnswerer {
         question.acceptDefault()
     }
 
-    private func runCeremonies(in node: ContinueNode) async throws -> KeywayError? {
+    private mutating func runCeremonies(in node: ContinueNode) async throws -> KeywayError? {
         do {
             for callback in node.callbacks {
                 switch callback {
@@ -142,6 +143,7 @@ package struct StepAnswerer {
                 terminal.write(failure.message + "\n")
                 if try await terminal.confirm("\(button.options.joined())?") {
                     button.selectedIndex = 0
+                    answers.forgetUserName()
                     return nil
                 }
             }
