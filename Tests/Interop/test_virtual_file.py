@@ -158,6 +158,22 @@ def test_seed_fixes_ids_and_keys(keyway):
     assert len({*first, *series("third.db", "two")}) == 10
 
 
+def test_seeded_key_keeps_what_it_imported_from_the_same_seed(keyway):
+    for name in ("first.db", "second.db"):
+        keyway("virtual", "create", name, "--seed", "one").ok()
+    with serving(keyway, "first.db") as ctap:
+        for _ in range(4):
+            make(ctap)
+    # Each import uses up a draw too, so these two are the next that the second key would make.
+    imported = keyway("virtual", "export", "first.db").json()[2:]
+    keyway("virtual", "import", "second.db", input=imported).ok()
+
+    with serving(keyway, "second.db") as ctap:
+        make(ctap)
+
+    assert keyway("virtual", "export", "second.db").json()[:-1] == imported
+
+
 @pytest.mark.parametrize("algorithm", KEYS)
 def test_imported_credential_signs(keyway, algorithm):
     private_key, file = KEYS[algorithm](), keyway.create_key()
@@ -226,3 +242,13 @@ def test_one_bad_credential_imports_none(keyway):
 def test_export_does_not_make_a_key(keyway):
     keyway("virtual", "export", "typo.db").fails(2, "typo.db")
     assert not (keyway.folder / "typo.db").exists()
+
+
+def test_export_leaves_an_empty_file_untouched(keyway):
+    file = keyway.folder / "key.db"
+    file.touch()
+    file.chmod(0o644)
+
+    keyway("virtual", "export", file).fails(2, "key.db", "empty")
+
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"", 0o644)

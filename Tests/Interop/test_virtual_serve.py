@@ -89,7 +89,7 @@ def test_run_sets_the_environment_and_leaves_nothing(keyway):
     assert not Path(socket).parent.exists() and not keyway.home.exists()
 
 
-@pytest.mark.parametrize("profile", ["standard", "ctap2.0", "platform"])
+@pytest.mark.parametrize("profile", ["standard", "u2f", "ctap2.0", "platform"])
 def test_documented_script_passes(keyway, profile):
     page = (PROJECT / "docs/testing-in-ci.md").read_text()
     script = page.split("## A shell script")[1].split("```sh")[1].split("```")[0]

@@ -53,8 +53,15 @@ extension Command {
         details: "The output holds the private keys.", examples: ["keyway virtual export key.db > credentials.json"]
     ) { invocation in
         let file = try invocation.keyFile()
-        guard access(file, F_OK) == 0 else {
+        var status = stat()
+        guard stat(file, &status) == 0 else {
             throw KeywayError(.invalidInput, "cannot read \(file): \(Errno())", remedy: "check the path")
+        }
+        // Opening it would make a new key there.
+        guard status.st_size > 0 else {
+            throw KeywayError(
+                .invalidInput, "\(file) is empty, so it holds no virtual key",
+                remedy: "check the path, or restore the file from a copy")
         }
         try invocation.output.result(VirtualKey(file: file).exportCredentials())
     }

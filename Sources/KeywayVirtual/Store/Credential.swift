@@ -37,7 +37,7 @@ extension Credential {
     /// A new credential whose id and secrets all follow from `secret`.
     init(secret: Bytes, key: PrivateKey, rpIDHash: Bytes, idLength: Int, profile: VirtualKey.Profile) throws {
         self.init(
-            id: try Self.derive("id", from: secret, count: idLength), rpIDHash: rpIDHash, kind: key.kind,
+            id: try Self.deriveID(from: secret, length: idLength), rpIDHash: rpIDHash, kind: key.kind,
             keyBytes: try key.kind == .rsa ? key.pkcs8() : key.rawValue(),
             signCount: profile.countsSignatures ? 1 : nil,
             hmacSecrets: try Self.derive("hmac-secret", from: secret, count: 64),
@@ -46,6 +46,10 @@ extension Credential {
 
     static func derive(_ purpose: String, from secret: Bytes, count: Int) throws -> Bytes {
         try Crypto.hkdf(key: secret, info: Bytes(purpose.utf8), count: count)
+    }
+
+    static func deriveID(from secret: Bytes, length: Int) throws -> Bytes {
+        try derive("id", from: secret, count: length)
     }
 
     /// The key that follows from `secret`, for any kind but RSA.

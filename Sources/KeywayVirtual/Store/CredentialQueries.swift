@@ -90,7 +90,11 @@ extension Store {
         // This can take a second, which other processes should not have to wait for.
         let rsaKey = kind == .rsa ? try PrivateKey.generate(.rsa) : nil
         return try write { tables in
-            let secret = try tables.drawSecret()
+            var secret = try tables.drawSecret()
+            // A seeded key may have imported what another key drew from the same seed.
+            while try tables.credential(id: Credential.deriveID(from: secret, length: idLength)) != nil {
+                secret = try tables.drawSecret()
+            }
             let key = try rsaKey ?? Credential.deriveKey(kind, from: secret)
             var credential = try Credential(
                 secret: secret, key: key, rpIDHash: rpIDHash, idLength: idLength, profile: profile)
