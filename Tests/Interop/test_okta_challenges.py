@@ -10,6 +10,7 @@ from jwcrypto.jws import JWS
 from standins.okta import ANSWER, BAD_CHALLENGES, KEYS, PULL, TOKEN, errors
 from standins.web import faults
 from support import wait_until
+from support.okta import PIN
 
 pytest_plugins = ["support.okta"]
 
@@ -108,6 +109,32 @@ def test_watch_shows_each_challenge_and_asks(okta, org):
     assert person.stop(signal.SIGINT).returncode in (130, -signal.SIGINT)
     assert (skipped.attempts, person.screen.count("Wiki")) == ([], 1)
     assert (len(org.seen(KEYS)), len(org.seen(TOKEN)), org.complaints) == (2, 1, [])
+
+
+def test_watch_asks_again_after_a_failed_verification(okta, org):
+    challenge = org.challenge(okta.enroll("--user-verification", "pin", env=PIN), user_verification="REQUIRED")
+    person = okta.start("watch", *QUICKLY, on_terminal=True)
+    person.expect("Approve?").send("y\n")
+    for _ in range(3):
+        person.send_secret("wrong", "Enter the PIN")
+
+    person.expect("Approve?")
+    assert challenge.attempts == []
+    person.send("y\n").send_secret(PIN["KEYWAY_APP_PIN"], "Enter the PIN")
+
+    assert wait_until(lambda: challenge.answer, "the approval").consent == "APPROVED_USER_VERIFICATION"
+
+
+def test_watch_lets_a_challenge_be_denied_when_the_security_key_fails(okta, org, keyway):
+    own, other = ({"KEYWAY_DEVICE": f"virtual:{keyway.create_key('fingerprint', pin='1234')}"} for _ in range(2))
+    enrollment = okta.enroll("--user-verification", "fingerprint", env=own)
+    challenge = org.challenge(enrollment, user_verification="REQUIRED")
+    person = okta.start("watch", *QUICKLY, on_terminal=True, env=other)
+
+    person.expect("Approve?").send("y\n").expect("Approve?").send("n\n")
+
+    assert wait_until(lambda: challenge.answer, "the denial").consent == "DENIED_CONSENT_PROMPT"
+    assert len(challenge.attempts) == 1
 
 
 def test_watch_withdraws_the_question_when_the_challenge_expires(okta, org):

@@ -55,12 +55,44 @@ def test_every_error_has_its_own_message_and_state(okta, org):
 
 
 @pytest.mark.parametrize(
-    ("error", "words"), [("invalid_grant", "clock"), ("invalid_token", "link"), ("unauthorized_client", "grant type")]
+    ("error", "words"), [("invalid_grant", "clock"), ("invalid_token", "link"), ("unauthorized_client", "JWT Bearer")]
 )
 def test_a_refused_maintenance_token_is_explained(okta, org, error, words):
     okta.enroll()
     org.inject(errors.oauth(error), TOKEN)
     okta("pending").fails(8, error, words)
+
+
+def test_update_uses_a_token_that_is_given(okta, org):
+    enrollment = okta.enroll()
+    org.sign_in.grants = set()
+
+    okta("update", "--ciba", "--push-token", "00ff", token_of=okta.ada).ok()
+
+    assert ("CIBA" in enrollment.transaction_types, enrollment.push_token, org.seen(TOKEN)) == (True, "00ff", [])
+
+
+def test_the_advice_for_a_dead_enrollment_removes_that_one(okta, org):
+    okta.enroll()
+    alive = okta.enroll()
+
+    advice = re.search("`keyway okta (.*?)`", okta("pending").ok().stderr)[1]
+    okta(*advice.split(), "--yes").ok()
+
+    assert okta.listed("enrollmentId") == [alive.id]
+
+
+@pytest.mark.parametrize("other", ["ACTIVE", "DELETED"])
+def test_a_failed_pull_is_not_taken_for_an_expired_challenge(okta, org, other):
+    ada, bob = okta.enroll(), okta.enroll(user=org.add_user("bob"))
+    challenge, bob.status = org.challenge(ada), other
+    org.inject(faults.empty(503), f"GET .*/{ada.id}/push/notifications")
+
+    okta("approve", challenge.id).fails(1, "503", "try again")
+
+    okta("approve", "ft-unknown").fails(4, "expired")
+    org.inject(faults.empty(503), f"GET .*/{bob.id}/push/notifications")
+    okta("approve", challenge.id).ok()
 
 
 def test_a_rejection_without_a_code_is_explained(okta, org):
@@ -105,6 +137,36 @@ def test_a_failed_key_change_keeps_whichever_key_the_org_holds(okta, org, mishap
         okta("approve", challenge.id, env=PIN).ok()
         assert challenge.answer.consent == "APPROVED_USER_VERIFICATION"
     assert len(challenge.attempts) == 1
+
+
+@pytest.mark.parametrize(
+    "mishaps",
+    [
+        ("dropped after effect", "empty 503"),
+        ("empty 503", "dropped after effect", "429", "dropped"),
+    ],
+    ids=", ".join,
+)
+def test_several_failed_key_changes_lose_no_key(okta, org, mishaps):
+    enrollment = okta.enroll("--user-verification", "pin", env=PIN)
+    for name in mishaps:
+        org.inject(MISHAPS[name], UPDATE)
+        okta("update", "--user-verification", "pin", token_of=okta.ada, env=PIN).fails(1)
+
+    challenge = org.challenge(enrollment, user_verification="REQUIRED")
+    okta("approve", challenge.id, env=PIN).ok()
+
+    assert challenge.answer.consent == "APPROVED_USER_VERIFICATION"
+    assert not any(b"unconfirmed" in keys for _, keys in okta.stored_keys())
+
+
+def test_a_confirmed_key_change_drops_the_unconfirmed_keys(okta, org):
+    okta.enroll()
+    org.inject(faults.drop, UPDATE)
+    for is_confirmed in (False, True):
+        result = okta("update", "--user-verification", "pin", token_of=okta.ada, env=PIN)
+        assert (result.returncode == 0) == is_confirmed
+        assert any(b"unconfirmed" in keys for _, keys in okta.stored_keys()) != is_confirmed
 
 
 def test_a_refused_key_change_changes_nothing(okta, org):

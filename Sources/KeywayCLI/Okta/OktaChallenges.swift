@@ -27,26 +27,35 @@ extension Command {
 }
 
 extension OktaSession {
-    /// One enrollment's failure does not hide another's challenges: it is an error only if all fail.
-    fileprivate func pending() async throws -> [PushChallenge] {
+    /// The challenges that are waiting, or those of them that have this id.
+    ///
+    /// One enrollment's failure does not hide another's challenges. It is an error only if all fail, or if the id is
+    /// not found and a later pull might find it.
+    fileprivate func pending(id: String? = nil) async throws -> [PushChallenge] {
         let all = try enrollments()
-        var (found, reached) = ([PushChallenge](), 0)
+        var found: [PushChallenge] = []
+        var failures: [(enrollment: AuthenticatorEnrollment, error: DeviceAuthenticatorError)] = []
         for enrollment in all {
             do {
-                found += try await enrollment.retrievePushChallenges()
-                reached += 1
-            } catch let error as DeviceAuthenticatorError
-                where !Task.isCancelled && (reached > 0 || enrollment !== all.last)
-            {
-                output.warn("cannot pull for \(enrollment): \(error)")
+                found += try await enrollment.retrievePushChallenges().filter { id == nil || $0.transactionId == id }
+            } catch let error as DeviceAuthenticatorError where !Task.isCancelled {
+                failures.append((enrollment, error))
             }
         }
+        var fatal = failures.count == all.count ? failures.last : nil
+        if id != nil, found.isEmpty, let transient = failures.last(where: { $0.error.isTransient }) {
+            fatal = transient
+        }
+        for (enrollment, error) in failures where enrollment !== fatal?.enrollment {
+            output.warn("cannot pull for \(enrollment): \(error)")
+        }
+        if let fatal { throw fatal.error }
         return found
     }
 
     fileprivate func answerNamedChallenge(approving: Bool) async throws {
         let id = invocation.operands.first ?? ""
-        let matches = try await pending().filter { $0.transactionId == id }
+        let matches = try await pending(id: id)
         guard let challenge = matches.first else {
             throw KeywayError(
                 .noChallenge, "no challenge with the id \(id.quoted) is waiting",

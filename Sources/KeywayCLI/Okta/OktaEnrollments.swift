@@ -93,9 +93,12 @@ extension Command {
         }
     }
     if invocation.has(ciba) || invocation.has(noCIBA) {
-        try await enrollment.enableCIBATransactions(enable: invocation.has(ciba))
+        try await enrollment.enableCIBATransactions(
+            authenticationToken: session.givenToken, enable: invocation.has(ciba))
     }
-    if let token = invocation[pushToken] { try await enrollment.updateDeviceToken(.tokenString(token)) }
+    if let token = invocation[pushToken] {
+        try await enrollment.updateDeviceToken(.tokenString(token), authenticationToken: session.givenToken)
+    }
     try invocation.output.result(enrollment.json, rows: [enrollment.row])
 }
 

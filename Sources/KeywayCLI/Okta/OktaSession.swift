@@ -23,6 +23,8 @@ enum OktaOption {
 struct OktaSession: Sendable {
     let invocation: Invocation
     let authenticator: PushAuthenticator
+    /// From `--token-file` or the environment. It is read once, since the file may be a pipe.
+    let givenToken: AuthToken?
 
     var output: Output { invocation.output }
 
@@ -54,6 +56,7 @@ struct OktaSession: Sendable {
         let usesKeys = invocation.command.options.contains { $0.name == Option.device.name }
         let keys = usesKeys ? try await invocation.keyAccess() : KeyAccess(sources: [])
         let pin = try await invocation.secret(.appPIN).map(ApplicationPIN.fixed)
+        givenToken = try await invocation.secret(OktaOption.token).map { AuthToken.bearer($0.trimmed) }
         self.invocation = invocation
         authenticator = try Self.builder(invocation) {
             ($0.platform, $0.displayName, $0.keys, $0.applicationPIN) = (platform, displayName, keys, pin)
@@ -85,7 +88,7 @@ struct OktaSession: Sendable {
     func managing<Value>(_ org: DeviceAuthenticatorConfig, _ work: (AuthToken) async throws -> Value) async throws
         -> Value
     {
-        if let given = try await invocation.secret(OktaOption.token) { return try await work(.bearer(given.trimmed)) }
+        if let givenToken { return try await work(givenToken) }
         let token = try await signIn(at: org, afresh: false)
         do {
             return try await work(token)

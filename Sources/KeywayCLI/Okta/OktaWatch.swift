@@ -45,14 +45,25 @@ extension OktaSession {
                 continue
             }
             do {
-                guard let approving = try await challenge.beforeExpiry({ try await terminal.decision(on: challenge) })
-                else { continue }
-                try await answer(challenge, approving: approving)
+                try await ask(about: challenge, on: terminal)
             } catch  where !Task.isCancelled {
                 output.warn("\(challenge.transactionId): \(DeviceAuthenticatorError(error))")
             }
         }
         throw KeywayError.cancelled
+    }
+
+    /// Asks afresh each time that an answer could not be sent, such as after a failed verification.
+    private func ask(about challenge: PushChallenge, on terminal: Terminal) async throws {
+        while let approving = try await challenge.beforeExpiry({ try await terminal.decision(on: challenge) }) {
+            do {
+                return try await answer(challenge, approving: approving)
+            } catch let error as DeviceAuthenticatorError
+                where !Task.isCancelled && challenge.awaitsAnswer && error.keywayError.code != .oktaRefused
+            {
+                output.warn("\(challenge.transactionId): \(error)")
+            }
+        }
     }
 }
 

@@ -50,8 +50,8 @@ extension PushChallenge {
         var failure = KeywayError(
             .noVerificationKey, "the org wants user verification, and this enrollment has no key for it",
             remedy: "add one with `keyway okta update --user-verification pin`, or security-key")
-        // There are two after a change that the org never confirmed. Its answer shows which one it holds.
-        let candidates = [record.verificationKey, record.unconfirmedKey].compactMap(\.self)
+        // There are several after changes that the org never confirmed. Its answer shows which one it holds.
+        let candidates = [record.verificationKey].compactMap(\.self) + record.unconfirmedKeys
         for sealed in candidates {
             let key: SigningKey
             do {
@@ -70,10 +70,10 @@ extension PushChallenge {
             {
                 continue
             }
-            if let unconfirmed = record.unconfirmedKey {
-                // The answer has been sent, so this must not fail the call. Both keys then stay.
+            if case let unconfirmed = record.unconfirmedKeys, !unconfirmed.isEmpty {
+                // The answer has been sent, so this must not fail the call. All the keys then stay.
                 try? enrollment.change {
-                    if $0.unconfirmedKey == unconfirmed { ($0.verificationKey, $0.unconfirmedKey) = (sealed, nil) }
+                    if $0.unconfirmedKeys == unconfirmed { ($0.verificationKey, $0.unconfirmedKeys) = (sealed, []) }
                 }
             }
             return nil

@@ -65,6 +65,9 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
     /// Whether it is too late to answer.
     public var isExpired: Bool { deadline <= Date() }
 
+    /// Whether there is still time, and no answer can have reached the org.
+    package var awaitsAnswer: Bool { !isExpired && !wasAnswered.value }
+
     /// The kind and the id.
     public var description: String { "\(transactionType.rawValue) \(transactionId)" }
 

@@ -21,14 +21,14 @@ extension AuthenticatorEnrollment {
 
     /// Adds, replaces or removes the user-verification key. The token needs the `manage` scope.
     ///
-    /// The old key is destroyed only once the org has confirmed the change. If no reply comes, both keys are kept.
+    /// Old keys are destroyed only once the org has confirmed a change. Until then, every key it may hold is kept.
     public func setUserVerification(
         authenticationToken: AuthToken, enable: Bool, userVerificationSettings: BiometricEnrollmentSettings = .default
     ) async throws {
         try await reporting {
             if enable { return try await replaceVerificationKey(userVerificationSettings, token: authenticationToken) }
             try await patch(["keys": ["userVerification": .null]], token: authenticationToken)
-            try change { ($0.verificationKey, $0.unconfirmedKey) = (nil, nil) }
+            try change { ($0.verificationKey, $0.unconfirmedKeys) = (nil, []) }
         }
     }
 
@@ -38,7 +38,9 @@ extension AuthenticatorEnrollment {
     public func delete(authenticationToken: AuthToken) async throws {
         try await reporting {
             do {
-                try await installation.client.call("DELETE", record.url, token: authenticationToken)
+                try await notingState(onSuccess: nil) {
+                    _ = try await installation.client.call("DELETE", record.url, token: authenticationToken)
+                }
             } catch let error as DeviceAuthenticatorError where error.serverErrorCode?.state != nil {
                 installation.log("removed from this machine only, because \(error.keywayError.message)")
             }
@@ -52,18 +54,18 @@ extension AuthenticatorEnrollment {
             verification: settings)
         let new = try await installation.newKey(settings.protection, for: before.org)
         // Stored first, so that the org never holds a key that this machine has lost.
-        try change { $0.unconfirmedKey = new.sealed }
+        try change { $0.unconfirmedKeys.append(new.sealed) }
         do {
             try await patch(["keys": ["userVerification": try new.key.enrollmentJWK()]], token: token)
         } catch {
             let failure = DeviceAuthenticatorError(error)
             if failure.leavesOutcomeUnknown {
-                throw failure.advising("the org may have taken the new key, so both are kept; repeat the change")
+                throw failure.advising("the org may have taken the new key, so it is kept too; repeat the change")
             }
-            try change { $0.unconfirmedKey = before.unconfirmedKey }
+            try change { $0.unconfirmedKeys.removeAll { $0 == new.sealed } }
             throw failure
         }
-        try change { ($0.verificationKey, $0.unconfirmedKey) = (new.sealed, nil) }
+        try change { ($0.verificationKey, $0.unconfirmedKeys) = (new.sealed, []) }
     }
 
     /// Sends only what changes: a maintenance token may not touch the keys, even to repeat them.

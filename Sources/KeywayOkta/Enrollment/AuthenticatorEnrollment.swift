@@ -110,7 +110,7 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
         return record
     }
 
-    /// Runs a request, and stores what its outcome says about the enrollment.
+    /// Runs a request, and stores what its outcome says about the enrollment. A refusal gets advice that fits it.
     func notingState<Value>(onSuccess: EnrollmentState? = .active, _ request: () async throws -> Value) async throws
         -> Value
     {
@@ -123,8 +123,10 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
             note(onSuccess)
             return value
         } catch {
-            note(DeviceAuthenticatorError(error).refusal?.state)
-            throw error
+            guard var refusal = DeviceAuthenticatorError(error).refusal else { throw error }
+            note(refusal.state)
+            refusal.enrollmentID = enrollmentId
+            throw DeviceAuthenticatorError.serverAPIError(refusal.keywayError, refusal)
         }
     }
 

@@ -27,6 +27,7 @@ extension Device {
 /// An enrollment as it is stored. The org has no call that reads one back, so this is the only record.
 struct EnrollmentRecord: Sendable, Equatable {
     private static let idPrefix = "enrollment "
+    private static let unconfirmedPrefix = "unconfirmed "
 
     let id: String
     let methodID: String
@@ -40,8 +41,8 @@ struct EnrollmentRecord: Sendable, Equatable {
     var state = EnrollmentState.active
     let possessionKey: SealedKey
     var verificationKey: SealedKey?
-    /// A new verification key that was sent without a reply, so that the org may hold either.
-    var unconfirmedKey: SealedKey?
+    /// New verification keys that were sent without a reply, oldest first. The org may hold any one of them instead.
+    var unconfirmedKeys: [SealedKey] = []
 
     var url: String { "\(org.authenticators)/\(id.percentEncoded)" }
 
@@ -49,14 +50,16 @@ struct EnrollmentRecord: Sendable, Equatable {
     var vaultID: String { "\(Self.idPrefix)\(org.origin) \(id)" }
 
     var stored: Vault.Record {
-        let keys = ["possession": possessionKey, "verification": verificationKey, "unconfirmed": unconfirmedKey]
+        var keys = ["possession": possessionKey]
+        keys["verification"] = verificationKey
+        for (index, key) in unconfirmedKeys.enumerated() { keys["\(Self.unconfirmedPrefix)\(index)"] = key }
         let metadata = JSONValue.object([
             "id": JSONValue(id), "methodId": JSONValue(methodID), "userId": JSONValue(userID),
             "username": username.map { JSONValue($0) }, "orgId": JSONValue(org.id), "origin": JSONValue(org.origin),
             "aliases": .strings(org.aliases), "clientId": JSONValue(clientID), "device": device.jsonValue,
             "pending": JSONValue(pendingURL), "ciba": JSONValue(takesCIBA), "state": JSONValue(state.rawValue),
         ])
-        return Vault.Record(id: vaultID, keys: keys.compactMapValues(\.self), metadata: metadata)
+        return Vault.Record(id: vaultID, keys: keys, metadata: metadata)
     }
 }
 
@@ -87,7 +90,7 @@ extension EnrollmentRecord {
                 clientID: try stored.text("clientId"), device: try Device(stored: stored.required("device")),
                 pendingURL: try stored.text("pending"), takesCIBA: try stored.required("ciba").bool(), state: state,
                 possessionKey: possessionKey, verificationKey: record.keys["verification"],
-                unconfirmedKey: record.keys["unconfirmed"])
+                unconfirmedKeys: (0..<record.keys.count).compactMap { record.keys["\(Self.unconfirmedPrefix)\($0)"] })
         } catch {
             throw vault.damaged(record.id)
         }

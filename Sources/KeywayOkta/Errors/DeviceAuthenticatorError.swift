@@ -58,7 +58,7 @@ public enum DeviceAuthenticatorError: Error, Sendable {
     package var refusal: ServerAPIErrorModel? { if case .serverAPIError(_, let model) = self { model } else { nil } }
 
     /// Whether the same request may work later.
-    var isTransient: Bool {
+    package var isTransient: Bool {
         if case .networkError = self { return true }
         return [.oktaUnavailable, .oktaBadReply].contains(keywayError.code)
     }

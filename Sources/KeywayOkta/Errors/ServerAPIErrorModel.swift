@@ -18,6 +18,8 @@ public struct ServerAPIErrorModel: Sendable {
     /// Whether the token is from too old a sign-in.
     package let needsFreshSignIn: Bool
     let retryAfter: Duration?
+    /// The enrollment that made the request, if one did.
+    var enrollmentID: String?
     private let wasRejected: Bool
 
     init(_ response: HTTPResponse) {
@@ -41,7 +43,7 @@ public struct ServerAPIErrorModel: Sendable {
 
     var keywayError: KeywayError {
         let code = errorCode?.rawValue ?? oauthError
-        let (cause, remedy) = code.flatMap { Self.explanations[$0] } ?? generalExplanation
+        let (cause, remedy) = code.flatMap { explanations[$0] } ?? generalExplanation
         let detail = (errorCauses.first ?? errorSummary).map { ": \($0.quoted)" } ?? ""
         let source = code?.truncated(toBytes: 40) ?? "HTTP \(statusCode)"
         let isTransient = statusCode >= 500 || statusCode == 429 || statusCode == 408
@@ -56,69 +58,79 @@ public struct ServerAPIErrorModel: Sendable {
         case 300..<400: ("the org sent a redirect, which Keyway does not follow", "check the org's address")
         case 401: ("the org did not accept the access token", "sign in again for a new one")
         case 404: ("the server has no such address", "check that it is an Okta org on Identity Engine")
-        case 410: ("the org no longer has this enrollment", Self.enrollAgain)
-        case 429: ("the org limits the rate of requests", Self.later)
-        case 500...: ("the org's server failed", Self.later)
+        case 410: ("the org no longer has this enrollment", enrollAgain)
+        case 429: ("the org limits the rate of requests", later)
+        case 500...: ("the org's server failed", later)
         default: ("the org refused the request", nil)
         }
     }
 
     private typealias Explanation = (cause: String, remedy: String?)
-    private static let later = "try again in a minute"
-    private static let forget = "remove it with `keyway okta delete --local`"
-    private static let enrollAgain = "\(forget), then enroll again"
+    private var later: String { "try again in a minute" }
+    private var enrollAgain: String { "\(forget), then enroll again" }
 
-    private static let explanations: [String: Explanation] = [
-        "E0000001": ("the org found the request invalid", nil),
-        "E0000003": ("the org could not read the request", "check that no proxy changes it"),
-        "E0000004": ("the org could not authenticate the request", "sign in again"),
-        "E0000006": (
-            "the access token does not permit this",
-            "use a token with the scope \(Scope.manage), which an admin grants to the app"
-        ),
-        "E0000007": (
-            "the org has no such record for this user",
-            "check that the token is the enrolled user's; if the enrollment is gone, \(forget)"
-        ),
-        "E0000008": ("the org does not know this address", "if the enrollment was deleted, \(forget)"),
-        "E0000009": ("the org had an internal error", later),
-        "E0000010": ("the org is read-only for maintenance", "try again later"),
-        "E0000011": ("the access token is invalid or has expired", "sign in again for a new one"),
-        "E0000015": (
-            "the org does not have custom authenticators switched on", "ask an admin; a new token will not help"
-        ),
-        "E0000028": ("the request lacks a parameter", "check the client id"),
-        "E0000047": ("the org's rate limit was reached", later),
-        "E0000149": ("the org does not accept this version of its API", "upgrade Keyway"),
-        "E0000152": ("this device is suspended or deactivated in the org", "ask an admin to activate the device"),
-        "E0000153": ("this device was deleted from the org", enrollAgain),
-        "E0000154": ("this enrollment was reset or removed", enrollAgain),
-        "E0000155": ("the user's account is not active", "ask an admin to unlock or activate it"),
-        "E0000156": ("the user was deleted from the org", "the enrollment is of no more use: \(forget)"),
-        "E0000158": ("the org requires user verification", "use --user-verification pin or security-key"),
-        "E0000180": ("this enrollment is suspended", "ask an admin to lift the suspension"),
-        "E0000212": (
-            "the sign-in came from a site that the org does not trust", "it may be phishing: tell your admin"
-        ),
-        "E0000214": ("the user has no enrollment that takes CIBA requests", "run `keyway okta update --ciba`"),
-        "E0000265": ("this device is already being registered", later),
-        "access_denied": ("the sign-in was refused", "check that the user is assigned to the app"),
-        "expired_token": ("the sign-in was not finished in time", "start again"),
-        "invalid_client": ("the org does not know this client", "check the client id, and that its app is native"),
-        "invalid_grant": (
-            "the org did not accept the grant",
-            "check this machine's clock, and that the enrollment still exists in the org"
-        ),
-        "invalid_scope": ("the app may not ask for this scope", "ask an admin to grant it under Okta API Scopes"),
-        "invalid_token": (
-            "the org does not take tokens from this authenticator",
-            "ask an admin to link the app to the custom authenticator"
-        ),
-        "unauthorized_client": (
-            "the app may not use this grant type",
-            "ask an admin to allow it; to sign in without the device grant, use --redirect-uri"
-        ),
-    ]
+    private var forget: String {
+        let choice = enrollmentID.map { " --enrollment \($0)" } ?? ""
+        return "remove it with `keyway okta delete --local\(choice)`"
+    }
+
+    /// The one grant that an enrollment uses is for its maintenance token. The others are for a sign-in.
+    private var allowGrant: String {
+        enrollmentID == nil
+            ? "ask an admin to allow it; to sign in without the device grant, use --redirect-uri"
+            : "ask an admin to allow the app the JWT Bearer grant; saving the custom authenticator does that"
+    }
+
+    private var explanations: [String: Explanation] {
+        [
+            "E0000001": ("the org found the request invalid", nil),
+            "E0000003": ("the org could not read the request", "check that no proxy changes it"),
+            "E0000004": ("the org could not authenticate the request", "sign in again"),
+            "E0000006": (
+                "the access token does not permit this",
+                "use a token with the scope \(Scope.manage), which an admin grants to the app"
+            ),
+            "E0000007": (
+                "the org has no such record for this user",
+                "check that the token is the enrolled user's; if the enrollment is gone, \(forget)"
+            ),
+            "E0000008": ("the org does not know this address", "if the enrollment was deleted, \(forget)"),
+            "E0000009": ("the org had an internal error", later),
+            "E0000010": ("the org is read-only for maintenance", "try again later"),
+            "E0000011": ("the access token is invalid or has expired", "sign in again for a new one"),
+            "E0000015": (
+                "the org does not have custom authenticators switched on", "ask an admin; a new token will not help"
+            ),
+            "E0000028": ("the request lacks a parameter", "check the client id"),
+            "E0000047": ("the org's rate limit was reached", later),
+            "E0000149": ("the org does not accept this version of its API", "upgrade Keyway"),
+            "E0000152": ("this device is suspended or deactivated in the org", "ask an admin to activate the device"),
+            "E0000153": ("this device was deleted from the org", enrollAgain),
+            "E0000154": ("this enrollment was reset or removed", enrollAgain),
+            "E0000155": ("the user's account is not active", "ask an admin to unlock or activate it"),
+            "E0000156": ("the user was deleted from the org", "the enrollment is of no more use: \(forget)"),
+            "E0000158": ("the org requires user verification", "use --user-verification pin or security-key"),
+            "E0000180": ("this enrollment is suspended", "ask an admin to lift the suspension"),
+            "E0000212": (
+                "the sign-in came from a site that the org does not trust", "it may be phishing: tell your admin"
+            ),
+            "E0000214": ("the user has no enrollment that takes CIBA requests", "run `keyway okta update --ciba`"),
+            "E0000265": ("this device is already being registered", later),
+            "access_denied": ("the sign-in was refused", "check that the user is assigned to the app"),
+            "expired_token": ("the sign-in was not finished in time", "start again"),
+            "invalid_client": ("the org does not know this client", "check the client id, and that its app is native"),
+            "invalid_grant": (
+                "the org did not accept the grant",
+                "check this machine's clock, and that the enrollment still exists in the org"
+            ),
+            "invalid_scope": ("the app may not ask for this scope", "ask an admin to grant it under Okta API Scopes"),
+            "invalid_token": (
+                "the org does not take tokens from this authenticator",
+                "ask an admin to link the app to the custom authenticator"
+            ),
+            "unauthorized_client": ("the app may not use this grant type", allowGrant),
+        ]
+    }
 }
 
 extension HTTPResponse {
