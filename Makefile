@@ -10,7 +10,8 @@ VENV := .build/venv
 RIGS := .build/rigs
 LATEST := .build/libfido2-latest
 
-PYTEST := $(VENV)/bin/pytest Tests/Interop $(PYTEST_FLAGS)
+# One worker more than there are cores, since many tests wait for a timeout.
+PYTEST := $(VENV)/bin/pytest Tests/Interop --numprocesses $$(($$(nproc) + 1)) --dist loadgroup $(PYTEST_FLAGS)
 SWIFT_SOURCES := Package.swift Sources Tests
 SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,17 @@ pytest.register_assert_rewrite("support", "rigs")
 
 from rigs import nfc, usb  # noqa: E402
 from support.cli import BINARY, Keyway  # noqa: E402
+
+# A run in the background inherits an ignored SIGINT, which every program that a test starts would inherit in turn.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """When tests run in parallel, one worker takes all that need the guest, so that it boots once."""
+    for item in items:
+        if "guest_machine" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("guest"))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The manual agrees with the product."""
 
+import itertools
 import re
 import shlex
 
@@ -20,7 +21,7 @@ var challengeFromServer: Data { given() }
 GIVEN_ON_PAGE = {
     "device-binding.md": """
 import KeywayBinding
-var callback: any Callback { given() }
+var callback: Callback { given() }
 var step: ContinueNode { given() }
 var node: any Node { get { given() } set {} }
 """,
@@ -68,7 +69,7 @@ def test_shell_examples_name_real_commands_and_options(keyway, page):
     text = "\n".join(blocks(page, "sh")).replace("\\\n", " ")
     for line in re.findall(r"(?:^|[ (])keyway ([a-z].*?)(?= -- |[|>#)]|$)", text, re.MULTILINE):
         words = shlex.split(line, posix=False)
-        path = re.match(r"[a-z][a-z -]*?(?= [^a-z]|$)|[a-z]+", line).group().split()
+        path = itertools.takewhile(re.compile("[a-z][a-z-]*").fullmatch, words)
         usage = keyway(*path, "--help").ok().stdout
         for option in (word for word in words if word.startswith("--")):
             assert option in usage.split(), line
