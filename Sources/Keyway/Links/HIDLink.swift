@@ -48,7 +48,9 @@ final class HIDLink: Link {
 
     private func allocateChannel(waiter: Waiter) throws {
         channel = CTAPHID.broadcastChannel
-        var reader = ByteReader(try transact(.initialize, Crypto.random(8), waiter: waiter) { _ in }.payload)
+        // The nonce is no secret, and starting OpenSSL's generator for it would take a third of a whole command.
+        let nonce = Bytes(bigEndian: UInt64.random(in: 0 ... .max))
+        var reader = ByteReader(try transact(.initialize, nonce, waiter: waiter) { _ in }.payload)
         guard reader.bytes(8) != nil, let assigned = reader.bigEndian(UInt32.self), reader.bytes(4) != nil,
             let flags = reader.byte()
         else { throw KeywayError.fault(in: key, "refused to open a channel") }
