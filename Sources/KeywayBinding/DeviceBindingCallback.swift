@@ -48,6 +48,7 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         try requireSupport(of: authenticator, for: config.attestation)
         let deviceId = try Machine.identifier(for: server)
         let store = try await KeyStore(config.userKeyStorage)
+        try await store.checkWritable()
         _ = await Migrator(store: store, config: config).migrateUnprotected()
         let former = try await store.all().first { $0.key.userId == userId && $0.key.server == server }
         authenticator.setPrompt(serverPrompt)

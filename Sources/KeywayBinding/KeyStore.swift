@@ -42,6 +42,8 @@ struct KeyStore: Sendable {
         try await WorkerThread.run { _ in try vault.read(Self.keys) }
     }
 
+    func checkWritable() async throws { try await WorkerThread.run { _ in try vault.checkWritable() } }
+
     /// Gives the keys that went.
     func replace(with new: StoredKey) async throws -> [StoredKey] {
         try await WorkerThread.run { waiter in

@@ -79,4 +79,14 @@ package struct Vault: Sendable {
     package func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
         try database.write { try body(Transaction(connection: $0)) }
     }
+
+    /// Throws if the disk is full or read-only. Call it before telling a server of a key that is stored afterwards.
+    package func checkWritable() throws {
+        // Padded, so that the file has grown by the room that a real record needs.
+        let trial = Record(id: "", keys: [:], metadata: JSONValue(String(repeating: " ", count: 8192)))
+        try write { vault in
+            try vault.store(trial)
+            try vault.delete(trial.id)
+        }
+    }
 }

@@ -28,6 +28,7 @@ struct Enrolling {
         clientID = config.oidcClientId
         policy = try await installation.policy(for: config)
         try policy.checkKeys(verification: parameters.verification)
+        try installation.vault.checkWritable()
         possession = try await installation.newKey(.unprotected, for: policy.org)
         if let settings = parameters.verification {
             verification = try await installation.newKey(settings.protection, for: policy.org)
