@@ -1,3 +1,9 @@
+/// Brings a card its commands, and takes its replies.
+protocol CardReader {
+    func next(atMost limit: Duration?) throws -> VPCDConnection.Event?
+    func send(_ payload: Bytes) throws
+}
+
 /// The key as a contactless card (CTAP 2.1, 11.3), with a power supply of its own.
 final class CardInterface: Host {
     /// Ends a command whose client has stopped asking for its answer, perhaps for the sake of `next`.
@@ -19,7 +25,7 @@ final class CardInterface: Host {
     private static let longestMessage = 65533
     private static let pollLimit = Duration.seconds(10)
 
-    private let reader: VPCDConnection
+    private let reader: any CardReader
     private let plugging: Plugging
     private var session: Session
     private var isSelected = false
@@ -27,7 +33,7 @@ final class CardInterface: Host {
     private var unsent: APDU.Response?
     private var clientPolls = false
 
-    init(_ reader: VPCDConnection, _ plugging: Plugging) {
+    init(_ reader: any CardReader, _ plugging: Plugging) {
         self.reader = reader
         self.plugging = plugging
         session = Session(Power(since: plugging.key.controls.now, isCard: true))

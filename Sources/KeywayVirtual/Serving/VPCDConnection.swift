@@ -1,7 +1,7 @@
 import Glibc
 
 /// A card's connection to vpcd, the virtual reader for pcscd. Closing it lifts the card.
-final class VPCDConnection {
+final class VPCDConnection: CardReader {
     enum Event {
         /// The field went off, came on, or was reset.
         case powerCycle
