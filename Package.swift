@@ -60,5 +60,14 @@ let package = Package(
         tests(of: "KeywayBinding", "KeywayVirtual"),
         tests(of: "KeywayOkta", "KeywayVirtual"),
         tests(of: "KeywayPhone", "KeywayVirtual", "CCrypto"),
+        // A test target, so that it may reach internal parsers. scripts/fuzz links it with libFuzzer.
+        .testTarget(
+            name: "FuzzTargets",
+            dependencies: ["KeywayVirtual", "KeywayJourney", "KeywayOkta", "KeywayPhone", "TestSupport"]),
+        .testTarget(name: "RobustnessTests", dependencies: ["FuzzTargets", "KeywayVirtual", "TestSupport"]),
+        .systemLibrary(name: "CMalloc", path: "Tests/Leaks/CMalloc"),
+        .executableTarget(
+            name: "Leaks", dependencies: ["CMalloc", "KeywayVirtual", "TestSupport"], path: "Tests/Leaks",
+            exclude: ["CMalloc"]),
     ]
 )

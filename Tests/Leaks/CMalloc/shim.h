@@ -1,0 +1,3 @@
+#pragma once
+// mallinfo2, which Swift's Glibc module leaves out.
+#include <malloc.h>
