@@ -4,7 +4,7 @@ import KeywayVirtual
 import TestSupport
 import Testing
 
-let challenge = Data("sixteen or more bytes".utf8)
+var challenge: Data { Data("sixteen or more bytes".utf8) }
 let securityKeys = ASAuthorizationSecurityKeyPublicKeyCredentialProvider(relyingPartyIdentifier: "example.com")
 let passkeys = ASAuthorizationPlatformPublicKeyCredentialProvider(relyingPartyIdentifier: "example.com")
 
