@@ -1,0 +1,132 @@
+"""Files that earlier releases wrote, in Tests/Fixtures, which every later one must open and use.
+
+Run as a program with a name, it saves a new set, made by today's binary.
+"""
+
+import dataclasses
+import json
+import shutil
+import sys
+import tempfile
+
+import pytest
+import webauthn
+
+from standins.okta import OktaOrg
+from standins.okta.records import Device, Enrollment
+from standins.pingam import PingAM
+from standins.pingam.users import BoundDevice
+from support import PROJECT, b64url, unb64url
+from support.bindings import APP_PIN, APPLICATION, binding, signing
+from support.cli import Keyway
+from support.journeys import PIN, Client, ping_fixture  # noqa: F401
+from support.okta import Okta, okta, org  # noqa: F401
+from support.servers import ORIGIN, RP_ID
+
+FIXTURES = PROJECT / "Tests/Fixtures"
+UNLOCKING = {"KEYWAY_DEVICE": "virtual", "KEYWAY_PIN": PIN, "KEYWAY_APP_PIN": APP_PIN}
+CREDENTIALS = {"alice": (-7, "required"), "bob": (-8, "required"), "carol": (-7, "discouraged")}
+BINDINGS = {"nora": "NONE", "pia": "APPLICATION_PIN", "kim": "BIOMETRIC_ALLOW_FALLBACK"}
+CHALLENGE = b"stored formats"
+
+
+@pytest.fixture(params=sorted(folder.name for folder in FIXTURES.iterdir() if folder.is_dir()))
+def servers(request, keyway):
+    """Makes a copy of one set the data folder, and gives what the servers knew of it."""
+    shutil.copytree(FIXTURES / request.param, keyway.home)
+    keyway.env.update(UNLOCKING)
+    return json.loads((keyway.home / "servers.json").read_text())
+
+
+def test_a_virtual_key(keyway, servers):
+    keyway("credentials", "list", env={"KEYWAY_PIN": "000000"}).fails(5)
+    for name, known in servers["credentials"].items():
+        is_discoverable = CREDENTIALS[name][1] == "required"
+        options = {"challenge": b64url(CHALLENGE), "allowCredentials": [] if is_discoverable else [{"id": known["id"]}]}
+        signed = keyway("assert", "--origin", ORIGIN, *(["--account", name] * is_discoverable), input=options).json()
+        webauthn.verify_authentication_response(
+            credential=signed,
+            credential_public_key=unb64url(known["publicKey"]),
+            credential_current_sign_count=known["signCount"],
+            **expectations(),
+        )
+    keyway("register", "--rp", RP_ID, "--user", "dave", "--discoverable").ok()
+
+
+def test_a_binding_vault(ping, servers):
+    for name, device in servers["bindings"].items():
+        ping.am.add_user(name).bound_devices.append(BoundDevice(**device))
+        assert ping.user_of(ping.login(signing(name))) == name
+    assert {key["username"]: key["authType"] for key in ping.keyway("binding", "list", "--json").json()} == BINDINGS
+
+
+def test_an_okta_vault(okta, servers):  # noqa: F811
+    known, stand_in = servers["okta"], okta.org
+    stand_in.id, stand_in.client_id, okta.ada.id = known["orgId"], known["clientId"], known["userId"]
+    device = Device(**known["device"])
+    enrollment = Enrollment(okta.ada, device, **known["enrollment"])
+    stand_in.devices.append(device)
+    stand_in.enrollments.append(enrollment)
+    # The org listens on another port each time.
+    with okta.database() as database:
+        moving = "id = replace(id, ?1, ?2), metadata = CAST(replace(CAST(metadata AS TEXT), ?1, ?2) AS BLOB)"
+        database.execute(f"UPDATE records SET {moving}", (known["url"], stand_in.url))
+
+    challenge = stand_in.challenge(enrollment, user_verification="REQUIRED")
+    okta("approve", challenge.id).ok()
+    assert challenge.answer.consent == "APPROVED_USER_VERIFICATION"
+    # The device's own key is used only when it enrolls again.
+    okta(
+        "enroll", "--org", stand_in.url, "--client-id", stand_in.client_id, "--platform", "ios", token_of=okta.ada
+    ).ok()
+    assert okta.ada.enrollment.device is device and stand_in.complaints == []
+
+
+def expectations():
+    return {"expected_challenge": CHALLENGE, "expected_rp_id": RP_ID, "expected_origin": ORIGIN}
+
+
+def make_credential(keyway, name):
+    algorithm, resident_key = CREDENTIALS[name]
+    options = {
+        "rp": {"name": "Example"},
+        "user": {"id": b64url(name.encode()), "name": name},
+        "challenge": b64url(CHALLENGE),
+        "pubKeyCredParams": [{"alg": algorithm}],
+        "authenticatorSelection": {"residentKey": resident_key},
+    }
+    response = keyway("register", "--origin", ORIGIN, input=options).json()
+    made = webauthn.verify_registration_response(credential=response, **expectations())
+    return {"id": response["id"], "publicKey": b64url(made.credential_public_key), "signCount": made.sign_count}
+
+
+def make_binding(ping, name):
+    user = ping.am.add_user(name)
+    ping.login(binding(BINDINGS[name], name), *APPLICATION, "--device-name", "Fixture").ok()
+    return dataclasses.asdict(user.bound_devices[0]) | {"device_id": "fixture"}
+
+
+def make_enrollment(client):
+    enrollment = dict(vars(client.enroll("--user-verification", "pin")))
+    user, device = enrollment.pop("user"), enrollment.pop("device")
+    ids = {"url": client.org.url, "orgId": client.org.id, "clientId": client.org.client_id, "userId": user.id}
+    return ids | {"device": vars(device) | {"signals": {"platform": "IOS"}}, "enrollment": enrollment}
+
+
+def save(name):
+    with tempfile.TemporaryDirectory() as folder, PingAM() as am, OktaOrg() as stand_in:
+        keyway = Keyway(folder)
+        keyway.env.update(UNLOCKING)
+        keyway("pin", "set", env={"KEYWAY_NEW_PIN": PIN}).ok()
+        ping = Client(keyway, am)
+        known = {
+            "credentials": {user: make_credential(keyway, user) for user in CREDENTIALS},
+            "bindings": {user: make_binding(ping, user) for user in BINDINGS},
+            "okta": make_enrollment(Okta(keyway, stand_in)),
+        }
+        (keyway.home / "servers.json").write_text(json.dumps(known, indent=2) + "\n")
+        shutil.copytree(keyway.home, FIXTURES / name)
+
+
+if __name__ == "__main__":
+    save(*sys.argv[1:])
