@@ -84,6 +84,15 @@ func longIDsAreCarriedThroughEveryLayer(length: Int) async throws {
     #expect(undecided?.message.contains("carol") == true)
 }
 
+@Test func anAccountWhoseNameIsWithheldIsFoundByAnIDThatFollowsFromIt() async throws {
+    let (key, hashed) = (VirtualKey(), try Account.madeUpID(for: "bob").data)
+    _ = try await key.enrol(creation(residentKey: .required))
+    _ = try await key.enrol(creation(user: "bob", residentKey: .required) { $0.user.id = hashed })
+    for (name, id) in [("alice", Data("alice".utf8)), ("bob", hashed)] {
+        #expect(try await client(key, user: ScriptedInteraction(account: name)).assert(request([])).userHandle == id)
+    }
+}
+
 @Test func aNamedAccountIsNotReplacedByTheOnlyOne() async throws {
     let key = VirtualKey(pin: rightPIN)
     _ = try await key.enrol(creation(residentKey: .required))

@@ -47,10 +47,21 @@ package protocol AccountNaming {
     var wantedAccount: String? { get }
 }
 
+extension Account {
+    /// For options that no server made. The same name is the same account, as on a server; it is hashed because a key
+    /// gives the id to anyone who asks.
+    package static func madeUpID(for name: String) throws -> Bytes { try Crypto.sha256(Bytes(name.utf8)) }
+}
+
 extension [Account] {
     /// The one account that `name` means.
     package func named(_ name: String, at relyingPartyID: String) throws -> Account {
-        let tests: [(Account) -> Bool] = [{ $0.name == name }, { $0.id.base64URL == name }, { $0.displayName == name }]
+        // An id that follows from the name still tells, where the key withholds the name.
+        let derivedIDs = [Bytes(name.utf8), try Account.madeUpID(for: name)]
+        let tests: [(Account) -> Bool] = [
+            { $0.name == name }, { $0.id.base64URL == name }, { $0.displayName == name },
+            { derivedIDs.contains($0.id.octets) },
+        ]
         guard let matches = tests.lazy.map({ filter($0) }).first(where: { !$0.isEmpty }) else {
             let namesAreHidden = allSatisfy { $0.name.isEmpty && $0.displayName.isEmpty }
             throw KeywayError(

@@ -36,8 +36,7 @@ extension Command {
 
 private func madeUpOptions(for site: String, _ invocation: Invocation) async throws -> CreationOptions {
     let name = try invocation.required(user)
-    // The same name is the same account, as on a server; hashed, because a key gives the id to anyone who asks.
-    let account = Account(id: try Crypto.sha256(Bytes(name.utf8)).data, name: name, displayName: name)
+    let account = Account(id: try Account.madeUpID(for: name).data, name: name, displayName: name)
     var options = CreationOptions(
         relyingParty: RelyingParty(id: site, name: site), user: account, challenge: try invocation.quickChallenge(),
         algorithms: [.es256, .edDSA, .es384, .rs256],
