@@ -68,6 +68,7 @@ sanitize: ## Run the Swift tests under AddressSanitizer and ThreadSanitizer
 
 api-check: ## Report breaks in the public API since BASE=<commit>
 	@scripts/install-packages build
+	@scripts/install-packages api
 	scripts/api-check $(or $(BASE),$(error Name the commit to compare with: make api-check BASE=<commit>))
 
 deb: $(BINARY) ## Build a Debian package in .build/
