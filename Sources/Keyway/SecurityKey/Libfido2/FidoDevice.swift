@@ -36,7 +36,8 @@ final class FidoDevice {
                 FidoDevice.owning(device)?.request = Bytes(UnsafeBufferPointer(start: bytes, count: count))
                 return 0
             })
-        try call(relay: { _, _ in Workaround.infoForLibfido2(info) }) { device in
+        let knownInfo: Relay = { _, _ in Workaround.infoForLibfido2(info) }
+        try call(relay: knownInfo) { device in
             fido_dev_set_io_functions(device, &io)
             fido_dev_set_transport_functions(device, &transport)
             return fido_dev_open(device, String(UInt(bitPattern: Unmanaged.passUnretained(self).toOpaque())))
