@@ -63,7 +63,7 @@ bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
 fuzz: ## Fuzz each parser for three minutes
 	scripts/fuzz
 
-sanitize: ## Run the Swift tests under AddressSanitizer and ThreadSanitizer
+sanitize: ## Run the Swift tests under AddressSanitizer and ThreadSanitizer, and count leaks
 	scripts/sanitize
 
 api-check: ## Report breaks in the public API since BASE=<commit>
