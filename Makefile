@@ -30,7 +30,7 @@ test: test-swift test-interop ## Run the Swift tests and the black-box tests
 test-swift: debug-build ## Run the Swift tests
 	swift test --skip-build --disable-xctest
 
-test-interop: $(BINARY) test-tools ## Run the black-box tests, USB and NFC rigs included
+test-interop: $(BINARY) debug-build test-tools ## Run the black-box tests, USB and NFC rigs included
 	$(PYTEST)
 
 test-slow: $(BINARY) test-tools ## Run the tests that take minutes: Chromium, the device suite over USB, the Debian package

@@ -27,6 +27,8 @@ enum Program {
         ],
         subcommands: Array(groups.joined()))
 
+    /// It ends with `_exit`: `exit` would have OpenSSL free its tables while other threads may still use them.
+    /// No output is buffered.
     static func main() async {
         let arguments = Array(CommandLine.arguments.dropFirst())
         let output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
@@ -40,18 +42,18 @@ enum Program {
             try Signals.install { task.cancel() }
             start.finish()
             try await task.value
-            exit(0)
+            _exit(0)
         } catch let status as ExitStatus {
-            exit(status.code)
+            _exit(status.code)
         } catch {
             let failure = KeywayError(error)
             // Ctrl-C at a PIN prompt may get here before its signal does.
             if let signal = Signals.received ?? (failure.code == .cancelled ? SIGINT : nil) {
                 output.fail(KeywayError(.cancelled, "interrupted"))
-                exit(128 + signal)
+                _exit(128 + signal)
             }
             output.fail(failure)
-            exit(failure.code.category.rawValue)
+            _exit(failure.code.category.rawValue)
         }
     }
 

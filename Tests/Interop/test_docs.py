@@ -7,7 +7,6 @@ import shlex
 import pytest
 
 from support import PROJECT
-from support.cli import BINARY
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -58,7 +57,7 @@ def test_the_command_reference_is_current(keyway):
 def test_swift_examples_compile(keyway, page):
     (keyway.folder / "main.swift").write_text("\n".join(blocks(page, "swift")))
     (keyway.folder / "given.swift").write_text(GIVEN + GIVEN_ON_PAGE.get(page.name, ""))
-    search = [BINARY.resolve().parent / "Modules", *(PROJECT / "Sources/System").iterdir()]
+    search = [PROJECT / ".build/debug/Modules", *(PROJECT / "Sources/System").iterdir()]
     flags = ["-swift-version", "6", "-warnings-as-errors", "-module-cache-path", PROJECT / ".build/docs-cache"]
     command = ["swiftc", "-typecheck", *flags, *(f"-I{folder}" for folder in search), "main.swift", "given.swift"]
     keyway.start_program(*command, cwd=keyway.folder, timeout=300).wait().ok()

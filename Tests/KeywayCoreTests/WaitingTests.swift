@@ -23,6 +23,18 @@ import Testing
         await failure { try await withDeadline(soon) { try await Task.sleep(for: .seconds(600)) } }?.code == .timedOut)
 }
 
+@Test func whatAJobHoldsIsFreedBeforeItsCallerGoesOn() async throws {
+    for _ in 0..<2000 {
+        weak var watched: Secret?
+        do {
+            let held = Secret([1])
+            watched = held
+            _ = try await WorkerThread.run { _ in held.count }
+        }
+        try #require(watched == nil)
+    }
+}
+
 @Test func workerThreadsAreReused() async throws {
     let isVeteran = Locked<pthread_key_t>(0)
     isVeteran.withLock { _ = pthread_key_create(&$0, nil) }

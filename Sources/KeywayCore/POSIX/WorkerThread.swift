@@ -35,9 +35,17 @@ package final class WorkerThread: SerialExecutor {
         deadline: ContinuousClock.Instant? = nil, _ work: @escaping @Sendable (Waiter) throws -> Value
     ) async throws -> Value {
         let (stop, thread) = (try Wakeup(), try WorkerThread())
+        // What `work` holds must be freed by the caller, not on the thread: by then the program may be exiting, and
+        // OpenSSL gone. So the thread only borrows it.
+        let loan = Locked(Optional(work))
+        defer { withExtendedLifetime(work) {} }
         return try await withTaskCancellationHandler {
             try await withCheckedThrowingContinuation { caller in
-                thread.submit { caller.resume(with: Result { try work(Waiter(stop: stop, deadline: deadline)) }) }
+                thread.submit {
+                    let waiter = Waiter(stop: stop, deadline: deadline)
+                    let result = loan.withLock { $0.take() }.map { work in Result { try work(waiter) } }
+                    caller.resume(with: result ?? .failure(KeywayError.cancelled))
+                }
             }
         } onCancel: {
             stop.raise()
