@@ -21,15 +21,12 @@ extension Array where Element == UInt8 {
 
     /// Reads either base64 alphabet, padded or not.
     package init?(base64 text: String) {
-        var digits = Bytes(text.utf8)
+        var digits = Data(text.utf8)
         for _ in 0..<2 where digits.last == UInt8(ascii: "=") { digits.removeLast() }
-        guard digits.count % 4 != 1, !digits.contains(UInt8(ascii: "=")) else { return nil }
-        for index in digits.indices {
-            if digits[index] == UInt8(ascii: "-") { digits[index] = UInt8(ascii: "+") }
-            if digits[index] == UInt8(ascii: "_") { digits[index] = UInt8(ascii: "/") }
-        }
+        guard digits.count % 4 != 1, digits.withUnsafeBytes({ !$0.contains(UInt8(ascii: "=")) }) else { return nil }
+        digits.replaceDigits("-", "_", with: "+", "/")
         digits += repeatElement(UInt8(ascii: "="), count: -digits.count & 3)
-        guard let data = Data(base64Encoded: Data(digits)) else { return nil }
+        guard let data = Data(base64Encoded: digits) else { return nil }
         self.init(data)
     }
 
@@ -51,20 +48,26 @@ extension Sequence<UInt8> {
 
     /// The URL-safe alphabet without padding, as WebAuthn and JOSE write it.
     package var base64URL: String {
-        let digits = Data(self).base64EncodedData().compactMap { digit -> UInt8? in
-            switch digit {
-            case UInt8(ascii: "+"): UInt8(ascii: "-")
-            case UInt8(ascii: "/"): UInt8(ascii: "_")
-            case UInt8(ascii: "="): nil
-            default: digit
-            }
-        }
-        return String(decoding: digits, as: UTF8.self)
+        var digits = Data(self).base64EncodedData()
+        digits.replaceDigits("+", "/", with: "-", "_")
+        return digits.withUnsafeBytes { String(decoding: $0.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self) }
     }
 }
 
 extension Data {
     package var octets: Bytes { [UInt8](self) }
+
+    /// The two base64 alphabets differ in their last two digits.
+    fileprivate mutating func replaceDigits(
+        _ old62: Unicode.Scalar, _ old63: Unicode.Scalar, with new62: Unicode.Scalar, _ new63: Unicode.Scalar
+    ) {
+        withUnsafeMutableBytes { (digits: UnsafeMutableRawBufferPointer) in
+            for index in digits.indices {
+                if digits[index] == UInt8(ascii: old62) { digits[index] = UInt8(ascii: new62) }
+                if digits[index] == UInt8(ascii: old63) { digits[index] = UInt8(ascii: new63) }
+            }
+        }
+    }
 }
 
 /// Reads fields off the front of some bytes. A read past the end gives nil.

@@ -89,6 +89,10 @@ private struct JSONParser {
             while let byte = next, byte >= 0x20, byte != UInt8(ascii: "\""), byte != UInt8(ascii: "\\") {
                 position += 1
             }
+            if text.isEmpty, next == UInt8(ascii: "\"") {
+                position += 1
+                return String(decoding: input[start..<position - 1], as: UTF8.self)
+            }
             text += input[start..<position]
             if next == UInt8(ascii: "\\") {
                 // A run of escapes is UTF-16, in which a lone surrogate becomes U+FFFD as in a browser.
