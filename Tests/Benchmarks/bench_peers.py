@@ -75,7 +75,14 @@ def bench_a_whole_assertion(keyway, measure, node_for):
     served = keyway.serve()
     credential = register(keyway, served.device)["credentialId"]
     allowed = [{"type": "public-key", "id": credential}]
-    options = json.dumps({"challenge": b64url(os.urandom(32)), "rpId": RP_ID, "allowCredentials": allowed})
+    options = json.dumps(
+        {
+            "challenge": b64url(os.urandom(32)),
+            "rpId": RP_ID,
+            "allowCredentials": allowed,
+            "userVerification": "discouraged",
+        }
+    )
     lines = [base64.b64encode(os.urandom(32)).decode(), RP_ID, base64.b64encode(unpadded(credential)).decode(), ""]
     arguments = ["assert", "--origin", ORIGIN, "--device", served.device]
     contenders = {
@@ -150,19 +157,23 @@ def bench_verification_in_process(keyway, openssl):
     assert ours > python / 2
 
 
-def bench_ten_times_the_list_and_the_document(keyway, measure):
-    growth = rate("list", 100) / rate("list", 1000)
-    report("time for 1,000 ids in the allow list, over that for 100", f"{growth:.1f}", "about 10", growth <= 12)
+@pytest.mark.parametrize(("case", "size"), [("list", 100), ("document", 3000)])
+def bench_time_at_ten_times_the_size(case, size):
+    growth = rate(case, size) / rate(case, 10 * size)
+    report(
+        f"time for a {case} of {10 * size:,} entries, over that for {size:,}", f"{growth:.1f}", "about 10", growth <= 12
+    )
+    assert growth < 20
 
+
+def bench_memory_at_ten_times_the_size(keyway, measure):
     device = f"virtual:{keyway.create_key()}"
     allowed = [{"type": "public-key", "id": register(keyway, device)["credentialId"]}]
-    results = []
-    for count in (0, 3_000, 30_000):
+
+    def megabytes(count):
         options = {"challenge": "AAAA", "allowCredentials": allowed, "unknown": [{"a": [1, "two", None]}] * count}
         label = f"assert, {len(json.dumps(options)) // 1000} kB of options"
-        results.append(measure(label, "assert", "--origin", ORIGIN, "--device", device, input=options, runs=30))
-    base, small, large = results
+        return measure(label, "assert", "--origin", ORIGIN, "--device", device, input=options, runs=30).megabytes
 
-    assert growth < 20
-    assert large.milliseconds - base.milliseconds < 20 * max(small.milliseconds - base.milliseconds, 1)
-    assert large.megabytes - base.megabytes < 20 * max(small.megabytes - base.megabytes, 1)
+    base, small, large = map(megabytes, (0, 3_000, 30_000))
+    assert large - base < 20 * max(small - base, 1)

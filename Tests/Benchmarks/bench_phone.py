@@ -34,6 +34,7 @@ def binaries(tmp_path_factory):
     rest = [each for each in objects if each not in phone]
     # The command line still names a few of the module's functions. Calling one of these stand-ins would crash.
     missing = symbols(rest, "--undefined-only") & symbols(phone, "--defined-only")
+    missing -= symbols(rest, "--defined-only")  # Specialised generics, of which both have a copy.
     assert missing
     (folder / "stubs.s").write_text(".data\n" + "".join(f'.globl "{name}"\n"{name}": .quad 0\n' for name in missing))
     subprocess.run(["as", "--noexecstack", "-o", folder / "stubs.o", folder / "stubs.s"], check=True)

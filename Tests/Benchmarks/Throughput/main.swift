@@ -55,6 +55,10 @@ func measure(_ name: String, size: Int) async throws -> Double {
         let scene = try await Scene(listLength: size)
         let document = scene.request.json()
         return try await rate { _ = try await scene.client.assert(RequestOptions(json: document)) }
+    case "document":
+        let filler = Array(repeating: #"{"a":[1,"two",null]}"#, count: size).joined(separator: ",")
+        let document = Data(#"{"challenge":"AAAA","unknown":[\#(filler)]}"#.utf8)
+        return try await rate { _ = try RequestOptions(json: document) }
     case "verify":
         let scene = try await Scene()
         let document = try await scene.client.assert(scene.request).json()
@@ -63,7 +67,8 @@ func measure(_ name: String, size: Int) async throws -> Double {
                 AuthenticationResponse(json: document), challenge: scene.request.challenge,
                 registration: scene.registration)
         }
-    default: throw KeywayError(.invalidInput, "the cases are assert CLIENTS, list LENGTH and verify 1")
+    default:
+        throw KeywayError(.invalidInput, "the cases are assert CLIENTS, list LENGTH, document ENTRIES and verify 1")
     }
 }
 
