@@ -1,4 +1,4 @@
-"""Keyway beside its peers, in one run. These are goals: a miss is printed as one, and does not fail."""
+"""Keyway beside its peers, in one run. These are goals: a miss is printed as one, and only a collapse fails."""
 
 import base64
 import json
@@ -108,58 +108,64 @@ def bench_a_whole_assertion(keyway, measure, node_for):
     assert ours < python
 
 
-@pytest.fixture(scope="module")
 def openssl():
     """ECDSA P-256 signatures and verifications a second, on one core."""
-    output = subprocess.check_output(
-        ["openssl", "speed", "-mr", "-seconds", "2", "ecdsap256"], stderr=subprocess.DEVNULL
-    )
+    command = ["openssl", "speed", "-mr", "-elapsed", "-seconds", "1", "ecdsap256"]
+    output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
     return tuple(map(float, re.search(rb"\+F4:\d+:256:([\d.]+):([\d.]+)", output).groups()))
 
 
 def rate(case, size, cores=1):
     chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    runs = [float(subprocess.check_output(["taskset", "-c", chosen, THROUGHPUT, case, str(size)])) for _ in range(3)]
-    return statistics.median(runs)
+    return float(subprocess.check_output(["taskset", "-c", chosen, THROUGHPUT, case, str(size)]))
 
 
-def bench_assertions_in_process(openssl):
-    one, two = rate("assert", 1), rate("assert", 2, cores=2)
-    share = one / openssl[0]
+def best_of(*rates):
+    """Each one's best of five turns. Other load only ever slows a run, and taking turns spreads it evenly."""
+    return map(max, zip(*([measure() for measure in rates] for _ in range(5)), strict=True))
 
-    report("assertions a second: one core, two, and OpenSSL's signatures", f"{one:.0f} {two:.0f} {openssl[0]:.0f}")
+
+def bench_assertions_in_process():
+    one, two, signatures = best_of(lambda: rate("assert", 1), lambda: rate("assert", 2, cores=2), lambda: openssl()[0])
+    share = one / signatures
+
+    report("assertions a second: one core, two, and OpenSSL's signatures", f"{one:.0f} {two:.0f} {signatures:.0f}")
     report("  share of OpenSSL's signing rate", f"{share:.1%}", "at least 15%", share >= 0.15)
     report("  gain from the second core", f"{two / one:.2f}", "at least 1.6", two / one >= 1.6)
-    assert two > one
+    assert share > 0.02
 
 
-def bench_verification_in_process(keyway, openssl):
+def bench_verification_in_process(keyway):
     device = f"virtual:{keyway.create_key()}"
     stored = register(keyway, device)
     options = {"challenge": "AAAA", "allowCredentials": [{"type": "public-key", "id": stored["credentialId"]}]}
     assertion = keyway("assert", "--origin", ORIGIN, "--device", device, input=options).ok().stdout
-    start = time.perf_counter()
-    for _ in range(5000):
-        webauthn.verify_authentication_response(
-            credential=assertion,
-            expected_challenge=unpadded("AAAA"),
-            expected_rp_id=RP_ID,
-            expected_origin=ORIGIN,
-            credential_public_key=unpadded(stored["publicKey"]),
-            credential_current_sign_count=0,
-        )
-    python = 5000 / (time.perf_counter() - start)
-    ours = rate("verify", 1)
 
-    report("verifications a second: Keyway, py_webauthn and OpenSSL", f"{ours:.0f} {python:.0f} {openssl[1]:.0f}")
-    report("  share of OpenSSL's rate", f"{ours / openssl[1]:.1%}", "at least 60%", ours / openssl[1] >= 0.6)
+    def py_webauthn():
+        start = time.perf_counter()
+        for _ in range(10_000):
+            webauthn.verify_authentication_response(
+                credential=assertion,
+                expected_challenge=unpadded("AAAA"),
+                expected_rp_id=RP_ID,
+                expected_origin=ORIGIN,
+                credential_public_key=unpadded(stored["publicKey"]),
+                credential_current_sign_count=0,
+            )
+        return 10_000 / (time.perf_counter() - start)
+
+    ours, python, library = best_of(lambda: rate("verify", 1), py_webauthn, lambda: openssl()[1])
+
+    report("verifications a second: Keyway, py_webauthn and OpenSSL", f"{ours:.0f} {python:.0f} {library:.0f}")
+    report("  share of OpenSSL's rate", f"{ours / library:.1%}", "at least 60%", ours / library >= 0.6)
     report("  times faster than py_webauthn", f"{ours / python:.2f}", "above 1", ours > python)
     assert ours > python / 2
 
 
 @pytest.mark.parametrize(("case", "size"), [("list", 100), ("document", 3000)])
 def bench_time_at_ten_times_the_size(case, size):
-    growth = rate(case, size) / rate(case, 10 * size)
+    small, large = best_of(lambda: rate(case, size), lambda: rate(case, 10 * size))
+    growth = small / large
     report(
         f"time for a {case} of {10 * size:,} entries, over that for {size:,}", f"{growth:.1f}", "about 10", growth <= 12
     )

@@ -5,7 +5,7 @@ import KeywayVirtual
 /// How often `work` runs in a second, after a warm-up.
 func rate(of work: () async throws -> Void) async throws -> Double {
     var rate = 0.0
-    for duration in [Duration.milliseconds(300), .seconds(2)] {
+    for duration in [Duration.milliseconds(200), .seconds(1)] {
         var count = 0.0
         let start = ContinuousClock.now
         while start.duration(to: .now) < duration {
