@@ -17,22 +17,27 @@ def output(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
 
 
+def confined(*command):
+    """Runs in namespaces of its own, since debootstrap and package scripts mount, unmount and start things as root."""
+    return output("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", *command)
+
+
 def test_the_package_installs_and_runs_the_demo(tmp_path):
     if os.geteuid() != 0:
         rig_unavailable("debootstrap needs root")
     release = platform.freedesktop_os_release()["VERSION_CODENAME"]
     mirror = output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Release: {release}").split()[0]
     root = tmp_path / "root"
-    output("debootstrap", "--variant=minbase", "--include=ca-certificates", release, root, mirror)
+    confined("debootstrap", "--variant=minbase", "--include=ca-certificates", release, root, mirror)
     if mirror.startswith("https"):
         shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
     output(PROJECT / "scripts/build-deb", BINARY, root / "tmp")
 
     install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb"
-    output("chroot", root, "sh", "-c", install)
+    confined("chroot", root, "sh", "-c", install)
 
     # No /sys, /run or hidraw node is mounted there, so no real key can be found.
-    assert "verified with Keyway virtual key" in output("chroot", root, "keyway", "demo")
+    assert "verified with Keyway virtual key" in confined("chroot", root, "keyway", "demo")
     assert not list(root.rglob("libswift*"))
     assert {
         "/usr/lib/udev/rules.d/70-keyway.rules",
@@ -40,5 +45,5 @@ def test_the_package_installs_and_runs_the_demo(tmp_path):
         "/usr/share/bash-completion/completions/keyway",
         "/usr/share/zsh/vendor-completions/_keyway",
         "/usr/share/fish/vendor_completions.d/keyway.fish",
-    } <= set(output("chroot", root, "dpkg", "--listfiles", "keyway").split())
+    } <= set(confined("chroot", root, "dpkg", "--listfiles", "keyway").split())
     shutil.rmtree(root)
