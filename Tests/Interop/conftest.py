@@ -10,8 +10,11 @@ pytest.register_assert_rewrite("support", "rigs")
 from rigs import nfc, usb  # noqa: E402
 from support.cli import BINARY, Keyway  # noqa: E402
 
-# A run in the background inherits an ignored SIGINT, which every program that a test starts would inherit in turn.
+# A run in the background ignores SIGINT, and one under nohup SIGHUP. Every program that a test starts would inherit
+# that, but not a handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.hookimpl(tryfirst=True)
