@@ -27,6 +27,7 @@ let package = Package(
         system("CUdev", pkgConfig: "libudev", apt: "libudev-dev"),
         system("CZlib", pkgConfig: "zlib", apt: "zlib1g-dev"),
         system("CLinux"),
+        .target(name: "CArguments", path: "Sources/System/CArguments"),
         system("CCurl"),
         system("CPCSC"),
 
@@ -44,7 +45,9 @@ let package = Package(
         .target(name: "KeywayPhone", dependencies: ["Keyway", "KeywayHTTP"]),
         .executableTarget(
             name: "KeywayCLI",
-            dependencies: ["KeywayVirtual", "KeywayJourney", "KeywayBinding", "KeywayOkta", "KeywayPhone", "CLinux"]),
+            dependencies: [
+                "KeywayVirtual", "KeywayJourney", "KeywayBinding", "KeywayOkta", "KeywayPhone", "CLinux", "CArguments",
+            ]),
 
         .target(name: "TestSupport", dependencies: ["KeywayCore"], path: "Tests/TestSupport"),
         .executableTarget(name: "Throughput", dependencies: ["KeywayVirtual"], path: "Tests/Benchmarks/Throughput"),

@@ -1,3 +1,4 @@
+import CArguments
 import Glibc
 import Keyway
 
@@ -30,7 +31,7 @@ enum Program {
     /// It ends with `_exit`: `exit` would have OpenSSL free its tables while other threads may still use them.
     /// No output is buffered.
     static func main() async {
-        let arguments = Array(CommandLine.arguments.dropFirst())
+        let arguments = Array(commandLine.dropFirst())
         let output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
         do {
             let invocation = try Invocation(arguments, table: table)
@@ -55,6 +56,11 @@ enum Program {
             output.fail(failure)
             _exit(failure.code.category.rawValue)
         }
+    }
+
+    private static var commandLine: [String] {
+        sequence(first: keyway_argv()) { $0 + 1 }.prefix { $0.pointee != nil }
+            .compactMap { $0.pointee.map { String(cString: $0) } }
     }
 
     private static func run(_ invocation: Invocation) async throws {

@@ -36,7 +36,7 @@ def test_the_package_installs_and_runs_the_demo(tmp_path):
     install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb"
     confined("chroot", root, "sh", "-c", install)
 
-    # No /sys, /run or hidraw node is mounted there, so no real key can be found.
+    # No /proc, /sys, /run or hidraw node is mounted there, so no real key can be found.
     assert "verified with Keyway virtual key" in confined("chroot", root, "keyway", "demo")
     assert not list(root.rglob("libswift*"))
     assert {
