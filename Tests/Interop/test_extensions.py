@@ -143,7 +143,8 @@ def test_cred_protect(keyway, level, policy):
     made = ours.create(creation_options(resident="required", credentialProtectionPolicy=policy))
 
     assert signed_outputs(made) == {"credProtect": level}
-    assert ours("assert", input=request_options()).returncode == (0 if level == 1 else 4)
+    assert KeywayClient(keyway, key)("assert", input=request_options()).returncode == (0 if level == 1 else 4)
+    assert ours.get(request_options())["id"] == made["id"]
     assert ours("assert", input=request_options(made["id"])).returncode == (0 if level <= 2 else 4)
     listed = request_options(*foreign_ids(20), made["id"], verification="required")
     assert ours.get(listed)["id"] == Fido2Client(key, PIN).get(listed)["id"] == made["id"]

@@ -6,7 +6,7 @@ import signal
 import pytest
 from fido2 import cbor
 
-from support import b64url, unb64url
+from support import b64url, unb64url, wait_until
 from support.desk import desk_with_phone
 from support.servers import ALGORITHMS, ORIGIN, PyWebAuthn, register
 
@@ -125,6 +125,20 @@ class TestBesideAKey:
         assert not race.phone.bluetooth.scanning
         if stage == "answer":
             assert visit.wait_until_closed().got_shutdown
+
+    def test_a_key_that_tires_of_waiting_is_asked_again(self, desk):
+        profile = desk.keyway.folder / "impatient.json"
+        profile.write_text('{"touchTimeoutSeconds": 1}')
+        key, server = desk.keyway.serve(profile=profile), PyWebAuthn()
+        register(desk.keyway, server, "--device", key.device)
+        key.control("presence", "wait")
+        devices = ("--device", key.device, "--device", "phone")
+        terminal, _ = desk.start("assert", server.request_options(), *devices, fault="silence", at="advert")
+        wait_until(lambda: terminal.stderr.count("Touch") > 1, "the second prompt")
+
+        key.control("presence", "approve")
+
+        server.authenticate(terminal.wait().json())
 
     def test_the_phone_can_win(self, race):
         response = race.register(PyWebAuthn(), *self.devices)

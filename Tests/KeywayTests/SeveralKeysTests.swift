@@ -66,6 +66,45 @@ func theTouchedKeyAloneGetsThePINAndTheOtherStops(chosenProfile: String, otherPr
     #expect(second.counts.pinChecks == 0)
 }
 
+@Test func afterOneKeyHadItsPINTheNextMustBeTouchedBeforeItAsks() async throws {
+    let (empty, holder) = (VirtualKey(pin: "000000"), VirtualKey(pin: rightPIN))
+    let user = User(pins: "000000", rightPIN)
+    _ = try await holder.enrol(creation(residentKey: .required))
+    holder.presence = .wait
+    async let assertion = client(empty, holder, user: user).assert(request([], verification: .preferred))
+    try await eventually { user.kinds.contains(.notice) && holder.isWaitingForTouch }
+    #expect(user.prompts.value.map(\.authenticator) == [empty.description])
+    #expect(user.events.value.contains { $0.message.contains("no matching credential") })
+    holder.presence = .approve
+    #expect(try await assertion.authenticator == holder.description)
+}
+
+@Test func aCredentialThatHidesWithoutVerificationIsFoundWithThePIN() async throws {
+    let (hiding, plain) = (VirtualKey(pin: rightPIN), VirtualKey(pin: rightPIN))
+    let hidden = try await hiding.enrol(
+        creation(residentKey: .required) {
+            $0.extensions.credentialProtection = .userVerificationOptionalWithCredentialIDList
+        })
+    _ = try await plain.enrol(creation(residentKey: .required))
+    let user = User(pins: rightPIN)
+    _ = try await client(plain, user: user).assert(request([]))
+    #expect(user.prompts.value.isEmpty)
+    #expect(try await client(hiding, user: user).assert(request([])).id == hidden.id)
+    #expect([hiding.counts.touches, user.prompts.value.count] == [1, 1])
+    #expect(await failure { try await client(hiding).assert(request([])) }?.code == .noCredential)
+}
+
+@Test func aUserWhoIsAskedForAKeyHearsThatATapCannotWork() async throws {
+    let refusing = AuthenticatorSource(scan: { throw KeywayError(.smartCardServiceUnavailable, "pcscd refuses") })
+    let (key, user) = (VirtualKey(), User(isInteractive: true))
+    key.unplug()
+    async let registration = client(.virtual(key), refusing, user: user).register(creation())
+    try await eventually { user.kinds.contains(.insert) }
+    #expect(user.events.value.contains { $0.message.contains("pcscd refuses") })
+    key.plug()
+    #expect(try await registration.authenticator == key.description)
+}
+
 @Test func theKeyThatMightHaveServedIsTheOneReported() async throws {
     let locked = SecurityKey(AuthenticatorDescription(device: "/dev/hidraw9", name: "key", transport: .usb)) { _ in
         throw KeywayError(.noPermission, "no permission")

@@ -21,6 +21,7 @@ struct Race<Value: Sendable> {
     private struct Attempt {
         let task: Task<Void, Never>
         let source: Int
+        let start = ContinuousClock.now
     }
 
     /// Most ceremonies on a virtual key are over before hot-plug would matter, so it is set up only after this.
@@ -114,23 +115,37 @@ struct Race<Value: Sendable> {
         let isUsersAnswer = [.verification, .declined, .input].contains(error.code.category)
         if error.code == .alreadyRegistered || wasChosen && isUsersAnswer { return error }
         ceremony.contest.set(nil, for: device)
+        var dropsOut = false
         if error.code == .noKey, sources[attempt.source].source.isAttached {
             // It was never there. The next scan may find it.
             sources[attempt.source].present?.removeAll { $0.description.device == device }
-        } else if error.code != .cancelled || wasChosen {
+        } else if wasChosen || error.code != .cancelled && !isOutwaitedByPhone(attempt, error) {
+            dropsOut = true
             dropped.insert(device)
             failures.append(error)
-            if !attempts.isEmpty { announce(error, of: attempt.source) }
         }
         // Keys that stood back for this one have their turn.
         launch(from: Array(sources.indices))
+        if dropsOut, !attempts.isEmpty { announce(error, of: attempt.source, wasChosen: wasChosen) }
         return nil
     }
 
-    /// Someone who asked for a phone waits for it, and must hear that it is out while the keys go on.
-    private func announce(_ error: KeywayError, of source: Int) {
-        guard !sources[source].source.isAttached, error.code != .cancelled else { return }
-        ceremony.notify(.notice, "The phone cannot be used: \(error)")
+    /// A key stops waiting for its touch after about 30 s, long before a QR code expires, and is then asked again.
+    /// One that gives up at once is not, or it would be asked without end.
+    private func isOutwaitedByPhone(_ attempt: Attempt, _ error: KeywayError) -> Bool {
+        error.code == .timedOut && sources[attempt.source].source.isAttached
+            && attempt.start.duration(to: .now) > .milliseconds(500)
+            && attempts.values.contains { !sources[$0.source].source.isAttached }
+    }
+
+    /// Someone who asked for a phone, or chose a key, waits for that one, and must hear that it is out while others go on.
+    private func announce(_ error: KeywayError, of source: Int, wasChosen: Bool = false) {
+        guard error.code != .cancelled else { return }
+        if !sources[source].source.isAttached {
+            ceremony.notify(.notice, "The phone cannot be used: \(error)")
+        } else if wasChosen {
+            ceremony.notify(.notice, "Use another key: \(error.message).")
+        }
     }
 
     private mutating func errorWithNoKeyAtWork() -> KeywayError? {
@@ -146,6 +161,9 @@ struct Race<Value: Sendable> {
         guard waitsForKey, !isOverdue else { return noKey }
         if !hasAskedForKey {
             hasAskedForKey = true
+            for problem in sources.filter({ $0.source.isAttached }).compactMap({ $0.problem }) {
+                ceremony.notify(.notice, "Some keys cannot be found: \(problem.message).")
+            }
             let site = ceremony.relyingPartyID.map { " for \($0)" } ?? ""
             ceremony.notify(.insert, "Plug in or tap your security key\(site).")
         }

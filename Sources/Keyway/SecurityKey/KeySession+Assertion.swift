@@ -21,7 +21,7 @@ extension KeySession {
         if target.needsU2F {
             candidates = [(try signWithU2F(request, plan: plan, target: target), nil)]
         } else {
-            candidates = try await verifying(plan.verification) { proof in
+            candidates = try await verifying(asNeededBy: plan) { proof in
                 usedProof = proof
                 return try sign(request, plan: plan, target: target, proof: proof)
             }
@@ -45,6 +45,19 @@ extension KeySession {
             }
         }
         return result
+    }
+
+    private func verifying(asNeededBy plan: AssertionPlan, _ sign: (Proof) throws -> [Found]) async throws -> [Found] {
+        do {
+            return try await verifying(plan.verification, sign)
+        } catch let nothing as KeywayError where nothing.code == .noCredential {
+            guard let verification = plan.verificationToReveal else { throw nothing }
+            do {
+                return try await verifying(verification, sign)
+            } catch let error as KeywayError where error.code == .pinRequired {
+                throw nothing
+            }
+        }
     }
 
     /// The assertion is made by now, so a key that refuses the blob fails only the extension.
@@ -160,7 +173,7 @@ extension KeySession {
         if !proof.isVerified, (try? info)?.mayHideCredentials == true {
             remedy =
                 "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
-                + "try with verification"
+                + (request.options.allowCredentials.isEmpty ? "give the PIN" : "try with verification")
         } else if request.options.allowCredentials.isEmpty {
             remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
         }

@@ -6,10 +6,13 @@ extension KeySession {
     /// Wins the ceremony for this key, so that the others stop blinking.
     func claim() throws { try ceremony.contest.claim(description.device) }
 
-    /// Makes this the chosen key, asking for a touch only if another key could serve as well.
+    /// Makes this the chosen key, asking for a touch only if another key could serve as well, or has had a PIN: a
+    /// second prompt out of the blue would look like a retry, and get that key's PIN.
     func becomeChosen() async throws {
         let (contest, entrant) = (ceremony.contest, description.device)
-        if contest.winner != entrant, try await !contest.isUnopposed(entrant) { try collectTouch(.select) }
+        if contest.winner != entrant, try await !contest.isUnopposed(entrant) || ceremony.hasUsedPIN.value {
+            try collectTouch(.select)
+        }
         try claim()
     }
 

@@ -6,6 +6,8 @@ struct AssertionPlan: Equatable {
     /// Empty only when the server's list is: any discoverable credential will do.
     let allowedIDs: [Bytes]
     let verification: VerificationPlan
+    /// The second try, if no discoverable credential shows unverified. Those that Chrome makes never do.
+    let verificationToReveal: VerificationPlan?
     let evaluatesPRF: Bool
     let largeBlobKey: Bool
     let credentialBlob: Bool
@@ -29,6 +31,9 @@ struct AssertionPlan: Equatable {
         verification = try VerificationPlan(
             evaluatesPRF || writesProtectedBlob ? .required : options.userVerification, info: info, key: key,
             allowsPIN: request.allowsPIN)
+        let mayMiss = allowedIDs.isEmpty && verification.need == .discouraged && info.mayHideCredentials
+        verificationToReveal =
+            mayMiss ? try? VerificationPlan(.required, info: info, key: key, allowsPIN: request.allowsPIN) : nil
     }
 }
 
