@@ -112,6 +112,10 @@ class TestResponsesMadeHere:
         verify(origin="https://login.example.com").fails(8, "origin")
         verify("--require-verification").fails(8, "verif")
 
+    def test_a_null_attestation_object_does_not_make_it_a_registration(self, verify):
+        self.assertion["response"]["attestationObject"] = None
+        verify().ok()
+
     def test_counter_must_advance(self, verify):
         verify("--counter", self.server.counter - 1).ok()
         verify("--counter", self.server.counter).fails(8, "counter")

@@ -37,7 +37,7 @@ extension Command {
         _ = try invocation.required(challenge)
         let expected = try invocation.base64(challenge)?.data ?? Data()
         let document = try await Input.json(invocation.operands.first)
-        if document["response"]?["attestationObject"] != nil {
+        if JSONField(document)["response"]?["attestationObject"] != nil {
             try await check(RegistrationResponse(json: document.json()), verifier, expected, invocation)
         } else {
             try await check(AuthenticationResponse(json: document.json()), verifier, expected, invocation)
