@@ -116,6 +116,14 @@ def test_only_the_platform_is_untrue_and_the_user_is_told(okta, org, declared):
     assert org.seen(ENROLL)[0].headers["user-agent"].startswith("Keyway/")
 
 
+def test_a_chosen_device_name_is_kept(okta, org):
+    ada, bob = okta.enroll("--device-name", "Work laptop"), okta.enroll(user=org.add_user("bob"))
+    assert bob.device.signals["displayName"] == "Work laptop"
+    for challenge in map(org.challenge, (ada, bob)):
+        okta("approve", challenge.id).ok()
+        assert challenge.answer.claims["deviceSignals"]["displayName"] == "Work laptop"
+
+
 def test_each_org_gets_a_device_of_its_own(okta, org, keyway):
     with OktaOrg(custom_domain=True) as other_org:
         other = Okta(keyway, other_org)

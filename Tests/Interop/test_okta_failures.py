@@ -95,9 +95,10 @@ def test_a_failed_pull_is_not_taken_for_an_expired_challenge(okta, org, other):
     okta("approve", challenge.id).ok()
 
 
-def test_a_rejection_without_a_code_is_explained(okta, org):
+@pytest.mark.parametrize("status", [400, 200])
+def test_a_rejection_without_a_code_is_explained(okta, org, status):
     challenge = org.challenge(okta.enroll())
-    org.inject(errors.rejected(), ANSWER)
+    org.inject(errors.rejected(status), ANSWER)
     okta("approve", challenge.id).fails(8, "rejected")
 
 

@@ -97,7 +97,10 @@ extension PushChallenge {
         do {
             let body: JSONValue = ["method": "push", "challengeResponse": JSONValue(jwt)]
             try await enrollment.notingState {
-                _ = try await enrollment.installation.client.call("POST", verificationURL, body: body)
+                let reply = ServerAPIErrorModel(
+                    try await enrollment.installation.client.call("POST", verificationURL, body: body))
+                // Nothing says which status comes with a rejection, so it may be 200.
+                if reply.wasRejected { throw DeviceAuthenticatorError.serverAPIError(reply.keywayError, reply) }
             }
         } catch {
             let failure = DeviceAuthenticatorError(error)

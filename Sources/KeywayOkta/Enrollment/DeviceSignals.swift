@@ -17,18 +17,20 @@ struct DeviceSignals: Sendable {
 
     private let applicationName: String
     private let applicationVersion: String
-    private let displayName: String
+    /// Nil unless the program named the device.
+    let chosenName: String?
 
     init(_ config: ApplicationConfig) {
         applicationName = config.applicationName
         applicationVersion = config.applicationVersion
         // Okta's SDK strips HTML tags from the name.
         let chosen = config.displayName?.printable.filter { $0 != "<" && $0 != ">" }.trimmed ?? ""
-        displayName = (chosen.isEmpty ? "\(Self.system.host) (Linux, Keyway)" : chosen).truncated(toBytes: 255)
+        chosenName = chosen.isEmpty ? nil : chosen.truncated(toBytes: 255)
     }
 
-    func all(platform: DevicePlatform, installationID: String) -> JSONValue {
-        .object([
+    func all(platform: DevicePlatform, installationID: String, formerName: String? = nil) -> JSONValue {
+        let displayName = chosenName ?? formerName ?? "\(Self.system.host) (Linux, Keyway)"
+        return .object([
             "platform": JSONValue(platform.rawValue), "osVersion": JSONValue(Self.system.release),
             "displayName": JSONValue(displayName), "manufacturer": Self.manufacturer.map { JSONValue($0) },
             "model": "Linux \(Self.system.machine)", "secureHardwarePresent": false, "screenLockType": "NONE",
@@ -40,7 +42,7 @@ struct DeviceSignals: Sendable {
 
     /// The device's ids, and those of the `wanted` signals that this machine has.
     func answering(_ wanted: [String], for device: Device) -> JSONValue {
-        let known = all(platform: device.platform, installationID: device.installationID)
+        let known = all(platform: device.platform, installationID: device.installationID, formerName: device.chosenName)
         var signals: JSONValue = ["id": JSONValue(device.id), "clientInstanceId": JSONValue(device.clientInstanceID)]
         for (name, value) in known.members ?? [] where name == "authenticatorAppKey" || wanted.contains(name) {
             signals[name] = value

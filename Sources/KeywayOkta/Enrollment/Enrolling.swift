@@ -40,12 +40,13 @@ struct Enrolling {
             let claims: JSONValue = [
                 "iss": JSONValue(device.clientInstanceID), "sub": JSONValue(device.id), "aud": JSONValue(org.origin),
             ]
-            var signals = installation.signals.all(platform: platform, installationID: device.installationID)
+            var signals = installation.signals.all(
+                platform: platform, installationID: device.installationID, formerName: device.chosenName)
             signals["id"] = JSONValue(device.id)
             signals["clientInstanceId"] = JSONValue(device.clientInstanceID)
             signals["deviceAttestation"] = ["clientInstanceKeyAttestation": JSONValue(try key.jwt(type: "", claims))]
             do {
-                return try await post(signals, token: token)
+                return try await post(signals, token: token, formerName: device.chosenName)
             } catch let error as DeviceAuthenticatorError
                 where [.deviceDeleted, .invalidToken].contains(error.serverErrorCode)
             {
@@ -71,7 +72,8 @@ struct Enrolling {
         return (device, key)
     }
 
-    private func post(_ signals: JSONValue, token: AuthToken, newDeviceKey: SealedKey? = nil) async throws
+    private func post(_ signals: JSONValue, token: AuthToken, formerName: String? = nil, newDeviceKey: SealedKey? = nil)
+        async throws
         -> EnrollmentRecord
     {
         let keys = JSONValue.object([
@@ -88,7 +90,9 @@ struct Enrolling {
         ]
         do {
             let enrolled = try await installation.client.call("POST", policy.enrollEndpoint, token: token, body: body)
-                .read("reply to the enrollment") { try record(from: $0, signals: JSONField(signals)) }
+                .read("reply to the enrollment") {
+                    try record(from: $0, signals: JSONField(signals), formerName: formerName)
+                }
             try installation.vault.write { vault in
                 try vault.store(enrolled.stored)
                 guard let newDeviceKey else { return }
@@ -105,7 +109,7 @@ struct Enrolling {
         }
     }
 
-    private func record(from reply: JSONField, signals: JSONField) throws -> EnrollmentRecord {
+    private func record(from reply: JSONField, signals: JSONField, formerName: String?) throws -> EnrollmentRecord {
         let (id, device, user) = (try reply.text("id"), try reply.required("device"), try reply.required("user"))
         let method = try reply.required("methods").required("push")
         let link = method["links"]?["pending"]?["href"]?.value.string.flatMap { org.owns($0) ? $0 : nil }
@@ -114,7 +118,8 @@ struct Enrolling {
             username: user["username"]?.value.string, org: org, clientID: clientID,
             device: Device(
                 id: try device.text("id"), clientInstanceID: try device.text("clientInstanceId"),
-                installationID: try signals.text("authenticatorAppKey"), platform: platform),
+                installationID: try signals.text("authenticatorAppKey"), platform: platform,
+                chosenName: installation.signals.chosenName ?? formerName),
             pendingURL: link ?? "\(org.authenticators)/\(id.percentEncoded)/push/notifications",
             takesCIBA: parameters.takesCIBA, possessionKey: possession.sealed, verificationKey: verification?.sealed)
     }

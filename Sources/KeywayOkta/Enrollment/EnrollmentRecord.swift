@@ -6,12 +6,15 @@ struct Device: Sendable, Equatable {
     let clientInstanceID: String
     let installationID: String
     let platform: DevicePlatform
+    /// Nil if it goes by the host name.
+    var chosenName: String?
 
     var jsonValue: JSONValue {
-        [
+        .object([
             "id": JSONValue(id), "clientInstanceId": JSONValue(clientInstanceID),
             "installationId": JSONValue(installationID), "platform": JSONValue(platform.rawValue),
-        ]
+            "name": chosenName.map { JSONValue($0) },
+        ])
     }
 }
 
@@ -20,7 +23,7 @@ extension Device {
         self.init(
             id: try stored.text("id"), clientInstanceID: try stored.text("clientInstanceId"),
             installationID: try stored.text("installationId"),
-            platform: DevicePlatform(rawValue: try stored.text("platform")))
+            platform: DevicePlatform(rawValue: try stored.text("platform")), chosenName: try stored["name"]?.string())
     }
 }
 

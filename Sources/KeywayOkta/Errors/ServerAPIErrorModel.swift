@@ -1,7 +1,7 @@
 import FoundationEssentials
 import KeywayHTTP
 
-/// An org's reply with a status other than 2xx. Any part of its body may be missing.
+/// An org's refusal. Any part of its body may be missing.
 public struct ServerAPIErrorModel: Sendable {
     /// The HTTP status.
     public let statusCode: Int
@@ -20,7 +20,7 @@ public struct ServerAPIErrorModel: Sendable {
     let retryAfter: Duration?
     /// The enrollment that made the request, if one did.
     var enrollmentID: String?
-    private let wasRejected: Bool
+    let wasRejected: Bool
 
     init(_ response: HTTPResponse) {
         let body = try? JSONValue(parsing: response.body)
