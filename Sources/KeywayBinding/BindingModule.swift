@@ -26,17 +26,17 @@ public enum BindingModule {
 
     /// Every bound key, oldest first.
     public static func getAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws -> [UserKey] {
-        try await store(storageConfig).all().map(\.key)
+        try await KeyStore(storage(storageConfig)).all().map(\.key)
     }
 
     /// Overwrites a key on this machine. The server keeps its record until `Journey.delete(_:)` removes that.
     public static func deleteKey(_ key: UserKey, storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await store(storageConfig).delete { $0.kid == key.kid && $0.userId == key.userId }
+        try await delete(from: storage(storageConfig)) { $0.kid == key.kid && $0.userId == key.userId }
     }
 
     /// Overwrites every key on this machine.
     public static func deleteAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await store(storageConfig).delete { _ in true }
+        try await delete(from: storage(storageConfig)) { _ in true }
     }
 
     /// A configuration with what `preset` knows, and then the program's defaults.
@@ -48,7 +48,20 @@ public enum BindingModule {
         return config
     }
 
-    private static func store(_ storage: UserKeyStorageConfig?) async throws -> KeyStore {
-        try await KeyStore(storage ?? configuration().userKeyStorage)
+    private static func storage(_ given: UserKeyStorageConfig?) -> UserKeyStorageConfig {
+        given ?? configuration().userKeyStorage
+    }
+
+    /// Legacy files that a migration left go first, or the next signing would bring the key back from them.
+    private static func delete(
+        from storage: UserKeyStorageConfig, where isDoomed: @escaping @Sendable (UserKey) -> Bool
+    ) async throws {
+        let (store, folder) = (try await KeyStore(storage), try LegacyFolder(storage))
+        let migrated = try await store.all().filter { $0.legacy != nil && isDoomed($0.key) }.map(\.key)
+        for record in (try? folder.names())?.compactMap({ try? folder.record($0) }) ?? []
+        where migrated.contains(where: { $0.kid == record.key.kid && $0.userId == record.key.userId }) {
+            try folder.remove(record)
+        }
+        try await store.delete(where: isDoomed)
     }
 }

@@ -38,7 +38,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
     {
         do {
             guard !challenge.isEmpty else { throw KeywayError(.invalidInput, "the \(type) has no challenge") }
-            setJws(try await operation(requireContext().origin.host))
+            setJws(try await operation(requireContext().host))
             setClientError("")
             lastFailure.withLock { $0 = nil }
             return .success(json)

@@ -49,8 +49,13 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         let deviceId = try Machine.identifier(for: server)
         let store = try await KeyStore(config.userKeyStorage)
         try await store.checkWritable()
-        _ = await Migrator(store: store, config: config).migrateUnprotected()
-        let former = try await store.all().first { $0.key.userId == userId && $0.key.server == server }
+        let waiting = await Migrator(store: store, config: config, server: server).migrateUnprotected()
+        let existing = try await store.all()
+        let former = existing.first { $0.key.userId == userId && $0.key.server == server }
+        // A migrated key is not overwritten, but the new one would hide it.
+        let isRebinding = (existing.map(\.key) + waiting.map(\.key)).contains {
+            $0.userId == userId && $0.serves(server)
+        }
         authenticator.setPrompt(serverPrompt)
 
         let operation = KeyOperation(
@@ -68,7 +73,7 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
                 let stored = StoredKey(key: key, sealed: pair.sealed, applicationId: signed.applicationId)
                 return (stored, try await authenticator.sign(params: signed))
             }
-            if config.holdsReplacement, former != nil {
+            if config.holdsReplacement, isRebinding {
                 held.withLock { $0 = (new, store) }
             } else {
                 for old in try await store.replace(with: new) where old.key.keyTag != new.key.keyTag {

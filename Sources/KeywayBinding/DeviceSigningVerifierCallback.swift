@@ -61,7 +61,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
     /// Keys bound at another server are left out: this one could pass that one's challenge off as its own.
     private func candidates(at server: String, config: DeviceBindingConfig) async throws -> [Candidate] {
         let store = try await KeyStore(config.userKeyStorage)
-        let migrator = Migrator(store: store, config: config)
+        let migrator = Migrator(store: store, config: config, server: server)
         let waiting = await migrator.migrateUnprotected().map { record in
             Candidate(key: record.key) { try await migrator.migrate(record, using: $0) }
         }

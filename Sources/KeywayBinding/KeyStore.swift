@@ -57,11 +57,11 @@ struct KeyStore: Sendable {
         }
     }
 
-    /// Stores the key unless its user has one. Gives the user's keys as they then are.
-    func addIfFirst(_ new: StoredKey) async throws -> [StoredKey] {
+    /// Stores the key unless it has rivals. Gives them, or else the key.
+    func add(_ new: StoredKey, unless isRival: @escaping @Sendable (UserKey) -> Bool) async throws -> [StoredKey] {
         try await WorkerThread.run { _ in
             try vault.write { transaction in
-                let existing = try Self.keys(in: transaction).filter { $0.key.userId == new.key.userId }
+                let existing = try Self.keys(in: transaction).filter { isRival($0.key) }
                 guard existing.isEmpty else { return existing }
                 try transaction.store(Self.record(new))
                 return [new]

@@ -46,6 +46,8 @@ public struct UserKey: Sendable, Hashable, Identifiable {
     public var id: String { kid }
 
     var label: String { username.isEmpty ? userId : username }
+
+    func serves(_ host: String) -> Bool { server ?? host == host }
 }
 
 extension UserKey {

@@ -3,6 +3,8 @@ import FoundationEssentials
 /// What the callbacks of a step need to run a ceremony.
 package struct StepContext: Sendable {
     package let origin: Origin
+    /// The server's own host. The origin may claim another, which several servers can share.
+    package let host: String
     package let keys: KeyAccess
 }
 
@@ -20,7 +22,8 @@ public final class ContinueNode: Node {
 
     /// A step that your own code got from the server at `origin`. Post ``json()`` back with that `Origin` header.
     public convenience init(json: Data, origin: String, keys: KeyAccess = KeyAccess()) throws {
-        let context = StepContext(origin: try Origin(url: origin), keys: keys)
+        let origin = try Origin(url: origin)
+        let context = StepContext(origin: origin, host: origin.host, keys: keys)
         try self.init(JSONValue(parsing: json.octets, name: "the step"), context: context, route: nil)
     }
 

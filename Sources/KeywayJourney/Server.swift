@@ -25,7 +25,8 @@ final class Server: Sendable {
                 remedy: "give it with its context path and no more, such as https://id.example.com/am")
         }
         base = String(address.reversed().drop { $0 == "/" }.reversed())
-        context = StepContext(origin: try config.origin.map(Origin.init(url:)) ?? own, keys: config.keys)
+        context = StepContext(
+            origin: try config.origin.map(Origin.init(url:)) ?? own, host: own.host, keys: config.keys)
         let levels = config.realm.split(separator: "/").map(String.init)
         let names = levels.first == "root" ? levels : ["root"] + levels
         realm = config.realm

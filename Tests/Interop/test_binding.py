@@ -21,6 +21,11 @@ def bind(ping, kind="NONE", *arguments, **settings):
     return ping.login(binding(kind, **settings), *APPLICATION, *arguments)
 
 
+def bind_elsewhere(ping, user):
+    ping.am.journey("Staging", *binding(user=user))
+    ping.keyway("journey", "answer", "--origin", "https://staging.example.com", input=ping.am.start("Staging")).ok()
+
+
 def last_outcome(ping):
     return ping.am.outcomes[-1].outcome
 
@@ -234,9 +239,33 @@ def test_a_security_key_that_never_comes_is_unsupported(ping):
 def test_binding_at_another_host_spares_a_migrated_key(ping):
     add_legacy(ping, "bob", "NONE")
     ping.login(signing("bob"), *APPLICATION).ok()
-    bind(ping, "NONE", "--origin", "https://staging.example.com", user="bob").ok()
+    bind_elsewhere(ping, "bob")
     ping.login(signing("bob"), *APPLICATION).ok()
     assert ping.am.last("DeviceSigningVerifier").outcome == "success"
 
     bind(ping, user="bob").ok()
     assert ping.user_of(ping.login(signing(None))) == "bob"
+
+
+def test_binding_at_another_host_does_not_strand_a_legacy_key(ping):
+    equip(ping.keyway, "APPLICATION_PIN")
+    for name in ("bob", "eve"):
+        add_legacy(ping, name, "APPLICATION_PIN")
+        bind_elsewhere(ping, name)
+    assert ping.user_of(ping.login(signing("bob"), *APPLICATION)) == "bob"
+    ping.keyway("binding", "migrate").fails(7, "--server")
+    ping.keyway("binding", "migrate", "--server", ping.am.url).ok()
+    assert ping.user_of(ping.login(signing("eve"), *APPLICATION)) == "eve"
+
+
+@pytest.mark.parametrize("kind", ["NONE", "APPLICATION_PIN"])
+def test_a_refused_rebind_leaves_a_legacy_key_working(ping, kind):
+    add_legacy(ping, "bob", kind)
+    equip(ping.keyway, kind)
+    ping.login(binding(user="bob"), "--application-id", "unlisted").fails(8)
+    assert ping.user_of(ping.login(signing("bob"), *APPLICATION)) == "bob"
+
+
+def test_a_key_belongs_to_the_server_whatever_origin_is_claimed(ping):
+    bind(ping, "NONE", "--origin", "https://app.example.com").ok()
+    assert ping.user_of(ping.login(signing())) == "alice"

@@ -98,3 +98,12 @@ def test_killed_at_any_write_it_loses_nothing_and_finishes_next_time(ping):
             states.add(left)
             assert [ping.user_of(ping.login(signing(name), *APPLICATION)) for name in names] == names
     assert states == {4, 3, 2, 1}
+
+
+def test_a_deleted_key_does_not_come_back_from_kept_files(ping):
+    for name in ("gone", "stays"):
+        add_legacy(ping, name, "NONE")
+    ping.keyway("binding", "migrate", "--keep").ok()
+    ping.keyway("binding", "delete", "gone", "--yes").ok()
+    ping.login(signing("gone"), *APPLICATION).fails(4)
+    assert legacy_files(ping.keyway) == ["stays.json", "stays.pem"]

@@ -81,7 +81,7 @@ struct Migrator: Sendable {
     func standing(of record: LegacyRecord) async throws -> Standing {
         _ = try record.key.authType.protection()
         let key = try folder.privateKey(of: record)
-        let existing = try await stored { try await store.all() }.filter { $0.key.userId == record.key.userId }
+        let existing = try await stored { try await store.all() }.filter { competes($0.key, with: record) }
         guard existing.isEmpty else { return .stored(try copy(of: record, key, among: existing)) }
         guard let key else { throw Self.missingKey(record) }
         return .waiting(key)
@@ -91,8 +91,14 @@ struct Migrator: Sendable {
         let protection = try record.key.authType.protection()
         let sealed = try await SealedKey(key, user: record.key.userId, protection: protection, using: unlocker)
         let new = StoredKey(key: record.key, sealed: sealed, legacy: (try Self.fingerprint(key), !cleansUp))
-        _ = try copy(of: record, key, among: await stored { try await store.addIfFirst(new) })
+        let kept = try await stored { try await store.add(new) { competes($0, with: record) } }
+        _ = try copy(of: record, key, among: kept)
         config.logger?.info("migrated the key \(key.kid) of \(record.key.userId)")
+    }
+
+    /// The user's key at one server says nothing of a record that is wanted at another.
+    private func competes(_ key: UserKey, with record: LegacyRecord) -> Bool {
+        key.userId == record.key.userId && (key.kid == record.key.kid || server.map(key.serves) != false)
     }
 
     /// A record counts as stored only if this very key is; its files may hold the only copy of any other.
@@ -104,7 +110,8 @@ struct Migrator: Sendable {
         else {
             throw KeywayError(
                 .alreadyRegistered, "\(record.key.label) already has another bound key on this machine",
-                remedy: "remove the legacy files, or delete the other key first")
+                remedy: "if that one is for another server, name this one's with --server; otherwise delete one of them"
+            )
         }
         return stored
     }

@@ -51,8 +51,7 @@ extension Command {
         try await invocation.confirm("This removes \(device.deviceName.quoted), which can then no longer sign you in.")
         try await journey.delete(device)
         if device.kind == .binding {
-            let host = try Origin(url: invocation[JourneyOption.origin] ?? invocation.required(JourneyOption.server))
-                .host
+            let host = try Origin(url: invocation.required(JourneyOption.server)).host
             for key in try await BindingModule.getAllKeys() where key.kid == device.uuid && key.server ?? host == host {
                 try await BindingModule.deleteKey(key)
             }
