@@ -94,6 +94,14 @@ func theTouchedKeyAloneGetsThePINAndTheOtherStops(chosenProfile: String, otherPr
     #expect(await failure { try await client(hiding).assert(request([])) }?.code == .noCredential)
 }
 
+@Test func amongSeveralKeysOneThatShowsNoCredentialGetsNoPIN() async throws {
+    let (empty, other, user) = (VirtualKey(pin: "000000"), VirtualKey(pin: rightPIN), User(pins: rightPIN))
+    #expect(await failure { try await client(empty, other, user: user).assert(request([])) }?.code == .noCredential)
+    _ = try await other.enrol(creation(residentKey: .required))
+    #expect(try await client(empty, other, user: user).assert(request([])).authenticator == other.description)
+    #expect(user.prompts.value.isEmpty && empty.counts.touches == 0)
+}
+
 @Test func aUserWhoIsAskedForAKeyHearsThatATapCannotWork() async throws {
     let refusing = AuthenticatorSource(scan: { throw KeywayError(.smartCardServiceUnavailable, "pcscd refuses") })
     let (key, user) = (VirtualKey(), User(isInteractive: true))

@@ -15,6 +15,8 @@ final class Contest: Sendable {
 
     private struct State {
         var standings: [String: Standing] = [:]
+        /// Every key that could have served, those that have left included.
+        var contenders: Set<String> = []
         var winner: String?
         var listeners: [AsyncStream<Void>.Continuation] = []
         var onClaim: (@Sendable (String) -> Void)?
@@ -33,6 +35,7 @@ final class Contest: Sendable {
     func set(_ standing: Standing?, for entrant: String) {
         let listeners = state.withLock { state in
             state.standings[entrant] = standing
+            if standing == .eligible || standing == .holder { state.contenders.insert(entrant) }
             if standing == nil, state.winner == entrant { state.winner = nil }
             defer { state.listeners = [] }
             return state.listeners
@@ -55,6 +58,11 @@ final class Contest: Sendable {
             let rivals = state.standings.filter { $0.key != entrant && $0.value != .scanning }.values
             return rivals.isEmpty || state.standings[entrant] == .holder && rivals.allSatisfy { $0 == .eligible }
         }
+    }
+
+    /// Whether `entrant` is unopposed, and not merely because it outlasted the others.
+    func hasBeenAlone(_ entrant: String) async throws -> Bool {
+        try await isUnopposed(entrant) && state.withLock { $0.contenders == [entrant] }
     }
 
     /// Makes `entrant` the chosen key and has the others stopped. Throws `cancelled` if another came first.

@@ -51,7 +51,10 @@ extension KeySession {
         do {
             return try await verifying(plan.verification, sign)
         } catch let nothing as KeywayError where nothing.code == .noCredential {
-            guard let verification = plan.verificationToReveal else { throw nothing }
+            // Among several keys, one that shows nothing must not take the turn, or the PIN, of another.
+            guard let verification = plan.verificationToReveal,
+                try await ceremony.contest.hasBeenAlone(description.device)
+            else { throw nothing }
             do {
                 return try await verifying(verification, sign)
             } catch let error as KeywayError where error.code == .pinRequired {
@@ -173,7 +176,7 @@ extension KeySession {
         if !proof.isVerified, (try? info)?.mayHideCredentials == true {
             remedy =
                 "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
-                + (request.options.allowCredentials.isEmpty ? "give the PIN" : "try with verification")
+                + (request.options.allowCredentials.isEmpty ? "try it alone, with its PIN" : "try with verification")
         } else if request.options.allowCredentials.isEmpty {
             remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
         }
