@@ -56,12 +56,9 @@ public enum BindingModule {
     private static func delete(
         from storage: UserKeyStorageConfig, where isDoomed: @escaping @Sendable (UserKey) -> Bool
     ) async throws {
-        let (store, folder) = (try await KeyStore(storage), try LegacyFolder(storage))
-        let migrated = try await store.all().filter { $0.legacy != nil && isDoomed($0.key) }.map(\.key)
-        for record in (try? folder.names())?.compactMap({ try? folder.record($0) }) ?? []
-        where migrated.contains(where: { $0.kid == record.key.kid && $0.userId == record.key.userId }) {
-            try folder.remove(record)
-        }
+        let (store, config) = (try await KeyStore(storage), configuration())
+        config.userKeyStorage = storage
+        try await Migrator(store: store, config: config).removeFiles(ofStoredKeys: isDoomed)
         try await store.delete(where: isDoomed)
     }
 }

@@ -59,6 +59,14 @@ import Testing
         #expect(try files.isEmpty)
     }
 
+    @Test func aKeyAtAnotherServerDoesNotMakeMigrationNeedless() async throws {
+        try await rig.bind()
+        try addRecord("a")
+        #expect(await !BindingMigration.migrateIfNeeded(storageConfig: rig.storage, server: "https://id.example.com"))
+        #expect(await BindingMigration.migrateIfNeeded(storageConfig: rig.storage, server: "https://old.example.com"))
+        #expect(try await Set(rig.storedKeys.map(\.server)) == ["id.example.com", "old.example.com"])
+    }
+
     @Test func keepsTheFilesIfAskedEvenThroughLaterSigning() async throws {
         try addRecord("a")
         let notes = Notes()
@@ -84,6 +92,8 @@ import Testing
         try addRecord("b")
         let report = try await BindingMigration.migrate(storageConfig: rig.storage)
         #expect(try report.left.map(\.name) == ["b"] && files == ["b.json", "b.pem"])
+        try await BindingModule.deleteAllKeys(storageConfig: rig.storage)
+        #expect(try files == ["b.json", "b.pem"])
     }
 
     @Test(arguments: [

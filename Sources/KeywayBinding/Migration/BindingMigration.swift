@@ -52,13 +52,17 @@ public enum BindingMigration {
     public static func isMigrationNeeded(accessGroup: String? = nil, storageConfig: UserKeyStorageConfig? = nil) async
         -> Bool
     {
+        await isMigrationNeeded(storageConfig, host: nil)
+    }
+
+    private static func isMigrationNeeded(_ storageConfig: UserKeyStorageConfig?, host: String?) async -> Bool {
         let config = BindingModule.configuration()
         config.userKeyStorage = storageConfig ?? config.userKeyStorage
         guard let (folder, names) = try? legacyRecords(config.userKeyStorage), !names.isEmpty,
             let store = try? await KeyStore(config.userKeyStorage)
         else { return false }
         for name in names {
-            switch try? await Migrator(store: store, config: config).standing(of: folder.record(name)) {
+            switch try? await Migrator(store: store, config: config, server: host).standing(of: folder.record(name)) {
             case .waiting: return true
             case .stored(let stored) where !stored.keepsLegacyFiles: return true
             default: continue
@@ -74,7 +78,8 @@ public enum BindingMigration {
         storageConfig: UserKeyStorageConfig? = nil, server: String? = nil,
         isolation: isolated (any Actor)? = #isolation, config configure: (DeviceBindingConfig) -> Void = { _ in }
     ) async -> Bool {
-        guard await isMigrationNeeded(storageConfig: storageConfig) else { return false }
+        let host = server.flatMap { try? Origin(url: $0).host }
+        guard await isMigrationNeeded(storageConfig, host: host) else { return false }
         do {
             let report = try await migrate(
                 logger: logger, cleanupLegacyData: cleanupLegacyData, storageConfig: storageConfig, server: server,

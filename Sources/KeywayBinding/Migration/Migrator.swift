@@ -77,6 +77,14 @@ struct Migrator: Sendable {
         return key
     }
 
+    /// Removes only records whose very key is in the store.
+    func removeFiles(ofStoredKeys isChosen: (UserKey) -> Bool) async throws {
+        for record in (try? folder.names())?.compactMap({ try? folder.record($0) }) ?? [] {
+            guard case .stored(let stored) = try? await standing(of: record), isChosen(stored.key) else { continue }
+            try folder.remove(record)
+        }
+    }
+
     /// Throws if the record can never be migrated as it is.
     func standing(of record: LegacyRecord) async throws -> Standing {
         _ = try record.key.authType.protection()
