@@ -139,3 +139,13 @@ func credentialsThatHideUntilVerificationAreFoundWithOneVerification(profile: St
     }
     #expect(try await client(loud).assert(request(strangers(20) + [id])).id == id)
 }
+
+@Test(arguments: ["standard", "u2f"])
+func anInjectedErrorIsNotUsedUpByTheSearch(profile: String) async throws {
+    let key = VirtualKey(profile: try .init(named: profile))
+    let ids = try await strangers(3) + [key.enrol().id]
+    key.inject(.error(0x7F))
+    #expect(await failure { try await client(key).assert(request(ids)) } != nil)
+    #expect(key.log.last?.isSilent == false)
+    #expect(try await client(key).assert(request(ids)).id == ids.last)
+}

@@ -34,7 +34,7 @@ extension Firmware {
             return .init(status: StatusWord.unknownInstruction)
         }
         do {
-            try sufferFaults(before: command.name)
+            try sufferFaults(before: command.name) { VirtualKey.LogEntry(u2f: request, reply: nil).isSilent }
             guard allowsU2F else { return .init(status: StatusWord.commandNotAllowed) }
             switch command {
             case .register: return try register(apdu.data)

@@ -72,10 +72,12 @@ struct Flaws {
 }
 
 extension Controls {
-    func takeInterruption(of command: String) -> VirtualKey.Fault.Interruption? {
+    func takeInterruption(of command: String, isSilent: () -> Bool) -> VirtualKey.Fault.Interruption? {
         let isOpening = command == CTAPCommand.getInfo.name || command == U2FCommand.version.name
         return takeFault { fault in
             guard case .interruption(let interruption) = fault.effect else { return nil }
+            // Clients take a refused probe in their stride, so the test would never see it.
+            if case .error = interruption, isSilent() { return nil }
             return fault.command == command || fault.command == nil && !isOpening ? interruption : nil
         }
     }

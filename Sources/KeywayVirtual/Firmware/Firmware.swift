@@ -49,7 +49,7 @@ struct Firmware {
         session.sequence = nil
         guard let code = request.first else { throw CTAPStatus.invalidLength }
         guard profile.speaksCTAP2, let command = CTAPCommand(rawValue: code) else { throw CTAPStatus.invalidCommand }
-        try sufferFaults(before: command.name)
+        try sufferFaults(before: command.name) { VirtualKey.LogEntry(ctap2: request, reply: nil).isSilent }
         guard implements(command) else { throw CTAPStatus.invalidCommand }
         guard request.count <= profile.maxMessageSize ?? .max else { throw CTAPStatus.requestTooLarge }
         func parameters() throws -> Parameters { try Parameters(decoding: Bytes(request.dropFirst())) }
@@ -87,8 +87,8 @@ struct Firmware {
     func expectNext(_ sequence: Session.Sequence) { session.sequence = (sequence, controls.now + Self.sequenceLimit) }
 
     /// Acts out the faults that strike a command before the key looks at it.
-    func sufferFaults(before command: String) throws {
-        while let effect = controls.takeInterruption(of: command) {
+    func sufferFaults(before command: String, isSilent: () -> Bool) throws {
+        while let effect = controls.takeInterruption(of: command, isSilent: isSilent) {
             switch effect {
             case .error(let status): throw CTAPStatus(status)
             case .delay(let duration): _ = try wait(atMost: duration, progress: .processing) { _ in Void?.none }
