@@ -29,12 +29,14 @@ public enum BindingModule {
         try await KeyStore(storage(storageConfig)).all().map(\.key)
     }
 
-    /// Overwrites a key on this machine. The server keeps its record until `Journey.delete(_:)` removes that.
+    /// Overwrites a key on this machine, and removes the legacy files that it was migrated from.
+    ///
+    /// The server keeps its record until `Journey.delete(_:)` removes that.
     public static func deleteKey(_ key: UserKey, storageConfig: UserKeyStorageConfig? = nil) async throws {
         try await delete(from: storage(storageConfig)) { $0.kid == key.kid && $0.userId == key.userId }
     }
 
-    /// Overwrites every key on this machine.
+    /// Does ``deleteKey(_:storageConfig:)`` for every key on this machine.
     public static func deleteAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws {
         try await delete(from: storage(storageConfig)) { _ in true }
     }

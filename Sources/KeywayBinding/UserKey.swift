@@ -47,7 +47,7 @@ public struct UserKey: Sendable, Hashable, Identifiable {
 
     var label: String { username.isEmpty ? userId : username }
 
-    func serves(_ host: String) -> Bool { server ?? host == host }
+    package func serves(_ host: String) -> Bool { server ?? host == host }
 }
 
 extension UserKey {

@@ -52,7 +52,7 @@ extension Command {
         try await journey.delete(device)
         if device.kind == .binding {
             let host = try Origin(url: invocation.required(JourneyOption.server)).host
-            for key in try await BindingModule.getAllKeys() where key.kid == device.uuid && key.server ?? host == host {
+            for key in try await BindingModule.getAllKeys() where key.kid == device.uuid && key.serves(host) {
                 try await BindingModule.deleteKey(key)
             }
         }
