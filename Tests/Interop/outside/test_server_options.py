@@ -11,7 +11,7 @@ from support.served import fido2_device
 from support.servers import ORIGIN, RP_ID, PyWebAuthn, register
 from support.wiretap import GET_ASSERTION, MAKE_CREDENTIAL, Wiretap
 
-FOLDER = Path(__file__).parent / "server-options"
+FOLDER = Path(__file__).parents[1] / "server-options"
 INDEX = json.loads((FOLDER / "index.json").read_text())
 PIN = "4711"
 
