@@ -6,13 +6,17 @@ func system(_ name: String, pkgConfig: String? = nil, apt: String? = nil) -> Tar
         name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: apt.map { [.apt([$0])] })
 }
 
+func module(_ name: String, _ dependencies: Target.Dependency...) -> Target {
+    .target(name: name, dependencies: dependencies)
+}
+
 func tests(of module: String, _ others: Target.Dependency...) -> Target {
     .testTarget(name: "\(module)Tests", dependencies: [.target(name: module), "TestSupport"] + others)
 }
 
 let libraries = [
     "Keyway", "KeywayWebAuthn", "KeywayVirtual", "KeywayAuthorization", "KeywayHTTP", "KeywayJourney",
-    "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone",
+    "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote",
 ]
 
 let package = Package(
@@ -31,22 +35,25 @@ let package = Package(
         system("CCurl"),
         system("CPCSC"),
 
-        .target(name: "KeywayCore", dependencies: ["CCrypto", "CLinux"]),
-        .target(name: "KeywayWebAuthn", dependencies: ["KeywayCore"]),
-        .target(name: "Keyway", dependencies: ["KeywayWebAuthn", "CFido2", "CPCSC", "CUdev", "CZlib"]),
-        .target(name: "KeywayStorage", dependencies: ["KeywayCore", "CSQLite"]),
-        .target(name: "KeywayVirtual", dependencies: ["Keyway", "KeywayStorage", "CCrypto", "CLinux"]),
-        .target(name: "KeywayAuthorization", dependencies: ["Keyway"]),
-        .target(name: "KeywayHTTP", dependencies: ["KeywayCore", "CCurl"]),
-        .target(name: "KeywayJourney", dependencies: ["Keyway", "KeywayHTTP"]),
-        .target(name: "KeywayVault", dependencies: ["Keyway", "KeywayStorage"]),
-        .target(name: "KeywayBinding", dependencies: ["KeywayJourney", "KeywayVault"]),
-        .target(name: "KeywayOkta", dependencies: ["KeywayHTTP", "KeywayVault"]),
-        .target(name: "KeywayPhone", dependencies: ["Keyway", "KeywayHTTP"]),
+        module("KeywayCore", "CCrypto", "CLinux"),
+        module("KeywayWebAuthn", "KeywayCore"),
+        module("Keyway", "KeywayCore", "KeywayWebAuthn", "CFido2", "CPCSC", "CUdev", "CZlib"),
+        module("KeywayStorage", "KeywayCore", "CSQLite"),
+        module("KeywayVirtual", "Keyway", "KeywayStorage", "CLinux"),
+        module("KeywayAuthorization", "Keyway"),
+        module("KeywayHTTP", "KeywayCore", "KeywayWebAuthn", "CCurl"),
+        module("KeywayOAuth", "KeywayCore", "KeywayHTTP", "CLinux"),
+        module("KeywayJourney", "Keyway", "KeywayHTTP", "KeywayOAuth"),
+        module("KeywayVault", "Keyway", "KeywayStorage"),
+        module("KeywayBinding", "KeywayJourney", "KeywayStorage", "KeywayVault"),
+        module("KeywayOkta", "Keyway", "KeywayHTTP", "KeywayOAuth", "KeywayVault"),
+        module("KeywayPhone", "Keyway", "KeywayHTTP"),
+        module("KeywayRemote", "Keyway", "CLinux"),
         .executableTarget(
             name: "KeywayCLI",
             dependencies: [
-                "KeywayVirtual", "KeywayJourney", "KeywayBinding", "KeywayOkta", "KeywayPhone", "CLinux", "CArguments",
+                "KeywayCore", "Keyway", "KeywayStorage", "KeywayVirtual", "KeywayHTTP", "KeywayOAuth", "KeywayJourney",
+                "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayRemote", "CLinux", "CArguments",
             ]),
 
         .target(name: "TestSupport", dependencies: ["KeywayCore"], path: "Tests/TestSupport"),
@@ -58,15 +65,19 @@ let package = Package(
         tests(of: "KeywayVirtual"),
         tests(of: "KeywayAuthorization", "KeywayVirtual"),
         tests(of: "KeywayHTTP"),
+        tests(of: "KeywayOAuth"),
         tests(of: "KeywayJourney", "KeywayVirtual"),
         tests(of: "KeywayVault", "KeywayVirtual"),
         tests(of: "KeywayBinding", "KeywayVirtual"),
         tests(of: "KeywayOkta", "KeywayVirtual"),
         tests(of: "KeywayPhone", "KeywayVirtual", "CCrypto"),
+        tests(of: "KeywayRemote", "KeywayVirtual"),
         // A test target, so that it may reach internal parsers. scripts/fuzz links it with libFuzzer.
         .testTarget(
             name: "FuzzTargets",
-            dependencies: ["KeywayVirtual", "KeywayJourney", "KeywayOkta", "KeywayPhone", "TestSupport"]),
+            dependencies: [
+                "KeywayVirtual", "KeywayJourney", "KeywayOkta", "KeywayPhone", "KeywayRemote", "TestSupport",
+            ]),
         .testTarget(name: "RobustnessTests", dependencies: ["FuzzTargets", "KeywayVirtual", "TestSupport"]),
         .systemLibrary(name: "CMalloc", path: "Tests/Leaks/CMalloc"),
         .executableTarget(

@@ -10,7 +10,8 @@ enum Program {
         .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config, .reset,
     ]
     private static let groups: [[Command]] = [
-        keyCommands, virtualCommands, journeyCommands, bindingCommands, oktaCommands, [.manual, .completions],
+        keyCommands, metadataCommands, remoteCommands, virtualCommands, journeyCommands, bindingCommands, oktaCommands,
+        tokenCommands, [.manual, .completions],
     ]
 
     static let table: Command = Command(

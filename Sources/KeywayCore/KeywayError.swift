@@ -10,6 +10,10 @@ public struct KeywayError: Error, Sendable, Equatable {
     public let remedy: String?
     /// The `DOMException` name that a browser would give, such as `NotAllowedError`.
     public package(set) var exceptionName: String?
+    /// The value behind ``remedy``, where a front end may want to word it differently.
+    package private(set) var advice: (any Advice)?
+    /// Facts for programs, as an object whose members `keyway --json` adds to the error.
+    package var details: JSONValue?
 
     /// Control characters are dropped from both texts, which may quote a server or a key.
     package init(_ code: Code, _ message: String, remedy: String? = nil) {
@@ -17,6 +21,24 @@ public struct KeywayError: Error, Sendable, Equatable {
         self.message = message.printable
         self.remedy = remedy?.printable
         self.exceptionName = code.exceptionName
+    }
+
+    /// An error whose remedy is `advice`.
+    package init(_ code: Code, _ message: String, advice: any Advice) {
+        self.init(code, message, remedy: advice.text)
+        self.advice = advice
+    }
+
+    /// The same failure and remedy under another message, for a caller that knows more of the context.
+    package func reworded(_ message: String) -> KeywayError {
+        var error = KeywayError(code, message, remedy: remedy)
+        (error.exceptionName, error.advice, error.details) = (exceptionName, advice, details)
+        return error
+    }
+
+    /// Whether the code, the texts and the exception name are all equal.
+    public static func == (a: KeywayError, b: KeywayError) -> Bool {
+        (a.code, a.message, a.remedy, a.exceptionName) == (b.code, b.message, b.remedy, b.exceptionName)
     }
 
     /// `error` itself if it is one of ours, and otherwise the nearest description of it.

@@ -2,6 +2,8 @@
 package enum Limit {
     package static let documentBytes = 1 << 20
     package static let httpBodyBytes = 4 << 20
+    /// A metadata BLOB, or a file of credentials to import.
+    package static let bulkBytes = 64 << 20
     package static let nesting = 64
     package static let credentialListLength = 1024
     package static let credentialIDBytes = 1023

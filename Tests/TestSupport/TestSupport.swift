@@ -1,6 +1,7 @@
 import FoundationEssentials
 import Glibc
 @_exported import KeywayCore
+import Testing
 
 /// Public vectors and real devices' output, which belong to others and so live outside the project.
 package enum TestData {
@@ -32,14 +33,18 @@ package final class TemporaryFolder: Sendable {
     package func file(_ name: String) -> String { "\(path)/\(name)" }
 }
 
-/// The error that `body` throws; nil if it succeeds.
+/// The error that `body` throws; nil if it succeeds. An error that is not a `KeywayError` fails the test.
 package func failure<Value>(
-    isolation: isolated (any Actor)? = #isolation, of body: () async throws -> Value
+    isolation: isolated (any Actor)? = #isolation, sourceLocation: SourceLocation = #_sourceLocation,
+    of body: () async throws -> Value
 ) async -> KeywayError? {
     do {
         _ = try await body()
         return nil
+    } catch let error as KeywayError {
+        return error
     } catch {
+        Issue.record(error, "a foreign error leaked", sourceLocation: sourceLocation)
         return KeywayError(error)
     }
 }

@@ -6,7 +6,7 @@ import Keyway
 enum Input {
     private static let hasReadStandardInput = Locked(false)
 
-    static func data(_ path: String?) async throws -> Data {
+    static func data(_ path: String?, limit: Int = Limit.documentBytes) async throws -> Data {
         let isStandard = path == nil || path == "-"
         if isStandard { try claimStandardInput() }
         let name = name(of: path)
@@ -15,8 +15,8 @@ enum Input {
                 // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
                 let file = try path.flatMap { isStandard ? nil : try Descriptor(open: $0, O_RDONLY | O_NONBLOCK) }
                 let source = try file ?? standardInput()
-                guard let bytes = try source.readToEnd(limit: Limit.documentBytes, waiter: waiter) else {
-                    throw Limit.tooLarge(name, limit: Limit.documentBytes)
+                guard let bytes = try source.readToEnd(limit: limit, waiter: waiter) else {
+                    throw Limit.tooLarge(name, limit: limit)
                 }
                 return bytes.data
             } catch let error as Errno {

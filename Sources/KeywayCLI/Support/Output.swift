@@ -50,13 +50,13 @@ struct Output: Sendable {
     func fail(_ error: KeywayError) {
         guard isJSON else {
             writeToStandardError(
-                "keyway: error: " + error.message + (error.remedy.map { "\nkeyway: hint: " + $0 } ?? ""))
+                "keyway: error: " + error.message + (error.hint.map { "\nkeyway: hint: " + $0 } ?? ""))
             return
         }
         event(
             "error", error.message,
             [
-                "code": JSONValue(error.code.rawValue), "hint": error.remedy.map { JSONValue($0) },
+                "code": JSONValue(error.code.rawValue), "hint": error.hint.map { JSONValue($0) },
                 "exception": error.exceptionName.map { JSONValue($0) },
             ])
     }

@@ -26,6 +26,16 @@ extension String {
     /// Outside text, quoted and cut short, for use in a message.
     package var quoted: String { "\"\(utf8.count > 120 ? truncated(toBytes: 120) + "…" : self)\"" }
 
+    /// One word of a POSIX shell's command line, for outside text in a command that the user may paste.
+    package var shellQuoted: String {
+        let isPlain = { (byte: UInt8) in
+            "%+,-./:=@_".utf8.contains(byte) || (0x30...0x39).contains(byte) || (0x61...0x7A).contains(byte | 0x20)
+        }
+        if !isEmpty, utf8.allSatisfy(isPlain) { return self }
+        // By scalar, because a combining mark would hide a quote from a comparison of characters.
+        return "'" + unicodeScalars.map { $0 == "'" ? #"'\''"# : String($0) }.joined() + "'"
+    }
+
     /// Without the white space at either end.
     package var trimmed: String {
         guard let last = lastIndex(where: { !$0.isWhitespace }) else { return "" }
