@@ -15,6 +15,23 @@ package enum CTAPCommand: UInt8, Sendable, CaseIterable {
     case credentialManagementPreview = 0x41
 
     package func request(_ parameters: CBOR? = nil) -> Bytes { [rawValue] + (parameters?.encoded ?? []) }
+
+    /// CTAP's name without "authenticator". A preview command has the name of its final form.
+    package var name: String {
+        switch self {
+        case .makeCredential: "makeCredential"
+        case .getAssertion: "getAssertion"
+        case .getInfo: "getInfo"
+        case .clientPIN: "clientPIN"
+        case .reset: "reset"
+        case .getNextAssertion: "getNextAssertion"
+        case .bioEnrollment, .bioEnrollmentPreview: "bioEnrollment"
+        case .credentialManagement, .credentialManagementPreview: "credentialManagement"
+        case .selection: "selection"
+        case .largeBlobs: "largeBlobs"
+        case .config: "config"
+        }
+    }
 }
 
 /// The first byte of a CTAP2 reply, and the payload of a CTAPHID error.
@@ -69,4 +86,29 @@ package struct CTAPStatus: Error, Sendable, Hashable {
     package static let uvInvalid = Self(0x3F)
     package static let unauthorizedPermission = Self(0x40)
     package static let other = Self(0x7F)
+}
+
+extension CTAPStatus {
+    /// CTAP's name without its prefix, such as `PIN_INVALID`; for a status that has none here, its number in hex.
+    package var name: String { Self.names[self] ?? "0x\([rawValue].hex)" }
+
+    private static let names: [CTAPStatus: String] = [
+        .ok: "OK", .invalidCommand: "INVALID_COMMAND", .invalidParameter: "INVALID_PARAMETER",
+        .invalidLength: "INVALID_LENGTH", .invalidSequence: "INVALID_SEQ", .timeout: "TIMEOUT",
+        .channelBusy: "CHANNEL_BUSY", .lockRequired: "LOCK_REQUIRED", .invalidChannel: "INVALID_CHANNEL",
+        .cborUnexpectedType: "CBOR_UNEXPECTED_TYPE", .invalidCBOR: "INVALID_CBOR",
+        .missingParameter: "MISSING_PARAMETER", .limitExceeded: "LIMIT_EXCEEDED",
+        .fingerprintStoreFull: "FP_DATABASE_FULL", .largeBlobStoreFull: "LARGE_BLOB_STORAGE_FULL",
+        .credentialExcluded: "CREDENTIAL_EXCLUDED", .invalidCredential: "INVALID_CREDENTIAL",
+        .unsupportedAlgorithm: "UNSUPPORTED_ALGORITHM", .operationDenied: "OPERATION_DENIED",
+        .keyStoreFull: "KEY_STORE_FULL", .unsupportedOption: "UNSUPPORTED_OPTION", .invalidOption: "INVALID_OPTION",
+        .keepAliveCancel: "KEEPALIVE_CANCEL", .noCredentials: "NO_CREDENTIALS",
+        .userActionTimeout: "USER_ACTION_TIMEOUT", .notAllowed: "NOT_ALLOWED", .pinInvalid: "PIN_INVALID",
+        .pinBlocked: "PIN_BLOCKED", .pinAuthInvalid: "PIN_AUTH_INVALID", .pinAuthBlocked: "PIN_AUTH_BLOCKED",
+        .pinNotSet: "PIN_NOT_SET", .pinRequired: "PUAT_REQUIRED", .pinPolicyViolation: "PIN_POLICY_VIOLATION",
+        .pinTokenExpired: "PIN_TOKEN_EXPIRED", .requestTooLarge: "REQUEST_TOO_LARGE", .actionTimeout: "ACTION_TIMEOUT",
+        .presenceRequired: "UP_REQUIRED", .uvBlocked: "UV_BLOCKED", .integrityFailure: "INTEGRITY_FAILURE",
+        .invalidSubcommand: "INVALID_SUBCOMMAND", .uvInvalid: "UV_INVALID",
+        .unauthorizedPermission: "UNAUTHORIZED_PERMISSION", .other: "OTHER",
+    ]
 }

@@ -100,25 +100,6 @@ struct Firmware {
     }
 }
 
-extension CTAPCommand {
-    /// The name in the log and in faults, which is the same for a preview command and its final form.
-    var name: String {
-        switch self {
-        case .makeCredential: "makeCredential"
-        case .getAssertion: "getAssertion"
-        case .getInfo: "getInfo"
-        case .clientPIN: "clientPIN"
-        case .reset: "reset"
-        case .getNextAssertion: "getNextAssertion"
-        case .bioEnrollment, .bioEnrollmentPreview: "bioEnrollment"
-        case .credentialManagement, .credentialManagementPreview: "credentialManagement"
-        case .selection: "selection"
-        case .largeBlobs: "largeBlobs"
-        case .config: "config"
-        }
-    }
-}
-
 extension KeywayError {
     static let unplugged = KeywayError(.keyRemoved, "the virtual key was removed", remedy: "plug it in and try again")
 }
