@@ -40,14 +40,35 @@ private func bytes(_ hex: String) -> Bytes { Bytes(hex: hex) ?? [] }
     #expect(try ed?.sign([]).hex.hasPrefix("e5564300c360ac729086e2cc806e828a84877f1e") == true)
 }
 
-@Test(arguments: KeyKind.allCases)
+@Test(arguments: KeyKind.allCases.filter(\.isAvailable))
 func keysSurviveTheirEncodings(kind: KeyKind) throws {
     let key = try #require(PrivateKey(pkcs8: PrivateKey.generate(kind).pkcs8()))
     let publicKey = try #require(PublicKey(cose: key.publicKey.cose()))
+    #expect(key.kind == kind && publicKey.kind == kind)
+    if !kind.isRSA {
+        #expect(try PrivateKey(kind, rawValue: key.rawValue())?.publicKey.isSame(as: publicKey) == true)
+    }
     let signature = try key.sign([1, 2, 3])
     #expect(publicKey.isValid(signature: signature, for: [1, 2, 3]))
     #expect(!publicKey.isValid(signature: signature, for: [1, 2]))
     #expect(!publicKey.isValid(signature: [], for: [1, 2, 3]))
+}
+
+@Test func aSignatureIsValidInItsOwnSchemeAlone() throws {
+    let key = try PrivateKey.generate(.rsa)
+    let signature = try key.sign([1])
+    let accepted = try [-257, -258, -259, -37, -38, -39, -7].filter { number in
+        let scheme = try #require(SignatureScheme(COSEAlgorithm(rawValue: number)))
+        return key.publicKey.isValid(signature: signature, for: [1], scheme: scheme)
+    }
+    #expect(accepted == [-257])
+    #expect(SignatureScheme(COSEAlgorithm(rawValue: -65535)) == nil)
+}
+
+@Test func randomBytesFillTheWholeLength() throws {
+    #expect(try Crypto.random(0).isEmpty)
+    let long = try Crypto.random(100_000)
+    #expect(long.count == 100_000 && Set(long.suffix(20_000)).count == 256)
 }
 
 @Test func unusableKeysAreRefused() throws {
@@ -64,4 +85,5 @@ func keysSurviveTheirEncodings(kind: KeyKind) throws {
 @Test func shortSignatureHalvesArePadded() {
     let fixed = ECDSASignature.fixedWidth(der: bytes("3006020101020102"), kind: .p256)
     #expect(fixed == Bytes(zeros: 31) + [1] + Bytes(zeros: 31) + [2])
+    #expect(ECDSASignature.der(fixedWidth: fixed ?? [], kind: .p256)?.hex == "3006020101020102")
 }

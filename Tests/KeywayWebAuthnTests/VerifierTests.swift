@@ -56,7 +56,7 @@ private struct Forger {
     }
 }
 
-@Test(arguments: KeyKind.allCases)
+@Test(arguments: KeyKind.allCases.filter(\.isAvailable))
 func everyAlgorithmVerifies(kind: KeyKind) async throws {
     var forger = try Forger(kind)
     let verifier = try Verifier(relyingPartyID: "example.com")

@@ -18,10 +18,26 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
     public static let ed448 = Self(rawValue: -53)
     /// RSASSA-PKCS1-v1_5 with SHA-256 (-257).
     public static let rs256 = Self(rawValue: -257)
+    /// RSASSA-PSS with SHA-256 (-37).
+    public static let ps256 = Self(rawValue: -37)
+    /// ECDSA on secp256k1 with SHA-256 (-47).
+    public static let es256K = Self(rawValue: -47)
+    /// ML-DSA-44 (-48), a post-quantum algorithm. It needs OpenSSL 3.5 at run time.
+    public static let mlDSA44 = Self(rawValue: -48)
+    /// ML-DSA-65 (-49), a post-quantum algorithm. It needs OpenSSL 3.5 at run time.
+    public static let mlDSA65 = Self(rawValue: -49)
+    /// ML-DSA-87 (-50), a post-quantum algorithm. It needs OpenSSL 3.5 at run time.
+    public static let mlDSA87 = Self(rawValue: -50)
 
-    /// The kind of key that signs with it; nil if Keyway lacks the algorithm.
-    package var keyKind: KeyKind? { KeyKind.allCases.first { $0.algorithm == self } }
+    /// The kind of key that Keyway makes for this algorithm, if any. Check ``KeyKind/isAvailable`` before using it.
+    package var signingKind: KeyKind? { KeyKind.allCases.first { $0.algorithm == self } }
 
+    /// ``signingKind``, for ES256, ES384, ES512, EdDSA, Ed448 and RS256 only.
+    package var keyKind: KeyKind? {
+        [KeyKind.p256, .p384, .p521, .ed25519, .ed448, .rsa].first { $0.algorithm == self }
+    }
+
+    /// The registry's name, such as `ES256`; nil if Keyway does not know the number.
     package var name: String? { Self.names[rawValue] }
 
     /// The name and number, such as `ES256 (-7)`.
@@ -32,38 +48,4 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
         -38: "PS384", -39: "PS512", -47: "ES256K", -48: "ML-DSA-44", -49: "ML-DSA-65", -50: "ML-DSA-87",
         -51: "ESP384", -52: "ESP512", -53: "Ed448", -257: "RS256", -258: "RS384", -259: "RS512", -65535: "RS1",
     ]
-}
-
-/// The kinds of key that Keyway handles. Each signs with one algorithm.
-package enum KeyKind: Sendable, CaseIterable {
-    case p256, p384, p521, ed25519, ed448, rsa
-
-    package var algorithm: COSEAlgorithm {
-        switch self {
-        case .p256: .es256
-        case .p384: .es384
-        case .p521: .es512
-        case .ed25519: .edDSA
-        case .ed448: .ed448
-        case .rsa: .rs256
-        }
-    }
-
-    /// OpenSSL's name for the curve or the key type, the digest that it signs, COSE's `kty` and `crv`, and the
-    /// length of a coordinate or a private value.
-    var traits: (name: String, digest: String?, keyType: Int, curve: Int, size: Int) {
-        switch self {
-        case .p256: ("prime256v1", "SHA256", 2, 1, 32)
-        case .p384: ("secp384r1", "SHA384", 2, 2, 48)
-        case .p521: ("secp521r1", "SHA512", 2, 3, 66)
-        case .ed25519: ("ED25519", nil, 1, 6, 32)
-        case .ed448: ("ED448", nil, 1, 7, 57)
-        case .rsa: ("RSA", "SHA256", 3, 0, 0)
-        }
-    }
-
-    var isWeierstrass: Bool { traits.keyType == 2 }
-
-    /// The length of ``PrivateKey/rawValue``; zero for RSA.
-    package var rawPrivateLength: Int { traits.size }
 }

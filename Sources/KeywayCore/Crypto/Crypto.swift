@@ -1,28 +1,35 @@
 internal import CCrypto
+import Glibc
 
-/// Hashes, key derivation and randomness, all from OpenSSL.
+/// Hashes and key derivation from OpenSSL, and random bytes from the kernel.
 package enum Crypto {
     /// Fetched once: OpenSSL 3 otherwise looks the algorithm up on every call.
     nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
 
+    /// Random bytes from `getrandom`. OpenSSL's generator would load its providers, which a plain assertion never needs.
     package static func random(_ count: Int) throws -> Bytes {
-        var bytes = Bytes(zeros: count)
-        try require(RAND_bytes(&bytes, Int32(clamping: count)), "make random bytes")
+        var (bytes, filled) = (Bytes(zeros: count), 0)
+        while filled < count {
+            let added = bytes.withUnsafeMutableBytes {
+                getrandom($0.baseAddress?.advanced(by: filled), count - filled, 0)
+            }
+            guard added >= 0 || errno == EINTR else {
+                throw KeywayError(.system, "the kernel gave no random bytes: \(String(cString: strerror(errno)))")
+            }
+            filled += max(added, 0)
+        }
         return bytes
     }
 
+    /// SHA-256, through OpenSSL's low-level calls, which work without loading its providers.
     package static func sha256(_ message: Bytes) throws -> Bytes {
         var digest = Bytes(zeros: 32)
-        try require(EVP_Digest(message, message.count, &digest, nil, sha256Algorithm, nil), "compute SHA-256")
+        try require(keyway_sha256(message, message.count, &digest), "compute SHA-256")
         return digest
     }
 
-    /// Only for the WebSocket handshake, where it protects nothing.
-    package static func sha1(_ message: Bytes) throws -> Bytes {
-        var digest = Bytes(zeros: 20)
-        try require(EVP_Digest(message, message.count, &digest, nil, EVP_sha1(), nil), "compute SHA-1")
-        return digest
-    }
+    /// Only for names and checksums that a protocol fixes, where it protects nothing.
+    package static func sha1(_ message: Bytes) throws -> Bytes { try Digest.sha1.hash(message) }
 
     package static func hmacSHA256(key: Bytes, _ message: Bytes) throws -> Bytes {
         var tag = Bytes(zeros: 32)
@@ -69,14 +76,14 @@ package enum Crypto {
         guard status > 0 else { throw failure(action) }
     }
 
-    /// Also empties this thread's error queue, which libfido2 and libcurl share.
+    /// An error with OpenSSL's reason. It empties this thread's error queue, which libfido2 and libcurl share.
     package static func failure(_ action: String) -> KeywayError {
         defer { ERR_clear_error() }
         let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": " + String(cString: $0) }
         return KeywayError(.system, "OpenSSL could not \(action)\(reason ?? "")")
     }
 
-    /// The flag spares OpenSSL from copying the context, in case it should be used again.
+    /// A digest context for one signature. Without the flag, OpenSSL copies it so that it could be used again.
     static func singleUseDigestContext() -> OpaquePointer? {
         guard let context = EVP_MD_CTX_new() else { return nil }
         EVP_MD_CTX_set_flags(context, EVP_MD_CTX_FLAG_FINALISE)

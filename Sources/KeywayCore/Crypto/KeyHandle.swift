@@ -14,9 +14,10 @@ package final class KeyHandle: @unchecked Sendable {
 
     deinit { EVP_PKEY_free(raw) }
 
-    /// A key from named parameters. Numbers are big-endian.
+    /// A key from named parameters. Numbers are big-endian, and `octets` is one parameter that is a byte string.
     static func build(
-        type: String, selection: Int32, curve: String? = nil, numbers: [String: Bytes] = [:], point: Bytes? = nil
+        type: String, selection: Int32, curve: String? = nil, numbers: [String: Bytes] = [:],
+        octets: (name: String, value: Bytes)? = nil
     ) -> KeyHandle? {
         // The builder borrows every name and value until it is turned into parameters.
         var strings: [UnsafeMutablePointer<CChar>?] = []
@@ -39,8 +40,10 @@ package final class KeyHandle: @unchecked Sendable {
             integers.append(integer)
             OSSL_PARAM_BLD_push_BN(builder, kept(name), integer)
         }
-        let parameters = (point ?? []).withUnsafeBytes { bytes in
-            if point != nil { OSSL_PARAM_BLD_push_octet_string(builder, kept("pub"), bytes.baseAddress, bytes.count) }
+        let parameters = (octets?.value ?? []).withUnsafeBytes { bytes in
+            if let octets {
+                OSSL_PARAM_BLD_push_octet_string(builder, kept(octets.name), bytes.baseAddress, bytes.count)
+            }
             return OSSL_PARAM_BLD_to_param(builder)
         }
         defer { OSSL_PARAM_free(parameters) }
@@ -49,10 +52,11 @@ package final class KeyHandle: @unchecked Sendable {
         return KeyHandle(owning: key)
     }
 
+    /// Nil for a type or a curve that Keyway lacks.
     var kind: KeyKind? {
         var group = [CChar](repeating: 0, count: 64)
         guard EVP_PKEY_is_a(raw, "EC") == 1, EVP_PKEY_get_group_name(raw, &group, group.count, nil) == 1 else {
-            return KeyKind.allCases.first { !$0.isWeierstrass && EVP_PKEY_is_a(raw, $0.traits.name) == 1 }
+            return KeyKind.allCases.first { !$0.isECDSA && EVP_PKEY_is_a(raw, $0.traits.name) == 1 }
         }
         return KeyKind.allCases.first { strcmp($0.traits.name, group) == 0 }
     }
@@ -67,8 +71,11 @@ package final class KeyHandle: @unchecked Sendable {
         return bytes
     }
 
+    /// A parameter that is a byte string.
     func octets(_ name: String) throws -> Bytes {
-        var (bytes, count) = (Bytes(zeros: 160), 0)
+        var count = 0
+        try Crypto.require(EVP_PKEY_get_octet_string_param(raw, name, nil, 0, &count), "read a key")
+        var bytes = Bytes(zeros: count)
         try Crypto.require(EVP_PKEY_get_octet_string_param(raw, name, &bytes, bytes.count, &count), "read a key")
         return Bytes(bytes.prefix(count))
     }

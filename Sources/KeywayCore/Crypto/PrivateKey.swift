@@ -18,26 +18,35 @@ package struct PrivateKey: Sendable {
     /// A new key. RSA keys have 2,048 bits.
     package static func generate(_ kind: KeyKind) throws -> PrivateKey {
         let key =
-            switch kind {
-            case .rsa: PrivateKey(owning: keyway_generate_rsa(2048))
-            case .ed25519, .ed448: PrivateKey(kind, rawValue: try Crypto.random(kind.traits.size))
-            case .p256, .p384, .p521: PrivateKey(owning: keyway_generate_ec(kind.traits.name))
+            switch kind.traits.keyType {
+            case .rsa: PrivateKey(owning: generateRSA(type: kind.traits.name))
+            case .octetKeyPair, .algorithmKeyPair: PrivateKey(kind, rawValue: try Crypto.random(kind.traits.size))
+            case .ellipticCurve: PrivateKey(owning: keyway_generate_ec(kind.traits.name))
             }
         guard let key else { throw Crypto.failure("generate a key") }
         return key
     }
 
-    /// From a big-endian scalar between 1 and the curve's order, or from an Edwards seed. Much quicker than PKCS #8.
+    /// From a big-endian scalar between 1 and the curve's order, or from an EdDSA or ML-DSA seed. Loading
+    /// this is much quicker than PKCS #8.
     package init?(_ kind: KeyKind, rawValue: Bytes) {
-        guard kind != .rsa, rawValue.count == kind.traits.size else { return nil }
-        guard kind.isWeierstrass else {
+        guard !kind.isRSA, rawValue.count == kind.traits.size else { return nil }
+        if kind.isMLDSA {
+            guard
+                let handle = KeyHandle.build(
+                    type: kind.traits.name, selection: keyway_select_key_pair, octets: ("seed", rawValue))
+            else { return nil }
+            self.init(kind: kind, handle: handle)
+            return
+        }
+        guard kind.isECDSA else {
             self.init(owning: EVP_PKEY_new_raw_private_key_ex(nil, kind.traits.name, nil, rawValue, rawValue.count))
             return
         }
         guard let point = Self.publicPoint(of: rawValue, on: kind),
             let handle = KeyHandle.build(
                 type: "EC", selection: keyway_select_key_pair, curve: kind.traits.name, numbers: ["priv": rawValue],
-                point: point)
+                octets: ("pub", point))
         else { return nil }
         self.init(kind: kind, handle: handle)
     }
@@ -55,9 +64,10 @@ package struct PrivateKey: Sendable {
 
     /// What ``init(_:rawValue:)`` takes. RSA keys have none.
     package func rawValue() throws -> Bytes {
-        try kind.isWeierstrass ? handle.number("priv", size: kind.traits.size) : handle.octets("priv")
+        try kind.isECDSA ? handle.number("priv", size: kind.traits.size) : handle.octets(kind.isMLDSA ? "seed" : "priv")
     }
 
+    /// The key in PKCS #8. That of a PS256 key has the type RSASSA-PSS, so it is read back as the same kind.
     package func pkcs8() throws -> Bytes {
         guard let info = EVP_PKEY2PKCS8(handle.raw) else { throw Crypto.failure("export a key") }
         defer { PKCS8_PRIV_KEY_INFO_free(info) }
@@ -70,7 +80,10 @@ package struct PrivateKey: Sendable {
         defer { EVP_MD_CTX_free(context) }
         var length = Int(EVP_PKEY_get_size(handle.raw))
         var signature = Bytes(zeros: length)
-        guard context != nil, EVP_DigestSignInit_ex(context, nil, kind.traits.digest, nil, nil, handle.raw, nil) == 1,
+        var settings: OpaquePointer?
+        guard context != nil,
+            EVP_DigestSignInit_ex(context, &settings, kind.traits.digest?.rawValue, nil, nil, handle.raw, nil) == 1,
+            SignatureScheme(kind).setPadding(in: settings, saltLength: RSA_PSS_SALTLEN_DIGEST),
             EVP_DigestSign(context, &signature, &length, message, message.count) == 1
         else { throw Crypto.failure("sign") }
         return Bytes(signature.prefix(length))
@@ -87,6 +100,16 @@ package struct PrivateKey: Sendable {
             EVP_PKEY_derive(context, &secret, &length) == 1
         else { throw Crypto.failure("agree on a secret") }
         return secret
+    }
+
+    private static func generateRSA(type: String) -> OpaquePointer? {
+        let context = EVP_PKEY_CTX_new_from_name(nil, type, nil)
+        defer { EVP_PKEY_CTX_free(context) }
+        var key: OpaquePointer?
+        if EVP_PKEY_keygen_init(context) == 1, EVP_PKEY_CTX_set_rsa_keygen_bits(context, 2048) == 1 {
+            EVP_PKEY_generate(context, &key)
+        }
+        return key
     }
 
     private static func publicPoint(of scalar: Bytes, on kind: KeyKind) -> Bytes? {
@@ -116,5 +139,15 @@ package enum ECDSASignature {
             BN_bn2binpad(ECDSA_SIG_get0_s(signature), &s, Int32(s.count)) > 0
         else { return nil }
         return r + s
+    }
+
+    /// Nil unless `fixedWidth` is two numbers of the length that `kind` calls for.
+    package static func der(fixedWidth: Bytes, kind: KeyKind) -> Bytes? {
+        let size = kind.traits.size
+        guard fixedWidth.count == 2 * size, let signature = ECDSA_SIG_new() else { return nil }
+        defer { ECDSA_SIG_free(signature) }
+        let (r, s) = (BN_bin2bn(fixedWidth, Int32(size), nil), BN_bin2bn(Bytes(fixedWidth[size...]), Int32(size), nil))
+        guard ECDSA_SIG_set0(signature, r, s) == 1 else { return nil }
+        return try? Crypto.der { i2d_ECDSA_SIG(signature, $0) }
     }
 }

@@ -14,10 +14,10 @@ package struct PublicKey: Sendable {
         self.handle = handle
     }
 
-    /// From a SEC 1 point, compressed or not, or from the bytes of an Edwards key.
+    /// From a SEC 1 point, compressed or not, or from the bytes of an EdDSA or ML-DSA key.
     package init?(_ kind: KeyKind, point: Bytes) {
         defer { ERR_clear_error() }
-        guard kind.isWeierstrass else {
+        guard kind.isECDSA else {
             let key = EVP_PKEY_new_raw_public_key_ex(nil, kind.traits.name, nil, point, point.count)
             guard let handle = KeyHandle(owning: key) else { return nil }
             self.init(kind: kind, handle: handle)
@@ -44,32 +44,52 @@ package struct PublicKey: Sendable {
         self.init(kind: .rsa, handle: handle)
     }
 
-    /// From a COSE key, whose `alg` the caller checks.
+    /// From a COSE key. The caller checks its `alg`, which is read only where nothing else tells the kind.
     package init?(cose: CBOR) {
-        if cose[1] == 3, let modulus = cose[-1]?.bytes, let exponent = cose[-2]?.bytes {
-            self.init(rsaModulus: modulus, exponent: exponent)
-            return
+        guard let type = cose[1]?.int.flatMap(KeyKind.KeyType.init) else { return nil }
+        var named: KeyKind? { cose[3]?.int.flatMap { SignatureScheme(COSEAlgorithm(rawValue: $0))?.kind } }
+        switch type {
+        case .rsa:
+            guard let modulus = cose[-1]?.bytes, let exponent = cose[-2]?.bytes,
+                let key = PublicKey(rsaModulus: modulus, exponent: exponent)
+            else { return nil }
+            self.init(kind: named == .rsaPSS ? .rsaPSS : .rsa, handle: key.handle)
+        case .algorithmKeyPair:
+            guard let kind = named, kind.isMLDSA, let bytes = cose[-1]?.bytes else { return nil }
+            self.init(kind, point: bytes)
+        case .ellipticCurve, .octetKeyPair:
+            let curve = cose[-1]?.int
+            guard let kind = KeyKind.allCases.first(where: { $0.traits.keyType == type && $0.traits.curve == curve }),
+                let x = cose[-2]?.bytes, x.count == kind.traits.size
+            else { return nil }
+            self.init(kind, point: kind.isECDSA ? [4] + x + (cose[-3]?.bytes ?? []) : x)
         }
-        let kind = KeyKind.allCases.first { cose[1]?.int == $0.traits.keyType && cose[-1]?.int == $0.traits.curve }
-        guard let kind, let x = cose[-2]?.bytes, x.count == kind.traits.size else { return nil }
-        self.init(kind, point: kind.isWeierstrass ? [4] + x + (cose[-3]?.bytes ?? []) : x)
     }
 
-    /// The uncompressed SEC 1 point, or the bytes of an Edwards key.
+    /// Whether both hold the same public values.
+    package func isSame(as other: PublicKey) -> Bool {
+        defer { ERR_clear_error() }
+        return EVP_PKEY_eq(handle.raw, other.handle.raw) == 1
+    }
+
+    /// The uncompressed SEC 1 point, or the bytes of an EdDSA or ML-DSA key.
     package func point() throws -> Bytes {
-        guard kind.isWeierstrass else { return try handle.octets("pub") }
+        guard kind.isECDSA else { return try handle.octets("pub") }
         return try [4] + handle.number("qx", size: kind.traits.size) + handle.number("qy", size: kind.traits.size)
     }
 
+    /// The COSE key, whose `alg` is this kind's algorithm.
     package func cose() throws -> CBOR {
         let traits = kind.traits
-        var key: CBOR = [1: .int(traits.keyType), 3: .int(kind.algorithm.rawValue)]
-        if kind == .rsa {
+        var key: CBOR = [1: .int(traits.keyType.rawValue), 3: .int(kind.algorithm.rawValue)]
+        if kind.isRSA {
             key[-1] = .bytes(try handle.number("n"))
             key[-2] = .bytes(try handle.number("e"))
+        } else if kind.isMLDSA {
+            key[-1] = .bytes(try point())
         } else {
-            let coordinates = Bytes(try point().dropFirst(kind.isWeierstrass ? 1 : 0)).chunks(of: traits.size)
-            key[-1] = .int(traits.curve)
+            let coordinates = Bytes(try point().dropFirst(kind.isECDSA ? 1 : 0)).chunks(of: traits.size)
+            key[-1] = traits.curve.map(CBOR.int)
             key[-2] = coordinates.first.map(CBOR.bytes)
             key[-3] = coordinates.dropFirst().first.map(CBOR.bytes)
         }
@@ -81,13 +101,20 @@ package struct PublicKey: Sendable {
 
     /// Checks a signature in this kind's algorithm, or with the `digest` that OpenSSL so names. ECDSA signatures are DER.
     package func isValid(signature: Bytes, for message: Bytes, digest: String? = nil) -> Bool {
+        isValid(signature: signature, for: message, scheme: SignatureScheme(kind, digest: digest.flatMap(Digest.init)))
+    }
+
+    /// Checks a signature in `scheme`, which must be one for this kind of key. A PSS salt may have any length.
+    package func isValid(signature: Bytes, for message: Bytes, scheme: SignatureScheme) -> Bool {
         let context = Crypto.singleUseDigestContext()
         defer {
             EVP_MD_CTX_free(context)
             ERR_clear_error()
         }
-        return context != nil
-            && EVP_DigestVerifyInit_ex(context, nil, digest ?? kind.traits.digest, nil, nil, handle.raw, nil) == 1
+        var settings: OpaquePointer?
+        return context != nil && scheme.accepts(self)
+            && EVP_DigestVerifyInit_ex(context, &settings, scheme.digest?.rawValue, nil, nil, handle.raw, nil) == 1
+            && scheme.setPadding(in: settings, saltLength: RSA_PSS_SALTLEN_AUTO)
             && EVP_DigestVerify(context, signature, signature.count, message, message.count) == 1
     }
 }

@@ -16,12 +16,12 @@ extension AttestationObject {
 
     private func verifyPacked(signed: Bytes, _ credentialKey: PublicKey) throws -> [Certificate] {
         guard let algorithm = statement["alg"]?.int.map(COSEAlgorithm.init) else { throw malformed("it has no alg") }
-        let kind = try algorithm.verifiableKind()
+        let scheme = try algorithm.verifiableScheme()
         let path = try statement["x5c"] == nil ? [] : certificates()
-        guard let key = path.isEmpty ? credentialKey : path.first?.publicKey, key.kind == kind else {
+        guard let key = path.isEmpty ? credentialKey : path.first?.publicKey, scheme.accepts(key) else {
             throw malformed("its key is not one for \(algorithm)")
         }
-        try checkSignature(over: signed, by: key)
+        try checkSignature(over: signed, by: key, scheme: scheme)
         guard let leaf = path.first else { return [] }
         // Section 8.2.1.
         guard leaf.version == 3, !leaf.isAuthority, leaf.subject("OU") == "Authenticator Attestation" else {
@@ -41,7 +41,7 @@ extension AttestationObject {
             throw malformed("it needs exactly one certificate, and P-256 keys")
         }
         let parts = [[0], authenticatorData.rpIDHash, clientDataHash, credential.id, try credentialKey.point()]
-        try checkSignature(over: Bytes(parts.joined()), by: key)
+        try checkSignature(over: Bytes(parts.joined()), by: key, scheme: SignatureScheme(.p256))
         return path
     }
 
@@ -57,9 +57,9 @@ extension AttestationObject {
         }
     }
 
-    private func checkSignature(over message: Bytes, by key: PublicKey) throws {
+    private func checkSignature(over message: Bytes, by key: PublicKey, scheme: SignatureScheme) throws {
         guard let signature = statement["sig"]?.bytes else { throw malformed("it has no sig") }
-        guard key.isValid(signature: signature, for: message) else {
+        guard key.isValid(signature: signature, for: message, scheme: scheme) else {
             throw KeywayError(.badSignature, "the \(format) attestation signature does not verify")
         }
     }
@@ -70,13 +70,13 @@ extension AttestationObject {
 }
 
 extension COSEAlgorithm {
-    fileprivate func verifiableKind() throws -> KeyKind {
-        guard let keyKind else {
+    fileprivate func verifiableScheme() throws -> SignatureScheme {
+        guard let scheme = SignatureScheme(self), scheme.kind.isAvailable else {
             throw KeywayError(
                 .unverifiableAlgorithm, "unsupported algorithm \(name == nil ? String(rawValue) : description)",
-                remedy: "Keyway verifies ES256, ES384, ES512, Ed25519, Ed448 and RS256")
+                remedy: "Keyway verifies ECDSA, EdDSA and RSA with SHA-2, and ML-DSA with OpenSSL 3.5 or later")
         }
-        return keyKind
+        return scheme
     }
 }
 
@@ -86,7 +86,7 @@ extension PublicKey {
         guard let algorithm = cose[3]?.int.map(COSEAlgorithm.init) else {
             throw KeywayError(.malformedResponse, "the credential's public key names no algorithm")
         }
-        let kind = try algorithm.verifiableKind()
+        let kind = try algorithm.verifiableScheme().kind
         guard let key = PublicKey(cose: cose), key.kind == kind else {
             throw KeywayError(.malformedResponse, "the credential's public key is not a valid \(algorithm) key")
         }

@@ -42,7 +42,8 @@ public struct Verifier: Sendable {
             clientDataHash: Crypto.sha256(response.clientDataJSON.octets), credentialKey: key)
         if let attestationRoots { try checkTrust(in: path, roots: attestationRoots) }
         return VerifiedRegistration(
-            credentialID: response.id, publicKey: object.credential.encodedKey.data, algorithm: key.kind.algorithm,
+            credentialID: response.id, publicKey: object.credential.encodedKey.data,
+            algorithm: object.credential.algorithm ?? key.kind.algorithm,
             aaguid: UUID(aaguid: object.credential.aaguid), attestationFormat: object.format,
             isAttestationTrusted: attestationRoots != nil, state: CredentialState(object.authenticatorData))
     }

@@ -1,4 +1,6 @@
 #pragma once
+// For SHA256_Init and its kin, the only hashing calls that do not load OpenSSL's providers.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/ec.h>
@@ -8,15 +10,23 @@
 #include <openssl/kdf.h>
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
-#include <openssl/rand.h>
+#include <openssl/rsa.h>
+#include <openssl/sha.h>
 #include <openssl/x509v3.h>
+#include <sys/random.h>
+
+static inline int keyway_sha256(const unsigned char *message, size_t length, unsigned char *digest) {
+    SHA256_CTX context;
+    int ok = SHA256_Init(&context) && SHA256_Update(&context, message, length) && SHA256_Final(digest, &context);
+    OPENSSL_cleanse(&context, sizeof context);
+    return ok;
+}
 
 // Macros and variadic functions, which Swift does not import.
 static const int keyway_select_public_key = EVP_PKEY_PUBLIC_KEY;
 static const int keyway_select_key_pair = EVP_PKEY_KEYPAIR;
 static inline void keyway_openssl_free(void *memory) { OPENSSL_free(memory); }
 static inline EVP_PKEY *keyway_generate_ec(const char *curve) { return EVP_PKEY_Q_keygen(NULL, NULL, "EC", curve); }
-static inline EVP_PKEY *keyway_generate_rsa(size_t bits) { return EVP_PKEY_Q_keygen(NULL, NULL, "RSA", bits); }
 static inline STACK_OF(X509) *keyway_chain_new(void) { return sk_X509_new_null(); }
 static inline int keyway_chain_push(STACK_OF(X509) *chain, X509 *link) { return sk_X509_push(chain, link); }
 static inline void keyway_chain_free(STACK_OF(X509) *chain) { sk_X509_free(chain); }
