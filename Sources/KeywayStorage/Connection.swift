@@ -2,17 +2,23 @@ internal import CSQLite
 
 /// Runs statements inside one of a ``Database``'s transactions. Do not keep it beyond that.
 package final class Connection {
-    /// How long to wait for other processes' transactions.
-    private static let patienceInMilliseconds: Int32 = 60_000
-
     let file: DatabaseFile
     private var handle: OpaquePointer?
     private var prepared: [String: OpaquePointer] = [:]
+    /// How the current operation waits for other processes' transactions.
+    var wait: LockWait
+    /// Why that wait was cut short, to be thrown in place of SQLite's "busy".
+    private var interruption: (any Error)?
 
-    init(_ file: DatabaseFile) throws {
+    init(_ file: DatabaseFile, waiter: Waiter) throws {
         self.file = file
+        wait = LockWait(waiter)
         try check(sqlite3_open_v2(file.sqliteName, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
-        sqlite3_busy_timeout(handle, Self.patienceInMilliseconds)
+        sqlite3_busy_handler(
+            handle,
+            { context, _ in
+                context.map { Unmanaged<Connection>.fromOpaque($0).takeUnretainedValue().waitForLock() } == true ? 1 : 0
+            }, Unmanaged.passUnretained(self).toOpaque())
         // EXTRA also syncs the journal's removal, without which a power cut could undo a reported change.
         try run(
             script: """
@@ -22,6 +28,7 @@ package final class Connection {
     }
 
     deinit {
+        sqlite3_busy_handler(handle, nil, nil)
         for statement in prepared.values { sqlite3_finalize(statement) }
         sqlite3_close_v2(handle)
     }
@@ -74,12 +81,24 @@ package final class Connection {
             switch sqlite3_step(statement) {
             case SQLITE_ROW: rows.append(Row(statement, in: file))
             case SQLITE_DONE: return rows
-            default: throw file.failure(on: handle)
+            default: throw lastFailure()
             }
         }
     }
 
+    /// SQLite's busy handler: whether to try for the lock again.
+    private func waitForLock() -> Bool {
+        do {
+            return try wait.pauseBeforeRetry()
+        } catch {
+            interruption = error
+            return false
+        }
+    }
+
+    private func lastFailure() -> any Error { interruption.take() ?? file.failure(on: handle) }
+
     private func check(_ status: Int32) throws {
-        guard status == SQLITE_OK else { throw file.failure(on: handle) }
+        guard status == SQLITE_OK else { throw lastFailure() }
     }
 }

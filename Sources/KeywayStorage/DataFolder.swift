@@ -10,7 +10,7 @@ package enum DataFolder {
         if let home = environment("HOME") { return "\(home)/.local/share/keyway" }
         throw KeywayError(
             .storageUnavailable, "there is no data folder, because HOME is not set",
-            remedy: "set KEYWAY_HOME to a folder that you may write to")
+            advice: StorageAdvice.chooseDataFolder)
     }
 
     /// The path of the file `name` in `folder`, by default the data folder, which is made if it is missing.
@@ -30,6 +30,6 @@ package enum DataFolder {
         guard status != 0, case let failure = Errno(), failure.code != EEXIST else { return }
         throw KeywayError(
             .storageUnavailable, "cannot make the folder \(folder): \(failure)",
-            remedy: "set KEYWAY_HOME to a folder that you may write to")
+            advice: StorageAdvice.chooseDataFolder)
     }
 }

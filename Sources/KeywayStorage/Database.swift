@@ -1,6 +1,10 @@
+import Dispatch
 import Glibc
 
-/// A SQLite file that threads and processes may share. Calls block while another one writes.
+/// A SQLite file that threads and processes may share.
+///
+/// A call blocks while another holds the file's lock, for a minute at most. That wait, and nothing else, ends early
+/// when the call's `waiter` is stopped or the calling task is cancelled.
 ///
 /// It uses a rollback journal, so between changes the one file holds everything and can be copied.
 package final class Database: Sendable {
@@ -21,49 +25,91 @@ package final class Database: Sendable {
         }
     }
 
-    private let connection: Locked<Connection>
+    /// Lets one thread at a time use the connection. Unlike a mutex, it can be waited for in short steps.
+    private let turn = DispatchSemaphore(value: 1)
+    private nonisolated(unsafe) let connection: Connection
 
-    /// Opens the file at `path`, or with nil a database in memory. A missing or empty file is set up, with mode 0600.
+    /// Opens the file at `path`, or with nil a database in memory. A missing file, or one of no bytes, is set up with
+    /// mode 0600.
     ///
     /// `populate` runs only then, in the same transaction, so that no process sees the file half made.
-    package init(path: String?, format: Format, populate: (Connection) throws -> Void = { _ in }) throws {
+    package convenience init(
+        path: String?, format: Format, waiter: Waiter = Waiter(), populate: (Connection) throws -> Void = { _ in }
+    ) throws {
         let file = DatabaseFile(path: path, kind: format.name)
         try file.createIfMissing()
-        let connection = try Connection(file)
-        if try connection.transaction("DEFERRED", { try Self.version(in: $0, format) }) < format.migrations.count {
-            try connection.transaction("IMMEDIATE") { connection in
-                // Another process may have come first.
-                let version = try Self.version(in: connection, format)
-                if version == 0, let path { chmod(path, 0o600) }
-                for migration in format.migrations.dropFirst(version) { try connection.run(script: migration) }
-                try connection.run(script: "PRAGMA application_id = \(format.applicationID)")
-                try connection.run(script: "PRAGMA user_version = \(format.migrations.count)")
-                if version == 0 { try populate(connection) }
+        try self.init(file, format: format, waiter: waiter, setsUpEmptyFile: true, populate: populate)
+    }
+
+    /// Opens a file that is already of this format. A missing, empty or foreign one is an error, and is left as it is.
+    package convenience init(existing path: String, format: Format, waiter: Waiter = Waiter()) throws {
+        let file = DatabaseFile(path: path, kind: format.name)
+        try file.requireRegularFile()
+        try self.init(file, format: format, waiter: waiter, setsUpEmptyFile: false) { _ in }
+    }
+
+    private init(
+        _ file: DatabaseFile, format: Format, waiter: Waiter, setsUpEmptyFile: Bool,
+        populate: (Connection) throws -> Void
+    ) throws {
+        connection = try Connection(file, waiter: waiter)
+        let found = try read(waiter: waiter) { connection in
+            let version = try Self.version(in: connection, format)
+            // A database that has pages and no tables is another program's.
+            guard try version > 0 || (setsUpEmptyFile && connection.pragma("page_count") == 0) else {
+                throw file.foreign
             }
+            return version
         }
-        self.connection = Locked(connection)
+        guard found < format.migrations.count else { return }
+        try write(waiter: waiter) { connection in
+            // Another process may have come first.
+            let version = try Self.version(in: connection, format)
+            if version == 0, let path = file.path { chmod(path, 0o600) }
+            for migration in format.migrations.dropFirst(version) { try connection.run(script: migration) }
+            try connection.run(script: "PRAGMA application_id = \(format.applicationID)")
+            try connection.run(script: "PRAGMA user_version = \(format.migrations.count)")
+            if version == 0 { try populate(connection) }
+        }
     }
 
     /// Runs `body` on one consistent view of the data. Transactions do not nest.
-    package func read<Value>(_ body: (Connection) throws -> Value) throws -> Value {
-        try connection.withLock { try $0.transaction("DEFERRED", body) }
+    package func read<Value>(waiter: Waiter = Waiter(), _ body: (Connection) throws -> Value) throws -> Value {
+        try transaction("DEFERRED", waiter: waiter, body)
     }
 
     /// Runs `body` as the only writer. Its changes are on disk when this returns, or all undone if it throws.
     @discardableResult
-    package func write<Value>(_ body: (Connection) throws -> Value) throws -> Value {
-        try connection.withLock { try $0.transaction("IMMEDIATE", body) }
+    package func write<Value>(waiter: Waiter = Waiter(), _ body: (Connection) throws -> Value) throws -> Value {
+        try transaction("IMMEDIATE", waiter: waiter, body)
+    }
+
+    private func transaction<Value>(_ mode: String, waiter: Waiter, _ body: (Connection) throws -> Value) throws
+        -> Value
+    {
+        let wait = LockWait(waiter)
+        while turn.wait(timeout: .now() + .milliseconds(25)) == .timedOut {
+            guard try wait.mayContinue() else { throw connection.file.locked }
+        }
+        defer { turn.signal() }
+        connection.wait = wait
+        // The waiter holds a descriptor, which an idle connection should not keep open.
+        defer { connection.wait = LockWait(Waiter()) }
+        return try connection.transaction(mode, body)
     }
 
     /// Zero for an empty file. Throws for one that this release must not touch.
     private static func version(in connection: Connection, _ format: Format) throws -> Int {
-        func pragma(_ name: String) throws -> Int { try connection.row("PRAGMA \(name)")?.int(name) ?? 0 }
-        let (id, version) = (try pragma("application_id"), try pragma("user_version"))
-        if id == 0, version == 0, try pragma("schema_version") == 0 { return 0 }
+        let (id, version) = (try connection.pragma("application_id"), try connection.pragma("user_version"))
+        if id == 0, version == 0, try connection.pragma("schema_version") == 0 { return 0 }
         guard id == format.applicationID, version > 0 else { throw connection.file.foreign }
         guard version <= format.migrations.count else {
             throw connection.file.newer(version: version, known: format.migrations.count)
         }
         return version
     }
+}
+
+extension Connection {
+    fileprivate func pragma(_ name: String) throws -> Int { try row("PRAGMA \(name)")?.int(name) ?? 0 }
 }

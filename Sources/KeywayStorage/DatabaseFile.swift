@@ -16,8 +16,17 @@ struct DatabaseFile: Sendable {
         // Not `open`: closing a descriptor would drop the locks that this process's other connections hold.
         guard let path, mknod(path, S_IFREG | 0o600, 0) != 0 else { return }
         let failure = Errno()
+        guard access(path, F_OK) == 0 else { throw unavailable("cannot create \(name)", failure) }
+        try requireRegularFile()
+    }
+
+    func requireRegularFile() throws {
+        guard let path else { return }
         var status = stat()
-        guard stat(path, &status) == 0 else { throw unavailable("cannot create \(name)", failure) }
+        if stat(path, &status) != 0 {
+            guard errno == ENOENT else { throw unavailable("cannot use \(name)", Errno()) }
+            throw KeywayError(.invalidInput, "there is no file \(name)", remedy: "check the path")
+        }
         // SQLite takes a file of one byte for an empty one, and would overwrite it.
         guard status.st_mode & S_IFMT == S_IFREG, status.st_size != 1 else { throw foreign }
     }
@@ -26,6 +35,12 @@ struct DatabaseFile: Sendable {
         KeywayError(
             .damagedFile, "\(name) is not a Keyway \(kind) file, or is damaged",
             remedy: "check the path, or move the file away to start afresh; it was not changed")
+    }
+
+    var locked: KeywayError {
+        KeywayError(
+            .storageUnavailable, "another program is keeping \(name) locked", remedy: "close that program, or try again"
+        )
     }
 
     func damaged(_ detail: String) -> KeywayError {
@@ -51,10 +66,7 @@ struct DatabaseFile: Sendable {
             return KeywayError(
                 .storageUnavailable, "cannot write \(name): the file or its folder is read-only, or the file was moved",
                 remedy: Self.permissionRemedy)
-        case SQLITE_BUSY:
-            return KeywayError(
-                .storageUnavailable, "another program is keeping \(name) locked",
-                remedy: "close that program, or try again")
+        case SQLITE_BUSY: return locked
         case SQLITE_CANTOPEN, SQLITE_IOERR:
             let cause = sqlite3_system_errno(handle)
             guard cause != 0 else { fallthrough }

@@ -28,7 +28,7 @@ public struct ApplicationPIN: Sendable {
             guard let terminal = Terminal() else {
                 throw KeywayError(
                     .applicationPINRequired, "\(name) needs a PIN, and there is no terminal to ask on",
-                    remedy: "give it with --app-pin-file or KEYWAY_APP_PIN")
+                    advice: VaultAdvice.supplyApplicationPIN)
             }
             guard request.isNew else {
                 if request.isRetry { terminal.write("Wrong PIN. Tries left: \(request.triesLeft).\n") }

@@ -66,7 +66,7 @@ struct SecurityKeySecret: Sendable {
         do {
             made = try await keys.makeCredential(request(options, hash: options.challenge))
         } catch let error as KeywayError where error.code == .pinNotSet {
-            throw KeywayError(.pinNotSet, error.message, remedy: "set one with `keyway pin set`")
+            throw KeywayError(.pinNotSet, error.message, advice: VaultAdvice.setSecurityKeyPIN)
         }
         let data = made.attestation.authenticatorData
         try Self.requireVerified(data, by: made.authenticator)

@@ -1,6 +1,9 @@
 import KeywayStorage
 
 /// A file of signing keys and what their owner knows about them. Several processes may share it.
+///
+/// The async calls run on a thread of their own. Cancelling the task ends a wait for a locked file, and nothing else:
+/// a cancelled task can still record what has happened.
 package struct Vault: Sendable {
     package struct Record: Sendable, Equatable {
         /// Storing a record replaces the one with the same id.
@@ -26,6 +29,22 @@ package struct Vault: Sendable {
             try connection.rows("SELECT * FROM records ORDER BY rowid").map(record(from:))
         }
 
+        /// Decodes every record, in the order in which they were first stored, leaving out those for which `decode`
+        /// returns nil. A record that cannot be read or decoded is listed by its id, and does not hide the others.
+        package func decodeAll<Value>(_ decode: (Record) throws -> Value?) throws -> (
+            values: [Value], damaged: [String]
+        ) {
+            var (values, damaged): ([Value], [String]) = ([], [])
+            for row in try connection.rows("SELECT * FROM records ORDER BY rowid") {
+                do {
+                    if let value = try decode(record(from: row)) { values.append(value) }
+                } catch {
+                    damaged.append((try? row.text("id")) ?? "")
+                }
+            }
+            return (values, damaged)
+        }
+
         package func record(_ id: String) throws -> Record? {
             try connection.row("SELECT * FROM records WHERE id = ?", id).map(record(from:))
         }
@@ -49,6 +68,13 @@ package struct Vault: Sendable {
             connection.damaged("the record \(id.quoted) cannot be read")
         }
 
+        fileprivate func checkRoom() throws {
+            // Padded, so that the file has grown by the room that a real record needs.
+            let trial = Record(id: "", keys: [:], metadata: JSONValue(String(repeating: " ", count: 8192)))
+            try store(trial)
+            try delete(trial.id)
+        }
+
         private func record(from row: Row) throws -> Record {
             let id = try row.text("id")
             guard let stored = try? JSONValue(parsing: row.bytes("keys")).dictionary,
@@ -64,29 +90,58 @@ package struct Vault: Sendable {
         migrations: ["CREATE TABLE records (id TEXT NOT NULL UNIQUE, keys BLOB NOT NULL, metadata BLOB NOT NULL)"])
 
     private let database: Database
+    private let lockPath: String
 
     /// Opens `NAME.db` in `folder`, by default the data folder, and makes both if they are missing.
-    package init(name: String, folder: String? = nil) throws {
-        database = try Database(path: DataFolder.file("\(name).db", in: folder), format: Self.format)
+    package static func open(name: String, folder: String? = nil) async throws -> Vault {
+        try await WorkerThread.run { try Vault(name: name, folder: folder, waiter: $0) }
     }
 
-    package func read<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
-        try database.read { try body(Transaction(connection: $0)) }
+    /// The blocking form of ``open(name:folder:)``.
+    package init(name: String, folder: String? = nil, waiter: Waiter = Waiter()) throws {
+        let stem = try DataFolder.file(name, in: folder)
+        database = try Database(path: "\(stem).db", format: Self.format, waiter: waiter)
+        lockPath = "\(stem).lock"
     }
 
-    /// The changes are on disk when this returns, and keys that were replaced or deleted are overwritten.
+    /// Runs `body` on one consistent view of the records.
+    package func read<Value: Sendable>(_ body: @escaping @Sendable (Transaction) throws -> Value) async throws -> Value
+    {
+        try await WorkerThread.run { try read(waiter: $0, body) }
+    }
+
+    /// Runs `body` as the only writer. The changes are on disk when this returns, and keys that were replaced or
+    /// deleted are overwritten.
     @discardableResult
-    package func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
-        try database.write { try body(Transaction(connection: $0)) }
+    package func write<Value: Sendable>(_ body: @escaping @Sendable (Transaction) throws -> Value) async throws -> Value
+    {
+        try await WorkerThread.run { try write(waiter: $0, body) }
     }
 
-    /// Throws if the disk is full or read-only. Call it before telling a server of a key that is stored afterwards.
-    package func checkWritable() throws {
-        // Padded, so that the file has grown by the room that a real record needs.
-        let trial = Record(id: "", keys: [:], metadata: JSONValue(String(repeating: " ", count: 8192)))
-        try write { vault in
-            try vault.store(trial)
-            try vault.delete(trial.id)
-        }
+    /// The blocking form of `read`, for public calls that are not async.
+    package func read<Value>(waiter: Waiter = Waiter(), _ body: (Transaction) throws -> Value) throws -> Value {
+        try database.read(waiter: waiter) { try body(Transaction(connection: $0)) }
     }
+
+    /// The blocking form of `write`, for public calls that are not async.
+    @discardableResult
+    package func write<Value>(waiter: Waiter = Waiter(), _ body: (Transaction) throws -> Value) throws -> Value {
+        try database.write(waiter: waiter) { try body(Transaction(connection: $0)) }
+    }
+
+    /// Runs `body` while no other process or task runs one for the same record, so that changes reach the server and
+    /// this file in the same order. Reading and writing are not held up.
+    package func withExclusiveChange<Value>(
+        of id: String, isolation: isolated (any Actor)? = #isolation, _ body: () async throws -> Value
+    ) async throws -> Value {
+        let lock = try await WorkerThread.run { try RecordLock(path: lockPath, id: id, waiter: $0) }
+        defer { lock.release() }
+        return try await body()
+    }
+
+    /// Throws if the disk is full or read-only. Call it before asking the user for a PIN or a touch.
+    package func checkWritable() async throws { try await write { try $0.checkRoom() } }
+
+    /// The blocking form of `checkWritable`.
+    package func checkWritable() throws { try write { try $0.checkRoom() } }
 }

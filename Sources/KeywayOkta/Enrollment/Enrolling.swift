@@ -28,7 +28,7 @@ struct Enrolling {
         clientID = config.oidcClientId
         policy = try await installation.policy(for: config)
         try policy.checkKeys(verification: parameters.verification)
-        try installation.vault.checkWritable()
+        try await installation.vault.checkWritable()
         possession = try await installation.newKey(.unprotected, for: policy.org)
         if let settings = parameters.verification {
             verification = try await installation.newKey(settings.protection, for: policy.org)
@@ -65,7 +65,7 @@ struct Enrolling {
 
     /// Nil also if its key is unusable, or if it was declared as another platform: the cure is a new device.
     private func knownDevice() async -> (Device, SigningKey)? {
-        guard let record = try? installation.vault.read({ try $0.record(deviceRecordID) }),
+        guard let record = try? await installation.vault.read({ [deviceRecordID] in try $0.record(deviceRecordID) }),
             let device = try? Device(stored: JSONField(record.metadata)), device.platform == platform,
             let key = try? await record.keys["instance"]?.open()
         else { return nil }
@@ -93,7 +93,7 @@ struct Enrolling {
                 .read("reply to the enrollment") {
                     try record(from: $0, signals: JSONField(signals), formerName: formerName)
                 }
-            try installation.vault.write { vault in
+            try await installation.vault.write { [deviceRecordID] vault in
                 try vault.store(enrolled.stored)
                 guard let newDeviceKey else { return }
                 let metadata = enrolled.device.jsonValue

@@ -1,0 +1,173 @@
+import FoundationEssentials
+
+/// The keys that a server may hold for one user: the current key, and the spares that replacing it has left.
+///
+/// A client often cannot know whether the server stored a new key, since a reply can be lost or a later step can fail.
+/// So a new key is added to the ring, and the ring is stored, before the key's public half is sent. Older keys stay
+/// until the server is seen to hold a newer one.
+///
+/// It is a plain value. Change it inside one of a ``Vault``'s transactions, so that other processes' changes stay.
+package struct KeyRing: Sendable, Equatable {
+    /// One key, with what its owner knows about it.
+    package struct Key: Sendable, Equatable {
+        package let kid: String
+        package let protection: KeyProtection
+        /// Nil if the private key is kept outside the vault.
+        package let sealed: SealedKey?
+        /// The owner's own facts about it. Neither secret nor authenticated.
+        package var details: JSONValue
+
+        package init(kid: String, protection: KeyProtection, sealed: SealedKey?, details: JSONValue = [:]) {
+            (self.kid, self.protection, self.sealed, self.details) = (kid, protection, sealed, details)
+        }
+
+        package init(_ sealed: SealedKey, details: JSONValue = [:]) {
+            self.init(kid: sealed.kid, protection: sealed.protection, sealed: sealed, details: details)
+        }
+    }
+
+    /// How far the registration of a key got. The raw values are stored.
+    package enum Status: String, Sendable, CaseIterable {
+        /// Its public half has not left this machine.
+        case unsent
+        /// Its request is about to be sent, or is under way.
+        case sent
+        /// No reply came, or none that tells what the server did.
+        case unanswered
+        /// The exchange ended in failure. The server may have stored the key first.
+        case refused
+        /// The exchange ended in success. The server may have refused the key and gone on.
+        case accepted
+        /// The server was seen to hold it.
+        case confirmed
+    }
+
+    struct Entry: Sendable, Equatable {
+        let key: Key
+        /// Higher for a key that was added later.
+        let serial: Int
+        var status: Status
+        /// When its request ended. While that is under way, the last moment at which the server could still take it.
+        var settledAt: Date
+        /// The sign-ins that it has failed since the ring last learned anything else.
+        var failures = 0
+    }
+
+    /// How many keys a ring keeps, not counting those whose requests are still under way.
+    static let capacity = 6
+
+    /// The likeliest first.
+    var entries: [Entry] = []
+
+    /// A ring with no keys.
+    package init() {}
+
+    /// A ring of one key that the server is known to hold.
+    package init(confirmed key: Key) {
+        entries = [Entry(key: key, serial: 0, status: .confirmed, settledAt: Date(timeIntervalSince1970: 0))]
+    }
+
+    /// Every key, the likeliest first.
+    package var keys: [Key] { entries.map(\.key) }
+    /// The key that the server most likely holds, and the only one to show to the user.
+    package var current: Key? { entries.first?.key }
+    /// The key that was added last, for a signer that never learns how its sign-ins end.
+    package var newest: Key? { entries.max { $0.serial < $1.serial }?.key }
+    /// False if the server refused the current key, or never answered.
+    package var isConfirmed: Bool { entries.first?.isBelievedHeld ?? false }
+
+    /// Nil if the ring has no such key.
+    package func status(of kid: String) -> Status? { entries.first { $0.key.kid == kid }?.status }
+
+    /// The key to sign with: the current one, and after failed sign-ins each spare in turn.
+    ///
+    /// A spare with weaker protection than the current key is passed over unless the user has allowed it, since
+    /// otherwise making one sign-in fail would get round the PIN.
+    package func keyToTry(allowingWeaker: Bool = false) -> Key? {
+        guard let current else { return nil }
+        return entries.filter { allowingWeaker || !$0.key.protection.isWeaker(than: current.protection) }
+            .min { $0.failures < $1.failures }?.key
+    }
+
+    /// Adds a key as `unsent`, and returns the spares that were dropped to make room.
+    ///
+    /// Until its outcome is noted or `expiry` passes, no other process's change removes it.
+    @discardableResult
+    package mutating func add(_ key: Key, expiry: Date, now: Date = Date()) -> [Key] {
+        remove(key.kid)
+        let serial = (entries.map(\.serial).max() ?? -1) + 1
+        place(Entry(key: key, serial: serial, status: .unsent, settledAt: expiry))
+        var dropped: [Key] = []
+        while entries.count(where: { $0.settledAt <= now }) >= Self.capacity, let spare = leastUsefulSpare(at: now) {
+            dropped += remove(spare.key.kid)
+        }
+        return dropped
+    }
+
+    /// Notes how far the registration of a key got. It deletes nothing, and a confirmed key stays confirmed.
+    package mutating func note(_ status: Status, for kid: String, now: Date = Date()) {
+        guard var entry = entries.first(where: { $0.key.kid == kid }) else { return }
+        if status != .unsent, status != .sent { entry.settledAt = min(entry.settledAt, now) }
+        if entry.status != .confirmed { entry.status = status }
+        place(entry)
+    }
+
+    /// Notes that the server holds these keys. The newest of them becomes current, and the keys that it replaced are
+    /// deleted and returned.
+    ///
+    /// `asOf` is a time before the request that showed it was sent. A key whose own request had not ended by then
+    /// stays, because it may have reached the server later.
+    @discardableResult
+    package mutating func confirm(_ kids: [String], asOf: Date) -> [Key] {
+        guard let held = entries.filter({ kids.contains($0.key.kid) }).max(by: { $0.serial < $1.serial }) else {
+            return []
+        }
+        note(.confirmed, for: held.key.kid, now: asOf)
+        return entries.filter { $0.serial < held.serial && $0.settledAt <= asOf }.flatMap { remove($0.key.kid) }
+    }
+
+    /// Notes that a sign-in with this key failed, so that ``keyToTry(allowingWeaker:)`` moves on.
+    package mutating func noteFailedSignIn(with kid: String) {
+        guard let index = entries.firstIndex(where: { $0.key.kid == kid }) else { return }
+        entries[index].failures += 1
+    }
+
+    /// Deletes and returns a key that the server certainly does not hold.
+    @discardableResult
+    package mutating func remove(_ kid: String) -> [Key] {
+        defer { entries.removeAll { $0.key.kid == kid } }
+        return keys.filter { $0.kid == kid }
+    }
+
+    /// Puts the entry first, or second if it is doubtful and the first is not. Either way, one of the next two
+    /// sign-ins uses it and the other uses the key that came before.
+    private mutating func place(_ entry: Entry) {
+        remove(entry.key.kid)
+        entries.insert(entry, at: entry.isDoubtful && entries.first?.isDoubtful == false ? 1 : 0)
+        for index in entries.indices { entries[index].failures = 0 }
+    }
+
+    /// Never the current key, one whose request is under way, or the likeliest of those with one status. So the last
+    /// key known to work always stays.
+    private func leastUsefulSpare(at now: Date) -> Entry? {
+        func worth(_ entry: Entry) -> (Int, Int) {
+            let isOutdated = entries.count { $0.serial > entry.serial && $0.isBelievedHeld } > 1
+            return (isOutdated ? 0 : entry.isDoubtful ? 1 : 2, entry.serial)
+        }
+        let kept = Status.allCases.compactMap { status in entries.first { $0.status == status }?.serial }
+        return entries.filter { $0.settledAt <= now && !kept.contains($0.serial) }.min { worth($0) < worth($1) }
+    }
+}
+
+extension KeyRing.Entry {
+    fileprivate var isBelievedHeld: Bool { status == .accepted || status == .confirmed }
+    fileprivate var isDoubtful: Bool { status == .unsent || status == .refused }
+}
+
+extension KeyProtection {
+    /// Whether it asks less of the user. A fingerprint alone ranks highest, since it allows no PIN in its place.
+    package func isWeaker(than other: Self) -> Bool {
+        let rising: [Self] = [.unprotected, .applicationPIN, .securityKey, .fingerprint]
+        return rising.prefix { $0 != other }.contains(self)
+    }
+}
