@@ -1,1 +1,1 @@
-@_exported import KeywayHTTP
+@_exported import KeywayCore

@@ -1,9 +1,10 @@
 let oktaCommands = [
     Command(
-        name: "okta", summary: "Be a user's Okta push authenticator",
-        details: "The org needs a Custom Authenticator; keyway okta doctor checks it.",
+        name: "okta", summary: "Sign in to Okta with a security key, or be a user's push authenticator",
+        details: "For every command but login, the org needs a Custom Authenticator; keyway okta doctor checks it.",
         subcommands: [
-            .oktaEnroll, .oktaList, .oktaPending, .oktaApprove, .oktaDeny, .oktaWatch, .oktaUpdate, .oktaDelete,
+            .oktaLogin, .oktaEnroll, .oktaList, .oktaPending, .oktaApprove, .oktaDeny, .oktaWatch, .oktaUpdate,
+            .oktaDelete,
             .oktaDoctor,
         ])
 ]

@@ -1,4 +1,4 @@
-import FoundationEssentials
+import KeywayOAuth
 
 /// An org's id and the origins at which it answers. No request goes anywhere else.
 struct Org: Sendable, Equatable {
@@ -10,14 +10,9 @@ struct Org: Sendable, Equatable {
 
     var authenticators: String { "\(origin)/idp/myaccount/app-authenticators" }
 
-    /// Compares text, up to the slash that ends the authority, so that no two URL parsers can disagree on the host.
-    func owns(_ url: String) -> Bool {
-        guard url.utf8.allSatisfy({ $0 > 0x20 && $0 < 0x7F }), URL(string: url) != nil else { return false }
-        let lowered = url.lowercased()
-        return ([origin] + aliases).contains { origin in
-            lowered.hasPrefix("\(origin)/") || (origin.hasPrefix("https:") && lowered.hasPrefix("\(origin):443/"))
-        }
-    }
+    var origins: TrustedOrigins { TrustedOrigins(origin, aliases: aliases) }
+
+    func owns(_ url: String) -> Bool { origins.contains(url) }
 
     /// `url`, which the org's reply gave as `name`, if it is the org's own.
     func owned(_ url: String, name: String) throws -> String {
@@ -39,16 +34,23 @@ struct Org: Sendable, Equatable {
     /// Scheme, host and port. A bare host means HTTPS.
     static func origin(of address: String) throws -> String {
         let full = address.firstRange(of: "://") == nil ? "https://\(address)" : address
-        guard let parts = URLComponents(string: full), let scheme = parts.scheme?.lowercased(),
-            scheme == "https" || scheme == "http", parts.user == nil, parts.password == nil,
-            let host = parts.encodedHost?.lowercased(), !host.isEmpty
-        else {
+        guard let origin = TrustedOrigins.origin(of: full) else {
             throw KeywayError(
                 .invalidInput, "the org's address is not an https URL",
                 remedy: "write it as https://acme.okta.com, with no user name")
         }
-        let port = parts.port == (scheme == "https" ? 443 : 80) ? nil : parts.port
-        return "\(scheme)://\(host)\(port.map { ":\($0)" } ?? "")"
+        return origin
+    }
+
+    /// Where the OAuth endpoints of the custom authorization server `server` are, or with nil those of the org's own.
+    func oauthBase(server: String?) throws -> String {
+        guard let server else { return "\(origin)/oauth2" }
+        guard Self.isServerID(server) else {
+            throw KeywayError(
+                .invalidInput, "\(server.quoted) is not an authorization server's id",
+                remedy: "give the part after /oauth2/ in its issuer, such as default")
+        }
+        return "\(origin)/oauth2/\(server)"
     }
 
     /// An authorization server's id goes into a path, so it may hold nothing that could leave its segment.
@@ -59,13 +61,18 @@ struct Org: Sendable, Equatable {
 }
 
 extension Org {
-    /// From `/.well-known/okta-organization`.
+    /// Reads `/.well-known/okta-organization`, of an org that can have a custom authenticator.
     init(_ document: JSONField, origin: String) throws {
         guard document["pipeline"]?.value != "v1" else {
             throw KeywayError(
                 .oktaUnsuitableOrg, "\(origin) runs Classic Engine, which has no custom authenticators",
                 remedy: "ask an admin to upgrade the org to Identity Engine")
         }
+        try self.init(anyPipeline: document, origin: origin)
+    }
+
+    /// Reads `/.well-known/okta-organization`, of a Classic or an Identity Engine org.
+    init(anyPipeline document: JSONField, origin: String) throws {
         let links = ["organization", "alternate"].compactMap { document["_links"]?[$0]?["href"]?.value.string }
         let aliases = links.compactMap { try? Self.origin(of: $0) }
             .filter { $0 != origin && ($0.hasPrefix("https:") || origin.hasPrefix("http:")) }

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeywayOAuth
 
 /// Waits on loopback for the browser to come back from a sign-in (RFC 8252).
 struct RedirectListener: Sendable {
@@ -55,9 +56,7 @@ struct RedirectListener: Sendable {
 
     private static func query(of request: Bytes) -> [String: String] {
         let words = request.split(separator: UInt8(ascii: " "), maxSplits: 2)
-        let target = words.dropFirst().first.map { String(decoding: $0, as: UTF8.self) } ?? ""
-        let items = URLComponents(string: target.replacing("+", with: "%20"))?.queryItems ?? []
-        return Dictionary(items.map { ($0.name, $0.value ?? "") }) { first, _ in first }
+        return words.dropFirst().first.map { String(decoding: $0, as: UTF8.self).queryParameters } ?? [:]
     }
 
     private static func page(isOurs: Bool) -> Bytes {

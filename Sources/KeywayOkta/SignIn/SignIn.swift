@@ -1,11 +1,12 @@
 import FoundationEssentials
 import KeywayHTTP
+import KeywayOAuth
 
 /// Gets a `manage` token by having the user sign in with a browser. It asks for no refresh token.
 package struct SignIn: Sendable {
     static let deviceGrant = "urn:ietf:params:oauth:grant-type:device_code"
     private static let tooLate = KeywayError(.timedOut, "the sign-in was not finished in time", remedy: "start again")
-    private static let scope = "openid \(Scope.manage)"
+    private static let scopes = ["openid", Scope.manage]
 
     private let client: OrgClient
     private let org: Org
@@ -18,21 +19,16 @@ package struct SignIn: Sendable {
         _ authenticator: PushAuthenticator, config: DeviceAuthenticatorConfig, server: String?,
         within patience: Duration?
     ) async throws {
-        if let server, !Org.isServerID(server) {
-            throw KeywayError(
-                .invalidInput, "\(server.quoted) is not an authorization server's id",
-                remedy: "give the part after /oauth2/ in its issuer, such as default")
-        }
         client = authenticator.installation.client
         org = try await client.org(at: config.orgURL.absoluteString)
         clientID = config.oidcClientId
         deadline = .now + (patience ?? .seconds(600))
-        endpoints = "\(org.origin)/oauth2\(server.map { "/\($0)" } ?? "")/v1"
+        endpoints = try org.oauthBase(server: server) + "/v1"
     }
 
     /// RFC 8628. `show` gets the page to open, on any device, and the code that the page asks for or shows.
     package func byDeviceGrant(show: (_ url: String, _ code: String) -> Void) async throws -> AuthToken {
-        let form = [("client_id", clientID), ("scope", Self.scope)]
+        let form = [("client_id", clientID), ("scope", Self.scopes.joined(separator: " "))]
         let grant = try await client.post("\(endpoints)/device/authorize", form: form).read("device code") { reply in
             func seconds(_ name: String, else usual: Int) -> Duration {
                 .seconds(min(max(reply[name]?.value.lenientInt ?? usual, 1), 3600))
@@ -71,17 +67,11 @@ package struct SignIn: Sendable {
         -> AuthToken
     {
         let listener = try RedirectListener(redirectURI)
-        let (verifier, state) = (try Crypto.random(32).base64URL, try Crypto.random(16).base64URL)
-        var query = [
-            ("response_type", "code"), ("client_id", clientID), ("redirect_uri", redirectURI), ("scope", Self.scope),
-            ("state", state), ("code_challenge", try Crypto.sha256(Bytes(verifier.utf8)).base64URL),
-            ("code_challenge_method", "S256"),
-        ]
-        if afresh { query.append(("prompt", "login")) }
-        show("\(endpoints)/authorize?\(String(query: query))")
+        let request = try AuthorizationRequest(clientID: clientID, redirectURI: redirectURI, scopes: Self.scopes)
+        show("\(endpoints)/authorize".appending(query: request.query + (afresh ? [("prompt", "login")] : [])))
         let result = try await WorkerThread.run(deadline: deadline) { waiter in
             do {
-                return try listener.redirect(withState: state, waiter: waiter)
+                return try listener.redirect(withState: request.state, waiter: waiter)
             } catch let error as KeywayError where error.code == .timedOut {
                 throw Self.tooLate
             }
@@ -92,13 +82,10 @@ package struct SignIn: Sendable {
                 .oktaRefused, "the sign-in was refused (\(reason.quoted))",
                 remedy: "check that the user is assigned to the app, and that the app may ask for \(Scope.manage)")
         }
-        return try await redeem([
-            ("grant_type", "authorization_code"), ("code", code), ("code_verifier", verifier),
-            ("redirect_uri", redirectURI),
-        ])
+        return try await redeem([("grant_type", "authorization_code"), ("code", code)] + request.proof)
     }
 
-    private func redeem(_ grant: [(name: String, value: String)]) async throws -> AuthToken {
+    private func redeem(_ grant: Parameters) async throws -> AuthToken {
         let form = grant + [(name: "client_id", value: clientID)]
         return try await client.post("\(endpoints)/token", form: form).read("token", Oauth2Credential.init).token
     }

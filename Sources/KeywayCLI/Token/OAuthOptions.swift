@@ -1,0 +1,40 @@
+import FoundationEssentials
+import KeywayOAuth
+
+/// The options with which `journey login` and `okta login` go on to OAuth tokens.
+enum OAuthOption {
+    static let clientID = Option("client-id", "ID", "Get OAuth tokens for this public client")
+    static let redirectURI = Option(
+        "redirect-uri", "URI", "With --client-id: a redirect URI that the client has registered. Nothing listens there")
+    static let scope = Option("scope", "SCOPES", "With --client-id: the scopes to ask for, separated by spaces")
+    static let output = Option("output", "FILE", "Write the result to this file, with mode 0600, and print nothing")
+
+    static let all = [clientID, redirectURI, scope, output]
+}
+
+extension Invocation {
+    /// The client that the options name, if they name one. `extra` is the command's own option that needs a client.
+    func oauthClient(alsoNeededBy extra: Option) throws -> (id: String, redirectURI: String, scopes: [String]?)? {
+        guard let id = self[OAuthOption.clientID] else {
+            if let stray = [OAuthOption.redirectURI, OAuthOption.scope, extra].first(where: has) {
+                throw usageError("--\(stray.name) goes with --client-id")
+            }
+            return nil
+        }
+        guard let redirectURI = self[OAuthOption.redirectURI], URL(string: redirectURI)?.scheme != nil else {
+            throw usageError("--client-id needs --redirect-uri, with a whole URI that the client has registered")
+        }
+        let scopes = self[OAuthOption.scope]?.split { $0.isWhitespace || $0 == "," }.map(String.init)
+        guard !id.isEmpty, scopes?.isEmpty != true else { throw usageError("--client-id and --scope cannot be empty") }
+        return (id, redirectURI, scopes)
+    }
+
+    /// Prints the result of `signIn`, or writes it to `--output`. A file that cannot be written fails before the sign-in.
+    func deliverSecret(from signIn: () async throws -> JSONValue) async throws {
+        guard let path = self[OAuthOption.output], path != "-" else { return try output.result(await signIn().json()) }
+        // The lock is not held during the sign-in, which may wait minutes for the user while `token get` runs.
+        try await WorkerThread.run { try Replacement(of: path, waiter: $0).reserve() }
+        let contents = try await signIn().json().octets + [UInt8(ascii: "\n")]
+        try await WorkerThread.run { try Replacement(of: path, waiter: $0).commit(contents) }
+    }
+}

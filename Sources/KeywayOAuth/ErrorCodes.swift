@@ -1,0 +1,30 @@
+extension KeywayError.Code {
+    /// The authorization server said no. The message ends with its OAuth error, such as `invalid_grant`.
+    public static let oauthRefused = Self("oauthRefused", .refused)
+    /// The authorization server is failing, or limits the rate of requests. A later try may work.
+    public static let oauthUnavailable = Self("oauthUnavailable", .failure)
+    /// The reply is not what OAuth promises, so something else may have answered in the server's place.
+    public static let oauthBadReply = Self("oauthBadReply", .failure)
+    /// The reply points to another origin, or its `state` or ID token belongs to another sign-in. Nothing of it was used.
+    public static let untrustedReply = Self("untrustedReply", .refused)
+    /// The app needs the user's consent, which was not given.
+    public static let consentNeeded = Self("consentNeeded", .refused)
+    /// The access token has expired and cannot be refreshed.
+    public static let tokenExpired = Self("tokenExpired", .refused)
+    /// A token file cannot be written.
+    package static let tokenFileUnwritable = Self("tokenFileUnwritable", .failure)
+}
+
+package enum OAuthAdvice: Advice {
+    case giveConsent
+    case askForRefreshToken
+    case useTokenFile
+
+    package var text: String {
+        switch self {
+        case .giveConsent: "give consent, or ask an admin to let the app skip it"
+        case .askForRefreshToken: "sign in again; with the scope offline_access, Okta also gives a refresh token"
+        case .useTokenFile: "use the tokens of a sign-in that named an OAuth client"
+        }
+    }
+}

@@ -1,0 +1,117 @@
+import FoundationEssentials
+import KeywayHTTP
+
+/// A public OAuth client at one authorization server: it redeems grants, refreshes, reads user info and revokes.
+package struct OAuthClient: Sendable {
+    package let id: String
+    package let provider: Provider
+    private let transport: OAuthTransport
+
+    package init(id: String, provider: Provider, transport: OAuthTransport) {
+        self.id = id
+        self.provider = provider
+        self.transport = transport
+    }
+
+    /// The client that `token` was issued to. It stays on the issuer's origin.
+    package init(of token: Token, transport: OAuthTransport) async throws {
+        guard let origin = TrustedOrigins.origin(of: token.issuer) else {
+            throw KeywayError(.invalidInput, "the token file's issuer is not an https URL", remedy: "sign in again")
+        }
+        let url = token.issuer.dropLast(token.issuer.hasSuffix("/") ? 1 : 0) + Provider.discoveryPath
+        let provider = try await Provider(discoveredAt: String(url), within: TrustedOrigins(origin), using: transport)
+        self.init(id: token.clientId, provider: provider, transport: transport)
+    }
+
+    package func redeem(code: String, for request: AuthorizationRequest) async throws -> Token {
+        try await redeem([("grant_type", "authorization_code"), ("code", code)], for: request)
+    }
+
+    /// Exchanges `grant` for tokens, at `url` if the server named one, and checks the ID token's claims.
+    package func redeem(_ grant: Parameters, for request: AuthorizationRequest, at url: String? = nil) async throws
+        -> Token
+    {
+        let endpoint = try provider.origins.checked(url ?? provider.url(of: .token), name: "token endpoint")
+        let sent = Date()
+        let response = try await transport.post(endpoint, form: grant + request.proof + [("client_id", id)])
+        let reply = try response.oauthObject("token", hiding: grant.dropFirst().map(\.value))
+        guard let token = token(from: reply, over: [:], sent: sent) else { throw response.unexpected("token") }
+        if let text = token.idToken {
+            guard let idToken = IDToken(text) else { throw IDToken.refused("it is not a JWT that can be read") }
+            try idToken.check(for: self)
+            try idToken.check(nonce: request.nonce)
+        }
+        return token
+    }
+
+    /// Spends the refresh token of `old`, and gives `keep` the result before it returns.
+    ///
+    /// A server that rotates refresh tokens has retired the old one once it replies. So when the rest of a reply is
+    /// refused, `keep` still gets the old tokens with the new refresh token.
+    package func refresh(_ old: Token, keep: (Token) async throws -> Void) async throws -> Token {
+        guard let secret = old.refreshToken else { throw KeywayError.noRefreshToken }
+        let form = [("grant_type", "refresh_token"), ("refresh_token", secret), ("client_id", id)]
+        let sent = Date()
+        let response: HTTPResponse
+        do {
+            response = try await transport.post(provider.url(of: .token), form: form)
+        } catch let error as KeywayError where !error.wasNeverSent && error.code != .oauthBadReply {
+            throw KeywayError(
+                error.code, "\(error.message); the server may have replaced the refresh token",
+                remedy: "try again, and sign in anew if the server then refuses")
+        }
+        var reply = try response.oauthObject("token", hiding: [secret])
+        // An ID token that cannot be read cannot be checked, so the earlier one stays.
+        let idToken = reply["id_token"]?.string.flatMap(IDToken.init)
+        if idToken == nil { reply["id_token"] = nil }
+        let checked = Result {
+            guard let new = token(from: reply, over: old.document, sent: sent) else {
+                throw response.unexpected("token")
+            }
+            try idToken?.check(for: self)
+            if let earlier = old.idToken.flatMap(IDToken.init) { try idToken?.check(subjectOf: earlier) }
+            return new
+        }
+        let rotated = try reply["refresh_token"]?.tokenText.map(old.replacingRefreshToken)
+        if let kept = (try? checked.get()) ?? rotated { try await keep(kept) }
+        return try checked.get()
+    }
+
+    /// The user's claims, as a JSON object.
+    package func userinfo(_ token: Token) async throws -> JSONValue {
+        let response = try await transport.send(
+            "GET", provider.url(of: .userinfo), headers: ["Authorization": "Bearer \(token.accessToken)"])
+        let claims = try response.oauthObject("user info", hiding: [token.accessToken])
+        guard claims["sub"]?.string != nil else { throw response.unexpected("user info") }
+        return claims
+    }
+
+    /// Revokes the refresh token, which ends its access tokens too, or else the access token (RFC 7009).
+    package func revoke(_ token: Token) async throws {
+        let secret = token.refreshToken ?? token.accessToken
+        let response = try await transport.post(
+            provider.url(of: .revocation), form: [("client_id", id), ("token", secret)])
+        try response.requireSuccess("revocation", hiding: [secret])
+        // Ping answers `{}` and Okta nothing. A page with status 200 comes from something else.
+        guard response.body.isEmpty || response.object != nil else { throw response.unexpected("revocation") }
+    }
+
+    /// The members of `reply` laid over `earlier`, as a token file. Nil if the reply has no usable access token.
+    private func token(from reply: JSONValue, over earlier: JSONValue, sent: Date) -> Token? {
+        var document = earlier
+        for (name, value) in reply.members ?? [] where !value.isNull && value != "" { document[name] = value }
+        guard reply["access_token"]?.tokenText != nil,
+            let lifetime = document["expires_in"]?.lenientInt.flatMap(UInt32.init(exactly:))
+        else { return nil }
+        document["issuer"] = earlier["issuer"] ?? JSONValue(provider.issuer)
+        document["client_id"] = JSONValue(id)
+        document["expires_at"] = JSONValue(Int64(sent.timeIntervalSince1970) + Int64(lifetime))
+        return try? Token(document, name: "the reply")
+    }
+}
+
+extension KeywayError {
+    package static let noRefreshToken = KeywayError(
+        .tokenExpired, "the access token has expired, and there is no refresh token",
+        advice: OAuthAdvice.askForRefreshToken)
+}
