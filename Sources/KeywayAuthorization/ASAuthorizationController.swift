@@ -1,22 +1,23 @@
-/// Hears how a controller's requests ended. Exactly one method is called, on the main actor, so a program that blocks
-/// its main thread never hears; such a program should use ``AuthorizationController``.
+/// Is told how a controller's requests ended. Exactly one method is called, on the main actor.
+///
+/// A program that blocks its main thread gets no call, and should use ``AuthorizationController``.
 @MainActor
 public protocol ASAuthorizationControllerDelegate: AnyObject {
-    /// A request was served.
+    /// Called when an authenticator has served one of the requests.
     func authorizationController(
         controller: ASAuthorizationController, didCompleteWithAuthorization authorization: ASAuthorization)
 
-    /// None was. `error` is an ``ASAuthorizationError``.
+    /// Called when no request was served. `error` is an ``ASAuthorizationError``.
     func authorizationController(controller: ASAuthorizationController, didCompleteWithError error: any Error)
 }
 
 extension ASAuthorizationControllerDelegate {
-    /// Does nothing.
+    /// By default a delegate ignores success.
     public func authorizationController(
         controller: ASAuthorizationController, didCompleteWithAuthorization authorization: ASAuthorization
     ) {}
 
-    /// Does nothing.
+    /// By default a delegate ignores failure.
     public func authorizationController(controller: ASAuthorizationController, didCompleteWithError error: any Error) {}
 }
 
@@ -35,9 +36,9 @@ public protocol ASAuthorizationControllerPresentationContextProviding: AnyObject
 open class ASAuthorizationController {
     /// Changes how requests are performed.
     public struct RequestOptions: OptionSet, Sendable {
-        /// The flags.
+        /// The options as a bit mask.
         public let rawValue: UInt
-        /// Any flags.
+        /// The options that a bit mask stands for.
         public init(rawValue: UInt) { self.rawValue = rawValue }
 
         /// Shows no QR code: only what is attached to this machine is asked.
@@ -48,7 +49,7 @@ open class ASAuthorizationController {
     public let authorizationRequests: [ASAuthorizationRequest]
     /// Where keys and phones are looked for, and for how long. By default USB and NFC, with prompts on the terminal.
     public var keys = KeyAccess()
-    /// Hears the outcome.
+    /// The object that is told whether the requests succeeded.
     public weak var delegate: (any ASAuthorizationControllerDelegate)?
     /// If set, its prompts take the place of those in ``keys``.
     public weak var presentationContextProvider: (any ASAuthorizationControllerPresentationContextProviding)?

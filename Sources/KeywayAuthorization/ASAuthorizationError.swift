@@ -1,16 +1,17 @@
-import FoundationEssentials
+// CustomNSError is in full Foundation alone. The command line does not link this module, so it stays small.
+import Foundation
 
 // swift-format-ignore: AlwaysUseLowerCamelCase
 /// The domain of ``ASAuthorizationError``.
 public let ASAuthorizationErrorDomain = "com.apple.AuthenticationServices.AuthorizationError"
 
 /// Why a controller's requests failed: Apple's code, and beneath it Keyway's own error.
-public struct ASAuthorizationError: LocalizedError, CustomStringConvertible, Equatable {
-    /// Apple's codes. Those that say "never" exist so that a `switch` ports.
+public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringConvertible, Equatable {
+    /// Apple's error codes.
     public struct Code: RawRepresentable, Sendable, Hashable {
         /// Apple's number.
         public let rawValue: Int
-        /// Any number.
+        /// The code that has this number.
         public init(rawValue: Int) { self.rawValue = rawValue }
 
         /// A system call or a library failed.
@@ -27,13 +28,13 @@ public struct ASAuthorizationError: LocalizedError, CustomStringConvertible, Equ
         public static let notInteractive = Self(rawValue: 1005)
         /// The authenticator holds one of the excluded credentials.
         public static let matchedExcludedCredential = Self(rawValue: 1006)
-        /// Never.
+        /// Keyway never reports this code. It is declared so that a `switch` from iOS compiles.
         public static let credentialImport = Self(rawValue: 1007)
-        /// Never.
+        /// Keyway never reports this code. It is declared so that a `switch` from iOS compiles.
         public static let credentialExport = Self(rawValue: 1008)
-        /// Never.
+        /// Keyway never reports this code. It is declared so that a `switch` from iOS compiles.
         public static let preferSignInWithApple = Self(rawValue: 1009)
-        /// Never.
+        /// Keyway never reports this code. It is declared so that a `switch` from iOS compiles.
         public static let deviceNotConfiguredForPasskeyCreation = Self(rawValue: 1010)
 
         /// Lets `catch ASAuthorizationError.canceled` match.
@@ -59,10 +60,14 @@ public struct ASAuthorizationError: LocalizedError, CustomStringConvertible, Equ
             }
     }
 
-    /// ``ASAuthorizationErrorDomain``.
+    /// The domain that the error has as an `NSError`, which is ``ASAuthorizationErrorDomain``.
     public static var errorDomain: String { ASAuthorizationErrorDomain }
-    /// The number of ``code``.
+    /// The number of ``code``, which is also the error's `code` as an `NSError`.
     public var errorCode: Int { code.rawValue }
+    /// The cause and the underlying error, under the keys that `NSError` has for them.
+    public var errorUserInfo: [String: Any] {
+        [NSLocalizedDescriptionKey: underlyingError.message, NSUnderlyingErrorKey: underlyingError]
+    }
     /// The cause.
     public var errorDescription: String? { underlyingError.message }
     /// The remedy, where there is one.

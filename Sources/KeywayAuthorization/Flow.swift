@@ -1,5 +1,5 @@
 /// One run of a controller. Security-key requests and passkey requests go to different authenticators, so the two
-/// kinds race; requests of one kind would fight over the same key, so they take turns.
+/// kinds run side by side and the first result wins. Requests of one kind need the same key, so they run in order.
 struct Flow: Sendable {
     private let jobs: Result<[Job], any Error>
     private let keys: KeyAccess
@@ -38,7 +38,7 @@ struct Flow: Sendable {
                     let error = KeywayError(error)
                     if error.endsFlow { throw error }
                     failures.append(error)
-                    if !group.isEmpty, error.isNews {
+                    if !group.isEmpty, error.isWorthANotice {
                         keys.interaction.notify(InteractionEvent(.notice, "One authenticator cannot be used: \(error)"))
                     }
                 }
@@ -61,6 +61,8 @@ struct Flow: Sendable {
         throw failure
     }
 
+    /// Divides the sources into those of security keys and those of passkeys.
+    ///
     /// The fallback stands in for a security key, so passkey requests never get it.
     private func dividedAccess() async -> (forKeys: KeyAccess, forPasskeys: KeyAccess) {
         var (forKeys, forPasskeys) = (keys, keys)
@@ -90,15 +92,16 @@ struct Flow: Sendable {
 }
 
 extension KeywayError {
-    /// Whether it is the user's answer or the caller's mistake, which the other kind of authenticator cannot mend.
+    /// Whether the error ends both kinds of request: the user declined, or the caller made a mistake.
     fileprivate var endsFlow: Bool {
         [.declined, .alreadyRegistered, .invalidInput, .unsupportedOptions, .originRefused].contains(code)
     }
 
-    /// Whether the user, who may be waiting for this authenticator, should hear of it while the other kind goes on.
-    fileprivate var isNews: Bool { ![.notImmediatelyAvailable, .noKey, .cancelled].contains(code) }
+    /// Whether to tell the user of the error while the other kind of request goes on.
+    fileprivate var isWorthANotice: Bool { ![.notImmediatelyAvailable, .noKey, .cancelled].contains(code) }
 
-    /// What an authenticator said tells more than that nobody came, and that more than what was never on offer.
+    /// Ranks errors when every request has failed. An authenticator's own answer is reported before a timeout, and
+    /// that before a missing authenticator.
     fileprivate var relevance: Int {
         switch code {
         case .notImmediatelyAvailable: 0

@@ -27,7 +27,7 @@ struct Job: Sendable {
         case .crossOrigin: topOrigin = top
         case .sameOriginWithAncestors, nil: topOrigin = top == origin ? nil : top
         }
-        // Before any key is asked, even on behalf of another request.
+        // Checks the rp id now, so that no key is asked for any request if one of them is refused.
         _ = try origin.relyingPartyID(for: request.relyingPartyIdentifier)
     }
 

@@ -47,7 +47,7 @@ public struct ASAuthorizationPublicKeyCredentialPRFRegistrationInput: Sendable {
     /// Only enables the extension.
     public static let checkForSupport = Self(inputValues: nil)
 
-    /// Also derives at once where that is possible. A phone may; a security key does at the next sign-in.
+    /// Also derives at once where that is possible. A phone may, and so may a key that has hmac-secret-mc.
     public static func inputValues(_ inputValues: InputValues) -> Self { Self(inputValues: inputValues) }
 }
 

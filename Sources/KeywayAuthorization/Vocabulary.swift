@@ -2,16 +2,16 @@ import FoundationEssentials
 
 /// Whether a PIN or a fingerprint is wanted.
 public struct ASAuthorizationPublicKeyCredentialUserVerificationPreference: RawRepresentable, Sendable, Hashable {
-    /// WebAuthn's name for it.
+    /// The value as WebAuthn's JSON spells it.
     public let rawValue: String
-    /// Any value. One that Keyway does not know acts as ``preferred``.
+    /// Makes a preference from its WebAuthn spelling. One that Keyway does not know acts as ``preferred``.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// Fail without it.
+    /// The request fails unless the user is verified.
     public static let required = Self(rawValue: "required")
-    /// Use it where the authenticator has it.
+    /// The user is verified if the authenticator can do that.
     public static let preferred = Self(rawValue: "preferred")
-    /// Avoid it where the authenticator allows.
+    /// The user is verified only if the authenticator insists.
     public static let discouraged = Self(rawValue: "discouraged")
 
     var requirement: Requirement { Requirement(rawValue: rawValue) ?? .preferred }
@@ -19,16 +19,16 @@ public struct ASAuthorizationPublicKeyCredentialUserVerificationPreference: RawR
 
 /// Whether the key is to store the credential, so that it can sign in without a user name.
 public struct ASAuthorizationPublicKeyCredentialResidentKeyPreference: RawRepresentable, Sendable, Hashable {
-    /// WebAuthn's name for it.
+    /// The value as WebAuthn's JSON spells it.
     public let rawValue: String
-    /// Any value. One that Keyway does not know acts as ``discouraged``.
+    /// Makes a preference from its WebAuthn spelling. One that Keyway does not know acts as ``discouraged``.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// Fail if it cannot.
+    /// The request fails unless the key stores the credential.
     public static let required = Self(rawValue: "required")
-    /// Store it where the key can.
+    /// The key stores the credential if it can.
     public static let preferred = Self(rawValue: "preferred")
-    /// Leave the key's room for others.
+    /// The key does not store the credential, which saves its limited room.
     public static let discouraged = Self(rawValue: "discouraged")
 
     var requirement: Requirement { Requirement(rawValue: rawValue) ?? .discouraged }
@@ -41,9 +41,9 @@ public typealias ASAuthorizationPublicKeyCredentialAttestationKind = Attestation
 public struct ASCOSEAlgorithmIdentifier: RawRepresentable, Sendable, Hashable {
     /// The number in IANA's registry.
     public let rawValue: Int
-    /// Any algorithm.
+    /// The algorithm that has this COSE number.
     public init(rawValue: Int) { self.rawValue = rawValue }
-    /// Any algorithm.
+    /// The algorithm that has this COSE number.
     public init(_ rawValue: Int) { self.rawValue = rawValue }
 
     // swift-format-ignore: AlwaysUseLowerCamelCase
@@ -64,18 +64,18 @@ public struct ASAuthorizationPublicKeyCredentialParameters: Sendable, Hashable {
 public struct ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor: Sendable, Hashable {
     /// A way to reach a key.
     public struct Transport: RawRepresentable, Sendable, Hashable {
-        /// WebAuthn's name for it.
+        /// The value as WebAuthn's JSON spells it.
         public let rawValue: String
-        /// Any value.
+        /// Makes a transport from its WebAuthn spelling.
         public init(rawValue: String) { self.rawValue = rawValue }
 
-        /// USB.
+        /// The key is plugged into a USB port.
         public static let usb = Self(rawValue: "usb")
-        /// NFC.
+        /// The key is held on an NFC reader.
         public static let nfc = Self(rawValue: "nfc")
         /// Bluetooth LE. It may be listed, though Keyway reaches no key that way.
         public static let bluetooth = Self(rawValue: "ble")
-        /// All three.
+        /// USB, NFC and Bluetooth LE.
         public static let allSupported: [Self] = [.usb, .nfc, .bluetooth]
     }
 
@@ -120,9 +120,9 @@ public enum ASAuthorizationPublicKeyCredentialAttachment: Int, Sendable {
 public struct ASPublicKeyCredentialClientData: Sendable, Hashable {
     /// Whether the page is framed by another origin.
     public enum CrossOriginValue: Sendable {
-        /// It is, and ``ASPublicKeyCredentialClientData/topOrigin`` must say by which.
+        /// The page is framed by another origin, which ``ASPublicKeyCredentialClientData/topOrigin`` must name.
         case crossOrigin
-        /// It is not.
+        /// The page and all the frames around it have one origin.
         case sameOriginWithAncestors
     }
 

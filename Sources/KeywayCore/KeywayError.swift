@@ -10,13 +10,17 @@ public struct KeywayError: Error, Sendable, Equatable {
     public let remedy: String?
     /// The `DOMException` name that a browser would give, such as `NotAllowedError`.
     public package(set) var exceptionName: String?
+    /// The error that an app's own code threw, such as one of its prompts, if that is what caused this one.
+    public package(set) var underlyingError: (any Error)?
     /// The value behind ``remedy``, where a front end may want to word it differently.
     package private(set) var advice: (any Advice)?
     /// Facts for programs, as an object whose members `keyway --json` adds to the error.
     package var details: JSONValue?
 
+    /// An error to throw from a prompt, or to give to error handling under test.
+    ///
     /// Control characters are dropped from both texts, which may quote a server or a key.
-    package init(_ code: Code, _ message: String, remedy: String? = nil) {
+    public init(_ code: Code, _ message: String, remedy: String? = nil) {
         self.code = code
         self.message = message.printable
         self.remedy = remedy?.printable
@@ -33,6 +37,7 @@ public struct KeywayError: Error, Sendable, Equatable {
     package func reworded(_ message: String) -> KeywayError {
         var error = KeywayError(code, message, remedy: remedy)
         (error.exceptionName, error.advice, error.details) = (exceptionName, advice, details)
+        error.underlyingError = underlyingError
         return error
     }
 
@@ -46,7 +51,9 @@ public struct KeywayError: Error, Sendable, Equatable {
         switch error {
         case let error as KeywayError: self = error
         case is CancellationError: self = .cancelled
-        default: self.init(.system, "\(error)")
+        default:
+            self.init(.system, "\(error)")
+            underlyingError = error
         }
     }
 
