@@ -19,12 +19,18 @@ extension AuthenticatorSource {
     }
 
     /// The key in `file`, or with nil the one in the data folder. Nothing is opened or made until it is looked for.
-    package static func virtual(file: String?) -> AuthenticatorSource {
+    ///
+    /// `notice` is told if `file` had to be made, since a mistyped path would otherwise pass for a key that is empty.
+    package static func virtual(file: String?, notice: @escaping @Sendable (String) -> Void = { _ in })
+        -> AuthenticatorSource
+    {
         let opened = Locked<VirtualKey?>(nil)
         return AuthenticatorSource(scan: {
             let key = try await WorkerThread.run { _ in
                 try opened.withLock { opened in
-                    let key = try opened ?? file.map { try VirtualKey(file: $0) } ?? .inDataFolder()
+                    if let opened { return opened }
+                    let key = try file.map { try VirtualKey(file: $0) } ?? .inDataFolder()
+                    if let file, try key.isNew { notice("Made a new virtual key in \(file), since there was none.") }
                     opened = key
                     return key
                 }

@@ -108,3 +108,8 @@ public final class VirtualKey: Sendable {
             settings: try store.read { try $0.settings() })
     }
 }
+
+extension VirtualKey.Profile {
+    /// Whether a key with this profile can have a PIN.
+    package var takesPIN: Bool { supports("clientPin") }
+}

@@ -1,25 +1,34 @@
+import CArguments
 import Glibc
 import Keyway
 
-/// Runs one command as a wrapper should: signals go on to it, and only its end ends the wait.
+/// Runs one command as a wrapper should: signals are passed on to it, the wait lasts until it ends, and it is killed
+/// if this process is.
 enum ChildProcess {
+    /// Values for variables, as bytes. Nil removes a variable.
+    typealias EnvironmentChanges = [String: Bytes?]
+
     nonisolated(unsafe) private static var child: pid_t = 0
     /// A signal that came before there was a child to pass it to.
     nonisolated(unsafe) private static var early: sig_atomic_t = 0
 
-    /// The exit status, as a shell gives it. Throws `Errno` if the command cannot be started.
-    static func run(_ command: [String], environment: [String: String]) async throws -> Int32 {
+    /// Runs the last `count` words of this process's own command line, and returns the exit status as a shell gives it.
+    /// Throws `Errno` if the command cannot be started.
+    ///
+    /// Arguments and variables never pass through `String`, which would replace the bytes that are not UTF-8.
+    static func run(lastArguments count: Int, changing changes: EnvironmentChanges) async throws -> Int32 {
         forwardSignals()
         if Signals.received != nil { throw KeywayError.cancelled }
-        let pid = try spawn(command, environment: environment.map { "\($0)=\($1)" })
-        child = pid
-        if early != 0 { kill(pid, early) }
+        // One thread both starts the child and waits for it, because the child is killed when that thread ends.
         let status = try await WorkerThread.run { _ in
+            let pid = try start(Array(entries(of: keyway_argv()).suffix(count)), changing: changes)
+            child = pid
+            defer { child = 0 }
+            if early != 0 { kill(pid, early) }
             var status: Int32 = 0
             try Errno.check { waitpid(pid, &status, 0) }
             return status
         }
-        child = 0
         let fatalSignal = status & 0x7F
         return fatalSignal == 0 ? status >> 8 & 0xFF : 128 + fatalSignal
     }
@@ -46,20 +55,21 @@ enum ChildProcess {
         signal(SIGCHLD, SIG_DFL)
     }
 
-    private static func spawn(_ command: [String], environment: [String]) throws -> pid_t {
-        let (arguments, variables) = (command.map { strdup($0) }, environment.map { strdup($0) })
-        var (attributes, noSignals, pid) = (posix_spawnattr_t(), sigset_t(), pid_t())
-        posix_spawnattr_init(&attributes)
-        defer {
-            posix_spawnattr_destroy(&attributes)
-            for string in arguments + variables { free(string) }
+    private typealias CString = UnsafeMutablePointer<CChar>
+
+    private static func start(_ arguments: [CString?], changing changes: EnvironmentChanges) throws -> pid_t {
+        let inherited = entries(of: environ).filter { entry in
+            !changes.keys.contains { name in entry.map { strncmp($0, name + "=", name.utf8.count + 1) } == 0 }
         }
-        // Swift's threads block signals, which the child must not inherit.
-        sigemptyset(&noSignals)
-        posix_spawnattr_setsigmask(&attributes, &noSignals)
-        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK))
-        let failure = posix_spawnp(&pid, command.first ?? "", nil, &attributes, arguments + [nil], variables + [nil])
-        guard failure == 0 else { throw Errno(failure) }
-        return pid
+        let added = changes.compactMap { name, value in
+            value.map { strdup((Bytes("\(name)=".utf8) + $0 + [0]).map { CChar(truncatingIfNeeded: $0) }) }
+        }
+        defer { for entry in added { free(entry) } }
+        return try Errno.check { keyway_start_child(arguments + [nil], inherited + added + [nil]) }
+    }
+
+    /// The strings of a C array that ends with a null pointer.
+    private static func entries(of array: UnsafePointer<CString?>) -> [CString?] {
+        sequence(first: array) { $0 + 1 }.prefix { $0.pointee != nil }.map(\.pointee)
     }
 }

@@ -7,7 +7,8 @@ extension Command {
         name: "control", summary: "Play the user of a served key, or make the key fail",
         operands: ["ACTION", "[WORD]", "[VALUE]", "[on]", "[COMMAND]"], options: [controlOption],
         details: """
-            The user: plug; unplug; presence approve|deny|wait; touch, which ends a wait; finger match|mismatch.
+            The user: plug; unplug; presence approve|deny|wait; touch, which ends a wait; finger match|mismatch; \
+            account NAME|clear, which is the account to pick when several match.
             Time: clock SECONDS moves the key's clock on. Questions: status; log; log clear.
             Faults, each of which strikes once: fault error STATUS; fault delay SECONDS; fault unplug; fault \
             full-store; fault zero-counter; fault rewound-counter; fault bad-signature; fault no-presence; fault \

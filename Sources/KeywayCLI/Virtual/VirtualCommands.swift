@@ -16,11 +16,12 @@ extension Command {
         examples: ["keyway virtual create key.db", "keyway virtual create old.db --profile u2f --seed 1"]
     ) { invocation in
         let (file, new) = (try invocation.keyFile(), try await NewKey(invocation))
-        let key = try VirtualKey(file: file, profile: new.profile, pin: new.pin, seed: new.seed)
+        let key = try new.make(in: file)
         guard try key.isNew else {
             throw KeywayError(
                 .invalidInput, "\(file) already holds a virtual key", remedy: "remove it first, or choose another path")
         }
+        _ = new.pin(for: key, output: invocation.output)
         try invocation.output.result(
             ["device": JSONValue(key.description.device), "profile": JSONValue(key.profile.name)],
             lines: ["Made a key with the profile \(key.profile.name). Use it with --device \(key.description.device)"])
@@ -77,10 +78,11 @@ extension Command {
 }
 
 extension Invocation {
-    func keyFile() throws -> String {
-        guard let file = operands.first, !file.isEmpty, file != "-" else {
-            throw usageError("FILE must be the path of a key's file")
-        }
+    /// The first operand, as the path of a key's file.
+    func keyFile() throws -> String { try keyFile(operands.first ?? "") }
+
+    func keyFile(_ file: String) throws -> String {
+        guard !file.isEmpty, file != "-" else { throw usageError("FILE must be the path of a key's file") }
         return file
     }
 }

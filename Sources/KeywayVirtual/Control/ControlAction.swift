@@ -33,6 +33,10 @@ package struct ControlAction: Sendable {
         case "finger":
             let matches = try choice(arguments, of: "finger", ["match": true, "mismatch": false])
             return { $0.fingerMatches = matches }
+        case "account":
+            let name = arguments.joined(separator: " ")
+            guard !name.isEmpty else { throw mistake("account", takes: "an account's name, or clear", not: []) }
+            return { $0.controls.change { $0.pickedAccount = name == "clear" ? nil : name } }
         case "clock":
             let duration = try seconds(arguments, of: "clock")
             return { $0.advanceClock(by: duration) }
@@ -43,7 +47,7 @@ package struct ControlAction: Sendable {
             throw KeywayError(
                 .invalidInput,
                 words.isEmpty ? "no action is given" : "there is no action \(words.joined(separator: " ").quoted)",
-                remedy: "choose one of plug, unplug, touch, presence, finger, fault, clock, status, log")
+                remedy: "choose one of plug, unplug, touch, presence, finger, account, fault, clock, status, log")
         }
     }
 
@@ -111,13 +115,14 @@ package struct ControlAction: Sendable {
 extension VirtualKey {
     fileprivate var status: JSONValue {
         let counts = counts
-        return [
+        return .object([
             "profile": JSONValue(profile.name), "plugged": JSONValue(isPlugged),
             "presence": JSONValue(presence.rawValue),
             "fingerMatches": JSONValue(fingerMatches), "waitingForTouch": JSONValue(isWaitingForTouch),
             "pendingFaults": JSONValue(controls.inspect { $0.faults.count }), "touches": JSONValue(counts.touches),
             "fingers": JSONValue(counts.fingers), "pinChecks": JSONValue(counts.pinChecks),
-        ]
+            "account": controls.inspect { $0.pickedAccount }.map { JSONValue($0) },
+        ])
     }
 }
 

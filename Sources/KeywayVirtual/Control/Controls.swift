@@ -13,6 +13,8 @@ final class Controls: Sendable {
         var presence = VirtualKey.Presence.approve
         var hasUnusedTouch = false
         var fingerMatches = true
+        /// The account that the user picks when a client offers several.
+        var pickedAccount: String?
         var faults: [VirtualKey.Fault] = []
 
         var isTaken = false

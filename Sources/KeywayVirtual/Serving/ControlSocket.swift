@@ -1,7 +1,8 @@
 import Glibc
 
 /// The control socket's protocol: an action's words on a line, answered by a line of JSON that holds either `result`
-/// or `error` and `hint`. A connection may carry any number of them.
+/// or `error` and `hint`. A connection may carry any number of them. Words that hold white space are sent as a JSON
+/// array of strings instead.
 package enum ControlSocket {
     private static let longestRequest = 4096
     private static let longestReply = 16 << 20
@@ -11,7 +12,10 @@ package enum ControlSocket {
         let line: Bytes
         do {
             let connection = try Descriptor.unixSocket(at: path, connect)
-            try connection.send(Bytes("\(action.words.joined(separator: " "))\n".utf8), waiter: waiter)
+            guard request(of: action.words).count <= longestRequest else {
+                throw Limit.tooLarge("the action", limit: longestRequest)
+            }
+            try connection.send(request(of: action.words) + [UInt8(ascii: "\n")], waiter: waiter)
             var unread = Bytes()
             line = try readLine(from: connection, unread: &unread, limit: longestReply, waiter: waiter)
         } catch let failure as Errno {
@@ -31,16 +35,27 @@ package enum ControlSocket {
         var unread = Bytes()
         while true {
             let line = try readLine(from: connection, unread: &unread, limit: longestRequest, waiter: waiter)
-            let words = String(decoding: line, as: UTF8.self).split(whereSeparator: \.isWhitespace).map(String.init)
             let reply: JSONValue
             do {
-                reply = ["result": try perform(ControlAction(words))]
+                reply = ["result": try perform(ControlAction(words(in: line)))]
             } catch {
                 let error = KeywayError(error)
                 reply = .object(["error": JSONValue(error.message), "hint": error.remedy.map { JSONValue($0) }])
             }
             try connection.send(reply.encoded + [UInt8(ascii: "\n")], waiter: waiter)
         }
+    }
+
+    private static func request(of words: [String]) -> Bytes {
+        let needsJSON = words.contains { $0.contains(where: \.isWhitespace) }
+        return needsJSON ? JSONValue(words.map { JSONValue($0) }).encoded : Bytes(words.joined(separator: " ").utf8)
+    }
+
+    private static func words(in line: Bytes) throws -> [String] {
+        guard line.first == UInt8(ascii: "[") else {
+            return String(decoding: line, as: UTF8.self).split(whereSeparator: \.isWhitespace).map(String.init)
+        }
+        return try JSONField(JSONValue(parsing: line, name: "the action")).elements().map { try $0.string() }
     }
 
     private static func readLine(from connection: Descriptor, unread: inout Bytes, limit: Int, waiter: Waiter) throws

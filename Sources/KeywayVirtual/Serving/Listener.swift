@@ -4,13 +4,17 @@ import Glibc
 final class Listener: Sendable {
     private let socket: Descriptor
     private let path: String
-    private let inode: ino_t?
+    /// Tells this socket from another that has taken its path.
+    let inode: ino_t?
 
     /// Takes the place of a socket that a killed server left behind, and of nothing else.
-    init(path: String) throws {
+    ///
+    /// With `allowsLongPath`, the path may pass 107 bytes, and clients need ``Descriptor/unixSocket(atLongPath:_:)``.
+    init(path: String, allowsLongPath: Bool = false) throws {
         do {
             if Self.isStale(path) { unlink(path) }
-            let socket = try Descriptor.unixSocket(at: path, bind)
+            let socket =
+                try allowsLongPath ? Descriptor.unixSocket(atLongPath: path, bind) : .unixSocket(at: path, bind)
             // Nobody can connect before `listen`, so the socket is never open to others.
             try Errno.check { chmod(path, 0o600) }
             try Errno.check { listen(socket.raw, SOMAXCONN) }
@@ -41,7 +45,7 @@ final class Listener: Sendable {
         }
     }
 
-    private static func socketInode(at path: String) -> ino_t? {
+    static func socketInode(at path: String) -> ino_t? {
         var status = stat()
         return lstat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFSOCK ? status.st_ino : nil
     }
@@ -49,7 +53,7 @@ final class Listener: Sendable {
     private static func isStale(_ path: String) -> Bool {
         guard socketInode(at: path) != nil else { return false }
         do {
-            _ = try Descriptor.unixSocket(at: path, connect)
+            _ = try Descriptor.unixSocket(atLongPath: path, connect)
             return false
         } catch {
             return error.code == ECONNREFUSED
@@ -61,6 +65,22 @@ final class Listener: Sendable {
         case EADDRINUSE: "a file or another server is already there; choose another path"
         case ENAMETOOLONG: "a socket's path can have at most 107 bytes"
         default: "choose a path in a folder that you may write to"
+        }
+    }
+}
+
+extension Descriptor {
+    /// As `unixSocket(at:_:)`, but a path that is too long for a socket's address is reached through its open folder.
+    static func unixSocket(atLongPath path: String, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
+        throws(Errno) -> Descriptor
+    {
+        do {
+            return try unixSocket(at: path, call)
+        } catch {
+            guard error.code == ENAMETOOLONG, let slash = path.lastIndex(of: "/") else { throw error }
+            let folder = try Descriptor(open: String(path[...slash]), O_RDONLY | O_DIRECTORY)
+            defer { withExtendedLifetime(folder) {} }
+            return try unixSocket(at: "/proc/self/fd/\(folder.raw)\(path[slash...])", call)
         }
     }
 }

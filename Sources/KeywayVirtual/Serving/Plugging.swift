@@ -5,6 +5,8 @@ internal import KeywayStorage
 final class Plugging: Sendable {
     let key: VirtualKey
     let insertion: Int
+    /// That of the key's socket, if it has one.
+    let socketInode: ino_t?
     private let crew: Crew
     private let report: @Sendable (KeywayError) -> Void
 
@@ -18,10 +20,10 @@ final class Plugging: Sendable {
         throws
     {
         (self.key, self.insertion, self.report, crew) = (key, insertion, report, try Crew())
+        let listener = try ports.socket.map { try Listener(path: $0) }
+        socketInode = listener?.inode
         do {
-            if let path = ports.socket {
-                try crew.serve(Listener(path: path)) { try HIDInterface(SocketWire($0), self).run() }
-            }
+            if let listener { try crew.serve(listener) { try HIDInterface(SocketWire($0), self).run() } }
             if ports.usb {
                 let wire = try UHIDWire(name: key.description.name, waiter: waiter)
                 try crew.start(with: wire) { try HIDInterface($0, self).run() }

@@ -26,7 +26,7 @@ package final class VirtualKeyServer: Sendable {
         _ = try key.store
         (self.key, self.ports, self.report, crew) = (key, ports, report, try Crew())
         do {
-            let control = try ports.control.map(Listener.init)
+            let control = try ports.control.map { try Listener(path: $0) }
             try followPlug()
             try crew.start(with: key.controls.watch()) { watch in
                 while true {
@@ -35,6 +35,7 @@ package final class VirtualKeyServer: Sendable {
                     try self.crew.waiter.wait(for: watch.descriptor)
                 }
             }
+            if let socket = ports.socket { serveState(beside: socket) }
             if let control {
                 try crew.serve(control) { try ControlSocket.serve($0, waiter: self.crew.waiter, self.perform) }
             }
@@ -48,6 +49,20 @@ package final class VirtualKeyServer: Sendable {
     package func stop() {
         crew.stop()
         plugging.withLock { $0.take()?.end() }
+    }
+
+    /// Tells clients that `socket` is a virtual key's. The key works without this, so a failure is only reported.
+    private func serveState(beside socket: String) {
+        do {
+            let listener = try Listener(path: VirtualKeyState.path(beside: socket), allowsLongPath: true)
+            try crew.serve(listener) { connection in
+                // The path is free while the key is unplugged, so another program may have taken it.
+                let ownsPath = self.plugging.withLock { $0?.socketInode == Listener.socketInode(at: socket) }
+                if ownsPath { try connection.send(VirtualKeyState(self.key).json.encoded, waiter: self.crew.waiter) }
+            }
+        } catch {
+            report(KeywayError(error))
+        }
     }
 
     /// Answers only when the action has taken effect at every port.
