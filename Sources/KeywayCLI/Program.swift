@@ -29,13 +29,16 @@ enum Program {
         ],
         subcommands: Array(groups.joined()))
 
-    /// It ends with `_exit`: `exit` would have OpenSSL free its tables while other threads may still use them.
-    /// No output is buffered.
+    /// Ends with `_exit`, because `exit` would have OpenSSL free its tables while other threads may still use them.
+    /// No output is buffered, so none is lost.
     static func main() async {
         let arguments = Array(commandLine.dropFirst())
-        let output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
+        // Used for the error, which may be that the arguments cannot be parsed.
+        let output = Output(isJSON: arguments.prefix { $0 != Bytes("--".utf8) }.contains(Bytes("--json".utf8)))
         do {
             let invocation = try Invocation(arguments, table: table)
+            if invocation.has(.verbose) { Trace.start(invocation.output.trace) }
+            // The command starts only once a signal can cancel it.
             let (started, start) = AsyncStream<Void>.makeStream()
             let task = Task.detached {
                 for await _ in started {}
@@ -51,7 +54,7 @@ enum Program {
             let failure = KeywayError(error)
             // Ctrl-C at a PIN prompt may get here before its signal does.
             if let signal = Signals.received ?? (failure.code == .cancelled ? SIGINT : nil) {
-                output.fail(KeywayError(.cancelled, "interrupted"))
+                output.fail(failure.asInterruption)
                 _exit(128 + signal)
             }
             output.fail(failure)
@@ -59,9 +62,9 @@ enum Program {
         }
     }
 
-    private static var commandLine: [String] {
+    private static var commandLine: [Bytes] {
         sequence(first: keyway_argv()) { $0 + 1 }.prefix { $0.pointee != nil }
-            .compactMap { $0.pointee.map { String(cString: $0) } }
+            .compactMap { $0.pointee.map { Bytes(UnsafeRawBufferPointer(start: $0, count: strlen($0))) } }
     }
 
     private static func run(_ invocation: Invocation) async throws {
@@ -75,5 +78,15 @@ enum Program {
             throw invocation.usageError("name a command: \(command.subcommands.map(\.name).joined(separator: ", "))")
         }
         try await action(invocation)
+    }
+}
+
+extension KeywayError {
+    /// The error to show after a signal. It keeps whatever the failure says beyond "cancelled", such as that the server
+    /// may have acted.
+    fileprivate var asInterruption: KeywayError {
+        guard code == .cancelled else { return KeywayError(.cancelled, "interrupted: \(message)", remedy: hint) }
+        let word = Self.cancelled.message
+        return message.hasPrefix(word) ? reworded("interrupted" + message.dropFirst(word.count)) : self
     }
 }

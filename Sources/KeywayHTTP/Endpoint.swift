@@ -4,6 +4,8 @@ import FoundationEssentials
 struct Endpoint: Sendable, CustomStringConvertible {
     let url: String
     let isLoopback: Bool
+    /// The path for a trace, without parameters such as `;jsessionid=…`.
+    let path: String
     /// Scheme, host and port: all that an error may show, since a path or a query can hold a secret.
     let description: String
 
@@ -21,6 +23,7 @@ struct Endpoint: Sendable, CustomStringConvertible {
                 .urlRefused, "the server's address holds a user name", remedy: "leave out the part before the @")
         }
         self.url = text
+        path = String(parts.percentEncodedPath.prefix { $0 != ";" })
         isLoopback = Self.isLoopback(host)
         description = "\(scheme)://\(host)\(parts.port.map { ":\($0)" } ?? "")"
         guard scheme == "https" || isLoopback else {

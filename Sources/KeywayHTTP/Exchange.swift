@@ -4,8 +4,10 @@ import FoundationEssentials
 /// One request and its answer, on a blocking thread.
 final class Exchange {
     private static let headerLimit = 256 << 10
+    private static let mayHaveActed = "the server may have acted on the request; check before you repeat it"
 
     private let transfer: Transfer
+    private let bodyLimit: Int
     private let mayResend: Bool
     private var wasSent = false
     private var overflow: String?
@@ -13,7 +15,8 @@ final class Exchange {
     private var headers: [(name: String, value: String)] = []
     private var body = Data()
 
-    init(_ request: HTTPRequest, over transfer: Transfer, cookies: [String]) throws {
+    init(_ request: HTTPRequest, over transfer: Transfer, cookies: [String], bodyLimit: Int) throws {
+        self.bodyLimit = bodyLimit
         self.transfer = transfer
         mayResend = request.isSafe
         for line in try request.headerLines() + ["Expect:"] { try transfer.add(header: line) }
@@ -47,6 +50,9 @@ final class Exchange {
             result = try transfer.run(waiter)
         } catch let error as KeywayError where error.code == .timedOut {
             result = Int32(CURLE_OPERATION_TIMEDOUT)
+        } catch let error as KeywayError where error.code == .cancelled && wasSent && !mayResend {
+            throw KeywayError(
+                .cancelled, "cancelled after a request was sent to \(transfer.endpoint)", remedy: Self.mayHaveActed)
         }
         guard result == CURLE_OK else { throw failure(result) }
         return HTTPResponse(status: transfer.info(CURLINFO_RESPONSE_CODE, default: 0), headers: headers, body: body)
@@ -58,7 +64,7 @@ final class Exchange {
         if let overflow {
             return KeywayError(.responseTooLarge, "the answer from \(server) is larger than the limit of \(overflow)")
         }
-        let remedy = mayResend ? "try again" : "the server may have acted on the request; check before you repeat it"
+        let remedy = mayResend ? "try again" : Self.mayHaveActed
         return result == CURLE_OPERATION_TIMEDOUT
             ? KeywayError(.serverTimedOut, "\(server) did not answer in time", remedy: remedy)
             : KeywayError(.connectionLost, "the connection to \(server) was lost before it answered", remedy: remedy)
@@ -107,8 +113,8 @@ final class Exchange {
     }
 
     private func take(body bytes: UnsafeRawBufferPointer) -> Bool {
-        guard body.count + bytes.count <= Limit.httpBodyBytes else {
-            overflow = "\(Limit.httpBodyBytes >> 20) MiB"
+        guard body.count + bytes.count <= bodyLimit else {
+            overflow = "\(bodyLimit >> 20) MiB"
             return false
         }
         body.append(contentsOf: bytes)

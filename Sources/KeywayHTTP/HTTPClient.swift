@@ -10,7 +10,7 @@ public final class HTTPClient: Sendable {
     private static let idleLimit = 4
 
     let extraRoots: Bytes?
-    private let timeout: Duration
+    let timeout: Duration
     private let cookies = Locked<[String]>([])
     private let idle = Locked<[(server: String, channel: Channel)]>([])
 
@@ -31,21 +31,39 @@ public final class HTTPClient: Sendable {
 
     /// Sends a request and gives the answer, whatever its status. Cancelling the task ends it at once.
     public func send(_ request: HTTPRequest) async throws -> HTTPResponse {
+        try await send(request, bodyLimit: Limit.httpBodyBytes, deadline: .now + timeout)
+    }
+
+    func send(_ request: HTTPRequest, bodyLimit: Int, deadline: ContinuousClock.Instant) async throws -> HTTPResponse {
         let endpoint = try Endpoint(request.url)
-        return try await WorkerThread.run(deadline: .now + timeout) { [self] waiter in
-            let channel = try idleChannel(to: endpoint) ?? Channel()
-            let response = try exchange(request, with: endpoint, on: channel, waiter)
-            idle.withLock { $0 = $0.suffix(Self.idleLimit - 1) + [(endpoint.description, channel)] }
+        let start = ContinuousClock.now
+        func trace(_ outcome: String) {
+            let milliseconds = Int((.now - start) / .milliseconds(1))
+            Trace.log("http: \(request.method) \(endpoint)\(endpoint.path): \(outcome) in \(milliseconds) ms")
+        }
+        do {
+            let response = try await WorkerThread.run(deadline: deadline) { [self] waiter in
+                let channel = try idleChannel(to: endpoint) ?? Channel()
+                let response = try exchange(request, with: endpoint, on: channel, bodyLimit: bodyLimit, waiter)
+                idle.withLock { $0 = $0.suffix(Self.idleLimit - 1) + [(endpoint.description, channel)] }
+                return response
+            }
+            trace(String(response.status))
             return response
+        } catch {
+            trace("failed (\(KeywayError(error).code))")
+            throw error
         }
     }
 
-    private func exchange(_ request: HTTPRequest, with endpoint: Endpoint, on channel: Channel, _ waiter: Waiter)
+    private func exchange(
+        _ request: HTTPRequest, with endpoint: Endpoint, on channel: Channel, bodyLimit: Int, _ waiter: Waiter
+    )
         throws -> HTTPResponse
     {
         let before = cookies.value
         let transfer = try Transfer(to: endpoint, on: channel, extraRoots: extraRoots)
-        let exchange = try Exchange(request, over: transfer, cookies: before)
+        let exchange = try Exchange(request, over: transfer, cookies: before, bodyLimit: bodyLimit)
         let response = try exchange.run(waiter)
         // Only the changes are applied, since other requests may have made their own meanwhile.
         let after = exchange.cookies

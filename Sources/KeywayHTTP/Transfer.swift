@@ -105,7 +105,7 @@ final class Transfer {
         case CURLE_PEER_FAILED_VERIFICATION:
             return KeywayError(
                 .untrustedCertificate, "the certificate of \(endpoint) is not trusted: \(String(cString: detail))",
-                remedy: "check the address; if the server has a private CA, name its certificate with --ca-file")
+                advice: HTTPAdvice.trustPrivateCA)
         case CURLE_COULDNT_RESOLVE_HOST: reason = "its name is not known"
         case CURLE_COULDNT_RESOLVE_PROXY: reason = "the proxy's name is not known"
         case CURLE_OPERATION_TIMEDOUT: reason = "no answer came in time"

@@ -8,7 +8,7 @@ private let quickFlags = [.quickChallenge, .quickVerification, allowed]
 extension Command {
     static let assert = Command(
         name: "assert", summary: "Sign a server's request options", operands: ["[FILE]"],
-        options: [.ceremonyOrigin, .account, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
+        options: [.ceremonyOrigin, .topOrigin, .account, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
         details: "Prints AuthenticationResponseJSON, ready to be posted back. Where the key holds several accounts for "
             + "the site it asks which; with no terminal it lists them for --account and exits with 2.",
         examples: [
@@ -18,6 +18,8 @@ extension Command {
     ) { invocation in
         let site = try invocation.quickSite(flags: quickFlags)
         let origin = try invocation.ceremonyOrigin(quickSite: site)
+        let topOrigin = try invocation.topOrigin()
+        try invocation.output.requireOpen()
         let options =
             if let site {
                 RequestOptions(
@@ -27,7 +29,8 @@ extension Command {
             } else {
                 try RequestOptions(await Input.json(invocation.operands.first))
             }
-        let assertion = try await WebAuthnClient(origin: origin, keys: invocation.keyAccess()).assert(options)
+        let assertion = try await WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: invocation.keyAccess())
+            .assert(options)
         try invocation.print(credential: assertion.json(), madeBy: assertion.authenticator)
     }
 }

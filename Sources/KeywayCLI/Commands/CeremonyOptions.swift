@@ -4,6 +4,8 @@ import Keyway
 extension Option {
     static let ceremonyOrigin = Option(
         "origin", "URL", "Where the options came from, such as https://example.com", environment: "KEYWAY_ORIGIN")
+    static let topOrigin = Option(
+        "top-origin", "URL", "Act as a frame inside this other site: the client data gets crossOrigin and topOrigin")
     static let quickSite = Option(
         "rp", "ID", "Read no options, and make some for this rp id. The origin is then https://ID")
     static let quickChallenge = Option("challenge", "BASE64", "With --rp: the challenge, instead of a random one")
@@ -26,6 +28,8 @@ extension Invocation {
     func ceremonyOrigin(quickSite: String?) throws -> Origin {
         try Origin(self[.ceremonyOrigin] ?? quickSite.map { "https://" + $0 } ?? required(.ceremonyOrigin))
     }
+
+    func topOrigin() throws -> Origin? { try self[.topOrigin].map(Origin.init(topLevel:)) }
 
     func quickChallenge() throws -> Data { try (base64(.quickChallenge) ?? Crypto.random(32)).data }
 

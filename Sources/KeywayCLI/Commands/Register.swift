@@ -13,7 +13,7 @@ private let quickFlags = [user, .quickChallenge, discoverable, .quickVerificatio
 extension Command {
     static let register = Command(
         name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
-        options: [.ceremonyOrigin, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
+        options: [.ceremonyOrigin, .topOrigin, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
         details: "Prints RegistrationResponseJSON, ready to be posted back. Options are read as servers send them, "
             + "wrapped or not.",
         examples: [
@@ -23,13 +23,16 @@ extension Command {
     ) { invocation in
         let site = try invocation.quickSite(flags: quickFlags)
         let origin = try invocation.ceremonyOrigin(quickSite: site)
+        let topOrigin = try invocation.topOrigin()
+        try invocation.output.requireOpen()
         let options =
             if let site {
                 try await madeUpOptions(for: site, invocation)
             } else {
                 try CreationOptions(await Input.json(invocation.operands.first))
             }
-        let credential = try await WebAuthnClient(origin: origin, keys: invocation.keyAccess()).register(options)
+        let credential = try await WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: invocation.keyAccess())
+            .register(options)
         try invocation.print(credential: credential.json(), madeBy: credential.authenticator)
     }
 }

@@ -15,6 +15,7 @@ struct CommandLineInteraction: UserInteraction, AccountNaming {
         script = pin.map { ScriptedInteraction(pin: $0) }
     }
 
+    var hasStoredPIN: Bool { script != nil }
     var isInteractive: Bool { terminal.isInteractive }
 
     func notify(_ event: InteractionEvent) {
@@ -22,7 +23,8 @@ struct CommandLineInteraction: UserInteraction, AccountNaming {
         // A script's PIN gets no second try, so the error that follows says it all.
         if event.kind == .wrongPIN, script != nil, !output.isJSON { return }
         let suffix = event.kind == .fallback ? fallback.map { " (\($0))" } : nil
-        output.event(
+        let show = [.notice, .fallback].contains(event.kind) && event.qrCode == nil ? output.event : output.prompt
+        show(
             event.kind.rawValue, suffix.map { event.message.dropLast() + $0 + "." } ?? event.message,
             [
                 "rpId": event.relyingPartyID.map { JSONValue($0) },

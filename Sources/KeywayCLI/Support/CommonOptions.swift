@@ -1,7 +1,10 @@
 import KeywayVirtual
 
 extension Option {
-    static let help = Option("help", "Show this help")
+    static let help = Option("help", letter: "h", "Show this help")
+    static let verbose = Option(
+        "verbose", letter: "v", "Show what is read, found and sent, on standard error. It never shows a secret")
+    static let quiet = Option("quiet", letter: "q", "Show only errors and prompts on standard error")
     static let json = Option("json", "Print results as JSON, and events and errors as JSON lines on standard error")
     static let yes = Option("yes", "Confirm without being asked")
     static let device = Option(
@@ -16,6 +19,8 @@ extension Option {
         "account", "NAME", "The account to use where there are several: its name, display name or user id")
     static let caFile = Option("ca-file", "FILE", "More trust roots for HTTPS, in PEM")
 
+    /// What every command accepts.
+    static let everywhere: [Option] = [.json, .verbose, .quiet, .help]
     /// What every command that uses a key accepts.
     static let keyOptions: [Option] = [.device, .fallback, SecretOption.pin.option, .timeout]
 }

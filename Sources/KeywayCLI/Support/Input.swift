@@ -1,3 +1,4 @@
+import CArguments
 import FoundationEssentials
 import Glibc
 import Keyway
@@ -29,12 +30,15 @@ enum Input {
         try JSONValue(parsing: await data(path).octets, name: name(of: path))
     }
 
-    /// The one line of a PIN or token file, without its line end. Spaces stay, since a PIN may have them.
+    /// The one line of a PIN or token file, without its line end. Blank lines are skipped, but spaces on that
+    /// line stay, since a PIN may have them.
     static func secret(_ path: String) async throws -> String {
         let text = String(fileContents: try await data(path).octets)
         // A token may come in the JSON that a sign-in printed, which jq spreads over several lines.
         let isDocument = text?.trimmed.hasPrefix("{") == true && text?.trimmed.hasSuffix("}") == true
-        let lines = (isDocument ? text?.filter { !$0.isNewline } : text)?.split(whereSeparator: \.isNewline)
+        var lines = (isDocument ? text?.filter { !$0.isNewline } : text)?.split(whereSeparator: \.isNewline)
+        // A PIN may consist of spaces, so a file's only line always counts.
+        if lines?.count != 1 { lines?.removeAll { $0.allSatisfy(\.isWhitespace) } }
         guard let lines, let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
             let fault = lines?.isEmpty == true ? "is empty" : "is not one line of text"
             throw KeywayError(
@@ -54,6 +58,10 @@ enum Input {
     private static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }
 
     private static func claimStandardInput() throws {
+        guard !keyway_was_closed(STDIN_FILENO) else {
+            throw KeywayError(
+                .invalidInput, "cannot read standard input: it is closed", remedy: "name a file, or pipe one in")
+        }
         try hasReadStandardInput.withLock { hasRead in
             if hasRead {
                 throw KeywayError(.usage, "standard input is named twice", remedy: "put one of the two in a file")
@@ -77,7 +85,7 @@ struct SecretOption: Sendable {
 
 extension Invocation {
     func secret(_ source: SecretOption) async throws -> String? {
-        guard let path = self[source.option] else { return environmentValue(source.variable) }
+        guard let path = self[source.option] else { return try environmentText(source.variable) }
         return try await Input.secret(path)
     }
 }

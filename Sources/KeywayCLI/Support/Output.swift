@@ -1,3 +1,4 @@
+import CArguments
 import FoundationEssentials
 import Glibc
 import Keyway
@@ -5,9 +6,18 @@ import Keyway
 /// Results go to standard output, and everything else to standard error: for people, or as JSON lines.
 struct Output: Sendable {
     let isJSON: Bool
+    var isQuiet = false
 
-    /// A result that is the same with and without `--json`.
+    /// Throws if standard output is closed. Call it before an action whose result cannot be had a second time.
+    func requireOpen() throws {
+        guard keyway_was_closed(STDOUT_FILENO) else { return }
+        throw KeywayError(
+            .system, "cannot write the result: standard output is closed", remedy: "redirect it to a file or a pipe")
+    }
+
+    /// A result that is the same with and without `--json`. It is written as it is, so it must be safe for a terminal.
     func result(_ text: String) throws {
+        try requireOpen()
         var rest = Bytes((text + "\n").utf8)[...]
         while !rest.isEmpty {
             do {
@@ -20,12 +30,13 @@ struct Output: Sendable {
         }
     }
 
-    func result(_ json: Data) throws { try result(String(decoding: json, as: UTF8.self)) }
+    /// A result that is always JSON.
+    func result(_ json: Data) throws { try result(String(decoding: json, as: UTF8.self).printableJSON) }
 
     /// A result as `json`, or as `lines` for people.
     func result(_ json: JSONValue, lines: [String]) throws {
         guard isJSON || !lines.isEmpty else { return }
-        try result(isJSON ? json.description : lines.map(\.printable).joined(separator: "\n"))
+        try result(isJSON ? json.description.printableJSON : lines.map(\.printableLine).joined(separator: "\n"))
     }
 
     /// A result as `json`, or in aligned columns, without the rows that have a nil.
@@ -37,33 +48,50 @@ struct Output: Sendable {
         try result(json, lines: cells.map { zip($0, widths).map { $0.padded(to: $1 + 2) }.joined().trimmed })
     }
 
-    /// Something for standard error. With `--json` it is `{"event": name, "message": message}` and `members`.
+    /// News for standard error, which `--quiet` leaves out. With `--json` it is `{"event": name, "message": message}`
+    /// and `members`.
     func event(_ name: String, _ message: String, _ members: KeyValuePairs<String, JSONValue?> = [:]) {
-        guard isJSON else { return writeToStandardError(message.printable) }
-        var line: JSONValue = ["event": JSONValue(name), "message": JSONValue(message)]
-        for (name, value) in members { line[name] = value }
-        writeToStandardError(line.description)
+        if !isQuiet { prompt(name, message, members) }
     }
 
-    func warn(_ message: String) { event("warning", isJSON ? message : "keyway: warning: " + message) }
+    /// An event that `--quiet` keeps, because the user must act on it or cannot see it again.
+    func prompt(_ name: String, _ message: String, _ members: KeyValuePairs<String, JSONValue?> = [:]) {
+        guard isJSON else { return writeToStandardError(message.printableLine) }
+        writeEvent(name, message, JSONValue.object(members).members ?? [])
+    }
+
+    func warn(_ message: String) { if !isQuiet { report("warning", message) } }
+
+    /// A line of `--verbose`.
+    @Sendable func trace(_ message: String) { report("trace", message) }
 
     func fail(_ error: KeywayError) {
         guard isJSON else {
-            writeToStandardError(
-                "keyway: error: " + error.message + (error.hint.map { "\nkeyway: hint: " + $0 } ?? ""))
+            report("error", error.message)
+            if let hint = error.hint { report("hint", hint) }
             return
         }
-        event(
-            "error", error.message,
-            [
-                "code": JSONValue(error.code.rawValue), "hint": error.hint.map { JSONValue($0) },
-                "exception": error.exceptionName.map { JSONValue($0) },
-            ])
+        let members = JSONValue.object([
+            "code": JSONValue(error.code.rawValue), "hint": error.hint.map { JSONValue($0) },
+            "exception": error.exceptionName.map { JSONValue($0) },
+        ])
+        writeEvent("error", error.message, (members.members ?? []) + (error.details?.members ?? []))
+    }
+
+    /// One of Keyway's own lines, such as `keyway: warning: …`. No other line starts with `keyway:`.
+    private func report(_ kind: String, _ message: String) {
+        isJSON ? writeEvent(kind, message, []) : writeToStandardError("keyway: \(kind): \(message.printable)")
+    }
+
+    private func writeEvent(_ name: String, _ message: String, _ members: [JSONValue.Member]) {
+        var line: JSONValue = ["event": JSONValue(name), "message": JSONValue(message)]
+        for (name, value) in members { line[name] = value }
+        writeToStandardError(line.description.printableJSON)
     }
 }
 
 extension Invocation {
-    var output: Output { Output(isJSON: has(.json)) }
+    var output: Output { Output(isJSON: has(.json), isQuiet: has(.quiet)) }
 
     /// Lets a destructive command go on only with `--yes` or a yes at the terminal. `loss` is a sentence.
     func confirm(_ loss: String) async throws {
@@ -72,7 +100,7 @@ extension Invocation {
             throw KeywayError(
                 .usage, "not confirmed, and there is no terminal to ask on. \(loss)", remedy: "add --yes to go ahead")
         }
-        terminal.write(loss.printable + "\n")
+        terminal.write(loss.printableLine + "\n")
         guard try await terminal.confirm("Go ahead?") else {
             throw KeywayError(.declined, "not confirmed; nothing was changed")
         }

@@ -11,7 +11,7 @@ enum Signals {
     /// The signal that cancelled the command, if one did.
     static var received: Int32? { first == 0 ? nil : first }
 
-    /// Handlers, unlike masks and ignored signals, are not passed on to a child.
+    /// Calls `onInterrupt` on the first signal. It uses handlers, since a child would inherit a mask or an ignored signal.
     static func install(onInterrupt: @escaping @Sendable () -> Void) throws {
         let (wakeup, thread) = (try Wakeup(), try WorkerThread())
         event = wakeup.descriptor
@@ -26,7 +26,7 @@ enum Signals {
                 Signals.first = number
                 eventfd_write(Signals.event, 1)
             }
-            // nohup means it.
+            // Keep SIGHUP ignored if the parent ignored it (nohup).
             if number == SIGHUP, unsafeBitCast(previous, to: Int.self) == 1 { signal(number, SIG_IGN) }
         }
     }

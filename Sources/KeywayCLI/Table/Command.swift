@@ -18,7 +18,7 @@ struct Command: Sendable {
     /// Nil for a command that only groups others.
     var run: Action?
 
-    var acceptedOptions: [Option] { options + [.json, .help] }
+    var acceptedOptions: [Option] { options + Option.everywhere }
 
     /// This command and all below it, each with the words that name it.
     func tree(under parents: [String] = []) -> [(path: [String], command: Command)] {
@@ -37,6 +37,8 @@ struct Option: Sendable {
     /// The values that it takes, if they can be listed.
     var choices: [String] = []
     var isRepeatable = false
+    /// The letter of its short form, such as `v` for `-v`.
+    var letter: Character?
 
     init(
         _ name: String, _ value: String? = nil, _ help: String, environment: String? = nil, choices: [String] = [],
@@ -53,6 +55,12 @@ struct Option: Sendable {
     /// A switch.
     init(_ name: String, _ help: String) { self.init(name, nil, help) }
 
+    /// A switch that has a short form.
+    init(_ name: String, letter: Character, _ help: String) {
+        self.init(name, help)
+        self.letter = letter
+    }
+
     var spelling: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
 
     /// Its spelling and its meaning, for a table.
@@ -61,7 +69,7 @@ struct Option: Sendable {
         if !choices.isEmpty { parts.append("One of: \(choices.joined(separator: ", "))") }
         if isRepeatable { parts.append("May be repeated") }
         if let environment { parts.append("Also from \(environment)") }
-        return (spelling, parts.joined(separator: ". "))
+        return (spelling + (letter.map { ", -\($0)" } ?? ""), parts.joined(separator: ". "))
     }
 }
 

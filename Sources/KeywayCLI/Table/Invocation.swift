@@ -9,16 +9,22 @@ struct Invocation: Sendable {
     private var values: [String: [String]] = [:]
 
     /// Options may come anywhere. Errors never repeat a value or an operand, which might be a misplaced PIN.
-    init(_ arguments: [String], table root: Command) throws {
+    init(_ arguments: [Bytes], table root: Command) throws {
         (path, command) = ([root.name], root)
-        var rest = arguments[...]
+        var rest = arguments.map { String(decoding: $0, as: UTF8.self) }[...]
         var given: [(name: String, value: String?)] = []
         while let word = rest.popFirst() {
             if word == "--" {
                 operands += rest
                 break
-            } else if word.hasPrefix("--") || word == "-h" {
-                given.append(Self.option(word == "-h" ? "--help" : word, taking: &rest, in: command))
+            } else if word.hasPrefix("--") {
+                given.append(Self.option(word, taking: &rest, in: command))
+            } else if word.utf8.count == 2, word.first == "-", let letter = word.last, letter.isLetter {
+                // Anything longer is an operand, since a base64url id may begin with a dash.
+                guard let option = Option.everywhere.first(where: { $0.letter == letter }) else {
+                    throw usageError("unknown option \(word)")
+                }
+                given.append((option.name, nil))
             } else if operands.isEmpty, let next = command.subcommands.first(where: { $0.name == word }) {
                 (path, command) = (path + [word], next)
             } else if command.run == nil, word == "help" {
@@ -39,6 +45,8 @@ struct Invocation: Sendable {
         }
         for (name, value) in given { try record(name, value) }
         try checkOperands()
+        // Another program's command line is passed on byte for byte, and need not be UTF-8.
+        try requireUTF8(arguments.dropLast(command.operands == ["COMMAND..."] ? operands.count : 0))
     }
 
     /// The option's value, or else its environment variable's.
@@ -80,7 +88,8 @@ struct Invocation: Sendable {
         KeywayError(.usage, message, remedy: "see \(path.joined(separator: " ")) --help")
     }
 
-    /// Whether an option takes a value is looked up below the command so far, since it may precede its own.
+    /// Splits off an option's name and value. Subcommands' options are searched too, since an option may come before the
+    /// subcommand that it belongs to.
     private static func option(_ word: String, taking rest: inout ArraySlice<String>, in command: Command) -> (
         String, String?
     ) {
@@ -107,6 +116,18 @@ struct Invocation: Sendable {
         }
         guard option.isRepeatable || value == nil || !has(option) else { throw usageError("--\(name) is given twice") }
         values[name, default: []] += value.map { [$0] } ?? []
+    }
+
+    /// Refuses arguments and options' variables that are not UTF-8, which would otherwise name another file or account.
+    private func requireUTF8(_ arguments: ArraySlice<Bytes>) throws {
+        if let index = arguments.firstIndex(where: { String(validating: $0, as: UTF8.self) == nil }) {
+            throw KeywayError(
+                .usage, "argument \(index + 1) is not UTF-8 text",
+                remedy: "write it in UTF-8; if it is a path, rename the file or link to it")
+        }
+        for variable in command.options.filter({ !has($0) }).compactMap(\.environment) {
+            _ = try environmentText(variable)
+        }
     }
 
     private func checkOperands() throws {

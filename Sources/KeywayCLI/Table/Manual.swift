@@ -2,7 +2,7 @@ import Keyway
 
 /// The whole command table as one document. Options that many commands share are explained once.
 extension Command {
-    private static let sharedOptions = Option.managementOptions + [.json, .help]
+    private static let sharedOptions = Option.managementOptions + Option.everywhere
     private static let environment = [
         ("KEYWAY_HOME", "The data folder; by default keyway in XDG_DATA_HOME, or in ~/.local/share"),
         ("KEYWAY_TUNNEL_URL", "Replaces the scheme, host and port of a phone's tunnel, for tests"),

@@ -23,6 +23,31 @@ extension String {
         return String(kept)
     }
 
+    /// ``printable``, for text that starts a line. If it starts as Keyway's own errors and hints do, it is marked as a
+    /// quotation, so that a server cannot forge one.
+    package var printableLine: String {
+        let line = printable
+        let visible = line.unicodeScalars.lazy.filter {
+            !$0.properties.isWhitespace && !$0.properties.isDefaultIgnorableCodePoint
+        }
+        return String(UnicodeScalarView(visible.prefix(7))).lowercased() == "keyway:" ? "> " + line : line
+    }
+
+    /// This JSON text with its invisible characters, such as controls and bidi overrides, written as `\u` escapes.
+    /// They can occur only inside strings, so the value stays the same.
+    package var printableJSON: String {
+        guard utf8.contains(where: { $0 >= 0x7F }) else { return self }
+        var escaped = UnicodeScalarView()
+        for scalar in unicodeScalars {
+            switch scalar.value < 0x7F ? nil : scalar.properties.generalCategory {
+            case .control, .format, .lineSeparator, .paragraphSeparator:
+                for unit in scalar.utf16 { escaped += "\\u\(Bytes(bigEndian: unit).hex)".unicodeScalars }
+            default: escaped.append(scalar)
+            }
+        }
+        return String(escaped)
+    }
+
     /// Outside text, quoted and cut short, for use in a message.
     package var quoted: String { "\"\(utf8.count > 120 ? truncated(toBytes: 120) + "…" : self)\"" }
 

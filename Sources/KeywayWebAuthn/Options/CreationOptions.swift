@@ -22,6 +22,8 @@ public struct CreationOptions: Sendable, Equatable {
     public var userVerification: Requirement
     /// Whether the key's attestation statement is passed on.
     public var attestation: AttestationConveyance = .none
+    /// The attestation formats that the server prefers, best first. A key may ignore them.
+    public var attestationFormats: [String] = []
     /// The server's hints for a browser's dialog. Keyway keeps them and does not act on them.
     public var hints: [String] = []
     /// Extension inputs.
@@ -51,7 +53,7 @@ public struct CreationOptions: Sendable, Equatable {
         if root["rp"] == nil, root["user"] == nil, root["challenge"] != nil, root["pubKeyCredParams"] == nil {
             throw KeywayError(
                 .invalidInput, "these are request options, for signing in: creation options have rp and user",
-                remedy: "use assert for them, or ask the server to start a registration")
+                advice: WebAuthnAdvice.optionsAreForSigningIn)
         }
         let challenge = try root.required("challenge").bytes()
         let (site, user) = (try root.required("rp").object(), try root.required("user"))
@@ -69,6 +71,7 @@ public struct CreationOptions: Sendable, Equatable {
         excludeCredentials = try root["excludeCredentials"]?.descriptors() ?? []
         authenticatorAttachment = selection?["authenticatorAttachment"]?.value.string.map(AuthenticatorAttachment.init)
         attestation = root["attestation"]?.value.string.map(AttestationConveyance.init) ?? .none
+        attestationFormats = root["attestationFormats"]?.strings ?? []
         hints = root["hints"]?.strings ?? []
         if let inputs = root["extensions"] { extensions = try Extensions(inputs) }
         try validate()
@@ -90,7 +93,9 @@ public struct CreationOptions: Sendable, Equatable {
             "challenge": .base64URL(challenge), "pubKeyCredParams": JSONValue(parameters),
             "timeout": timeout?.jsonMilliseconds, "excludeCredentials": excludeCredentials.jsonValue,
             "authenticatorSelection": selection, "hints": .strings(hints),
-            "attestation": JSONValue(attestation.rawValue), "extensions": extensions.jsonValue,
+            "attestation": JSONValue(attestation.rawValue),
+            "attestationFormats": attestationFormats.isEmpty ? nil : .strings(attestationFormats),
+            "extensions": extensions.jsonValue,
         ]).json()
     }
 

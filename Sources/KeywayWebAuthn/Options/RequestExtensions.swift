@@ -1,7 +1,7 @@
 import FoundationEssentials
 
 /// One or two inputs to the prf extension, or the secrets that it derived from them.
-public struct PRFValues: Sendable, Equatable, CustomStringConvertible {
+public struct PRFValues: Sendable, Equatable, CustomStringConvertible, CustomReflectable {
     /// The first value.
     public var first: Data
     /// The second, for instance while a secret is being replaced.
@@ -15,6 +15,8 @@ public struct PRFValues: Sendable, Equatable, CustomStringConvertible {
 
     /// Leaves the values out, since results are secrets.
     public var description: String { "PRFValues" }
+    /// Has no children, so that `dump` shows no secret either.
+    public var customMirror: Mirror { Mirror(self, children: []) }
 
     init(_ field: JSONField) throws {
         self.init(first: try field.required("first").bytes(), second: try field["second"]?.bytes())

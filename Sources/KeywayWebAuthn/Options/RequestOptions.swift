@@ -39,7 +39,7 @@ public struct RequestOptions: Sendable, Equatable {
         if root["pubKeyCredParams"] != nil || root["rp"] != nil && root["user"] != nil {
             throw KeywayError(
                 .invalidInput, "these are creation options, for registering, where request options were expected",
-                remedy: "use register for them, or ask the server to start a sign-in")
+                advice: WebAuthnAdvice.optionsAreForRegistering)
         }
         self.init(
             challenge: try root.required("challenge").bytes(), relyingPartyID: try root["rpId"]?.string(),

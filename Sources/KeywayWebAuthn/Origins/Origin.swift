@@ -6,10 +6,25 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     /// Nil for the scheme's default.
     package let port: UInt16?
 
+    private static let googleAppIDs = [
+        "https://www.gstatic.com/securitykey/origins.json",
+        "https://www.gstatic.com/securitykey/a/google.com/origins.json",
+    ]
+
     /// Reads an origin or a whole URL, and refuses one on which a browser would not offer WebAuthn.
     public init(_ text: String) throws {
         try self.init(url: text)
         try requireSecureDomain()
+    }
+
+    /// The origin of a page that embeds a frame. It must be a secure context, but may be an IP address.
+    package init(topLevel text: String) throws {
+        do {
+            try self.init(url: text)
+            try requireSecureContext()
+        } catch let error as KeywayError {
+            throw error.reworded(error.message.replacing("the origin", with: "the top origin", maxReplacements: 1))
+        }
     }
 
     /// The origin of any http or https URL.
@@ -19,8 +34,7 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
             case let scheme = text[..<separator.lowerBound].lowercased(), scheme == "https" || scheme == "http"
         else {
             throw KeywayError(
-                .originRefused, "the origin does not start with https://",
-                remedy: "give the address that the options came from, such as https://example.com")
+                .originRefused, "the origin does not start with https://", remedy: Self.remedy(forSchemeless: text))
         }
         let authority = String(
             text.unicodeScalars[separator.upperBound...].prefix { !"/?#\\".unicodeScalars.contains($0) })
@@ -56,8 +70,7 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         guard host.hasSuffix("." + id) else {
             throw KeywayError(
                 .originRefused, "the rp id \(id.quoted) does not belong to the origin \(self)",
-                remedy: "check that the origin is where the options came from; if it is, the server asks for "
-                    + "another site's credential")
+                advice: WebAuthnAdvice.foreignRelyingParty(id))
         }
         guard let site = try DomainName.site(of: host), id == site || id.hasSuffix("." + site) else {
             throw KeywayError(
@@ -67,8 +80,10 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         return id
     }
 
-    /// A U2F AppID must be an https URL on the origin's own site.
+    /// A U2F AppID must be an https URL on the origin's own site. As in browsers, google.com may also use the two AppIDs
+    /// under which it registered keys before WebAuthn.
     package func check(appID: String) throws {
+        if Self.googleAppIDs.contains(appID), host == "google.com" || host.hasSuffix(".google.com") { return }
         if let other = try? Origin(url: appID), other.scheme == "https" {
             if other.host == host { return }
             if let site = try DomainName.site(of: host), try DomainName.site(of: other.host) == site { return }
@@ -77,16 +92,27 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
             .originRefused, "the AppID \(appID.quoted) is not an https URL on the site of the origin \(self)")
     }
 
-    private func requireSecureDomain() throws {
+    func requireSecureDomain() throws {
         guard !DomainName.isAddress(host) else {
             throw KeywayError(
                 .originRefused, "the origin \(self) is an IP address, and WebAuthn needs a domain name",
                 remedy: "use the server's name, or localhost")
         }
-        guard scheme == "https" || host == "localhost" || host.hasSuffix(".localhost") else {
+        try requireSecureContext()
+    }
+
+    private func requireSecureContext() throws {
+        let isLoopbackAddress = DomainName.isAddress(host) && (host.hasPrefix("127.") || host == "[::1]")
+        guard scheme == "https" || host == "localhost" || host.hasSuffix(".localhost") || isLoopbackAddress else {
             throw KeywayError(
                 .originRefused, "the origin \(self) is not secure", remedy: "use https; http is for localhost only")
         }
+    }
+
+    /// Suggests the scheme that was left out: http for localhost, and https for any other host.
+    private static func remedy(forSchemeless text: String) -> String {
+        let completed = text.contains("://") ? nil : (try? Origin("http://" + text)) ?? (try? Origin("https://" + text))
+        return "give the address that the options came from, such as \(completed?.description ?? "https://example.com")"
     }
 
     private static func ipv6Literal(_ name: Substring) -> String? {
