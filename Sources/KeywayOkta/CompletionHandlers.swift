@@ -2,23 +2,26 @@ import FoundationEssentials
 
 // The calls as Okta's SDK shapes them. Each starts a task, and calls its handler once, on no particular thread.
 
-private func start<Value>(
+private func start<Value: Sendable>(
     _ completion: @escaping @Sendable (Result<Value, DeviceAuthenticatorError>) -> Void,
     _ work: @escaping @Sendable () async throws -> Value
-) where Value: Sendable {
-    Task {
-        do { completion(.success(try await work())) } catch { completion(.failure(DeviceAuthenticatorError(error))) }
-    }
+) {
+    Task { completion(await outcome(of: work)) }
 }
 
 private func start(
     _ completion: @escaping @Sendable (DeviceAuthenticatorError?) -> Void,
     _ work: @escaping @Sendable () async throws -> Void
 ) {
-    Task {
-        do { try await work() } catch { return completion(DeviceAuthenticatorError(error)) }
-        completion(nil)
-    }
+    Task { completion(await outcome(of: work).failure) }
+}
+
+func outcome<Value>(of work: () async throws -> Value) async -> Result<Value, DeviceAuthenticatorError> {
+    do { return .success(try await work()) } catch { return .failure(DeviceAuthenticatorError(error)) }
+}
+
+extension Result {
+    var failure: Failure? { if case .failure(let error) = self { error } else { nil } }
 }
 
 extension PushAuthenticator {
@@ -27,7 +30,9 @@ extension PushAuthenticator {
         authenticationToken: AuthToken? = nil, authenticatorConfig: DeviceAuthenticatorConfig,
         completion: @escaping @Sendable (Result<AuthenticatorPolicy, DeviceAuthenticatorError>) -> Void
     ) {
-        start(completion) { try await downloadPolicy(authenticatorConfig: authenticatorConfig) }
+        start(completion) {
+            try await downloadPolicy(authenticationToken: authenticationToken, authenticatorConfig: authenticatorConfig)
+        }
     }
 
     /// Enrolls the token's user.
@@ -122,7 +127,7 @@ extension PushChallenge {
         }
     }
 
-    /// The same, under the label that the SDK's README uses.
+    /// Asks for consent and sends the answer, under the label that the SDK's README uses.
     public func resolve(
         onRemediationStep: @escaping @Sendable (any RemediationStep) -> Void,
         onCompletion: @escaping @Sendable (DeviceAuthenticatorError?) -> Void

@@ -1,5 +1,7 @@
 /// What an authenticator shares with its enrollments and their challenges.
 struct Installation: Sendable {
+    static let vaultName = "okta"
+
     let client: OrgClient
     let vault: Vault
     let log: @Sendable (String) -> Void
@@ -11,10 +13,10 @@ struct Installation: Sendable {
     private let keys: KeyAccess
     private let pin: ApplicationPIN?
 
-    init(_ config: ApplicationConfig, client: OrgClient, log: @escaping @Sendable (String) -> Void) throws {
+    init(_ config: ApplicationConfig, client: OrgClient, vault: Vault, log: @escaping @Sendable (String) -> Void) {
         self.client = client
         self.log = log
-        vault = try Vault(name: "okta", folder: config.dataFolder)
+        self.vault = vault
         signals = DeviceSignals(config)
         id = config.applicationInstallationId
         platform = config.platform
@@ -24,15 +26,16 @@ struct Installation: Sendable {
         pin = config.applicationPIN
     }
 
-    func policy(for config: DeviceAuthenticatorConfig) async throws -> AuthenticatorPolicy {
-        try await client.policy(of: client.org(at: config.orgURL.absoluteString), clientID: config.oidcClientId)
+    func policy(for config: DeviceAuthenticatorConfig, token: AuthToken?) async throws -> AuthenticatorPolicy {
+        try await client.policy(
+            of: client.org(at: config.orgURL.absoluteString), clientID: config.oidcClientId, token: token)
     }
 
     func unlocker(for org: Org) -> Unlocker {
         Unlocker(keys: keys, pin: pin ?? .terminal(for: "your Okta key at \(org.origin)"))
     }
 
-    /// A key is made before the org says who the user is, so it is sealed to the org.
+    /// Makes and seals a key. Its label names the org, because the user is not known until the org has answered.
     func newKey(_ protection: KeyProtection, for org: Org) async throws -> (key: SigningKey, sealed: SealedKey) {
         let key = try SigningKey()
         return (key, try await SealedKey(key, user: org.origin, protection: protection, using: unlocker(for: org)))

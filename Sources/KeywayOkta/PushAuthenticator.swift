@@ -8,7 +8,7 @@ public final class DeviceAuthenticatorBuilder {
     /// Takes the place of HTTP in tests.
     var transport: OrgClient.Transport?
 
-    /// Nothing is opened until ``create()``.
+    /// Starts from `applicationConfig`. Nothing is opened until ``create()``.
     public init(applicationConfig: ApplicationConfig) { config = applicationConfig }
 
     /// `logger` is told of trouble that fails no call, such as an ignored challenge or a poll that will be repeated.
@@ -22,19 +22,28 @@ public final class DeviceAuthenticatorBuilder {
         return self
     }
 
-    /// Opens the data folder, and makes it if it is missing.
+    /// Returns the authenticator, after opening the data folder or making it if it is missing.
     public func create() throws -> PushAuthenticator {
-        try reportingAtOnce { PushAuthenticator(installation: try Installation(config, client: client(), log: log)) }
+        try reportingAtOnce { try authenticator(Vault(name: Installation.vaultName, folder: config.dataFolder)) }
+    }
+
+    /// ``create()``, without blocking a thread of the cooperative pool.
+    package func open() async throws -> PushAuthenticator {
+        try await authenticator(Vault.open(name: Installation.vaultName, folder: config.dataFolder))
     }
 
     /// Checks an org without touching the data folder.
-    package func checkup(of org: DeviceAuthenticatorConfig) async throws -> Checkup {
-        try await Checkup(org, client: client())
+    package func checkup(of org: DeviceAuthenticatorConfig, token: AuthToken?) async throws -> Checkup {
+        try await Checkup(org, token: token, client: client())
+    }
+
+    private func authenticator(_ vault: Vault) throws -> PushAuthenticator {
+        PushAuthenticator(installation: Installation(config, client: try client(), vault: vault, log: log))
     }
 
     private func client() throws -> OrgClient {
         if let transport { return OrgClient(transport: transport) }
-        let http = try HTTPClient(caFile: config.caFile)
+        let http = try HTTPClient(caFile: config.caFile, timeout: config.requestTimeout)
         return OrgClient { try await http.send($0) }
     }
 }
@@ -45,11 +54,11 @@ public final class DeviceAuthenticatorBuilder {
 public struct PushAuthenticator: Sendable {
     let installation: Installation
 
-    /// The org's settings for its authenticator. They are public, so the token is not sent.
+    /// Fetches the org's settings for its authenticator. The token is sent only if the org refuses without it.
     public func downloadPolicy(authenticationToken: AuthToken? = nil, authenticatorConfig: DeviceAuthenticatorConfig)
         async throws -> AuthenticatorPolicy
     {
-        try await reporting { try await installation.policy(for: authenticatorConfig) }
+        try await reporting { try await installation.policy(for: authenticatorConfig, token: authenticationToken) }
     }
 
     /// Enrolls the token's user. The token needs the `manage` scope. Users of one org share one device there.
@@ -58,19 +67,37 @@ public struct PushAuthenticator: Sendable {
         enrollmentParameters: EnrollmentParameters = EnrollmentParameters()
     ) async throws -> AuthenticatorEnrollment {
         try await reporting {
-            let enrolling = try await Enrolling(installation, authenticatorConfig, enrollmentParameters)
+            let enrolling = try await Enrolling(
+                installation, authenticatorConfig, enrollmentParameters, token: authenticationToken)
             return try AuthenticatorEnrollment(await enrolling.send(token: authenticationToken), in: installation)
         }
     }
 
     /// Every enrollment on this machine, oldest first.
+    ///
+    /// One whose record is damaged is logged and left out. That is an error only if there is no other.
     public func loadEnrollments() throws -> [AuthenticatorEnrollment] {
-        try reportingAtOnce {
-            try installation.vault.read(EnrollmentRecord.all).map { try AuthenticatorEnrollment($0, in: installation) }
-        }
+        try reportingAtOnce { try usable(installation.vault.read(EnrollmentRecord.all)) }
     }
 
-    /// ``loadEnrollments()``, but as on iOS a failure is logged and gives none.
+    /// Every enrollment that can be read, and for each of the others its id and what is wrong.
+    package func storedEnrollments() async throws -> (usable: [AuthenticatorEnrollment], damaged: [DamagedEnrollment]) {
+        let (records, damaged) = try await installation.vault.read { try EnrollmentRecord.all(in: $0) }
+        return (try records.map { try AuthenticatorEnrollment($0, in: installation) }, damaged)
+    }
+
+    /// Removes a record that cannot be read from this machine.
+    package func remove(_ damaged: DamagedEnrollment) async throws {
+        try await installation.vault.write { try $0.delete(damaged.vaultID) }
+    }
+
+    private func usable(_ stored: EnrollmentRecord.Listing) throws -> [AuthenticatorEnrollment] {
+        if stored.records.isEmpty, let only = stored.damaged.first { throw only.error }
+        for each in stored.damaged { installation.log("\(each.error)") }
+        return try stored.records.map { try AuthenticatorEnrollment($0, in: installation) }
+    }
+
+    /// Every enrollment on this machine, oldest first. As on iOS, a failure is logged and gives none.
     public func allEnrollments() -> [AuthenticatorEnrollment] {
         do {
             return try loadEnrollments()
@@ -80,7 +107,7 @@ public struct PushAuthenticator: Sendable {
         }
     }
 
-    /// The same as ``AuthenticatorEnrollment/delete(authenticationToken:)``.
+    /// Unenrolls at the org and then on this machine, as ``AuthenticatorEnrollment/delete(authenticationToken:)`` does.
     public func delete(enrollment: AuthenticatorEnrollment, authenticationToken: AuthToken) async throws {
         try await enrollment.delete(authenticationToken: authenticationToken)
     }
@@ -95,7 +122,8 @@ public struct PushAuthenticator: Sendable {
             guard let token = (try? JSONValue(parsing: payload)).flatMap(ChallengeToken.init) else {
                 throw DeviceAuthenticatorError.pushNotRecognized
             }
-            let candidates = try loadEnrollments().filter { token.names($0.record) }
+            let stored = try await installation.vault.read { try EnrollmentRecord.all(in: $0) }
+            let candidates = try usable(stored).filter { token.names($0.record) }
             guard let enrollment = candidates.first(where: { token.isIssued(by: $0.record.org) }) ?? candidates.first
             else { throw DeviceAuthenticatorError.accountNotFoundForChallenge }
             return try await PushChallenge(
@@ -104,5 +132,5 @@ public struct PushAuthenticator: Sendable {
     }
 }
 
-/// The name in Okta's SDK.
+/// The name that Okta's SDK gives ``PushAuthenticator``.
 public typealias DeviceAuthenticatorProtocol = PushAuthenticator

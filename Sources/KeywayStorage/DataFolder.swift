@@ -3,11 +3,11 @@ import Glibc
 /// Where Keyway keeps its files.
 package enum DataFolder {
     /// `KEYWAY_HOME`, or else `keyway` in the XDG data folder. It need not exist yet.
-    package static func path(environment: (String) -> String? = environmentValue) throws -> String {
-        if let chosen = environment("KEYWAY_HOME") { return chosen }
+    package static func path(environment: (String) throws -> String? = environmentText) throws -> String {
+        if let chosen = try environment("KEYWAY_HOME") { return chosen }
         // The XDG specification has a relative path ignored.
-        if let data = environment("XDG_DATA_HOME"), data.hasPrefix("/") { return "\(data)/keyway" }
-        if let home = environment("HOME") { return "\(home)/.local/share/keyway" }
+        if let data = try environment("XDG_DATA_HOME"), data.hasPrefix("/") { return "\(data)/keyway" }
+        if let home = try environment("HOME") { return "\(home)/.local/share/keyway" }
         throw KeywayError(
             .storageUnavailable, "there is no data folder, because HOME is not set",
             advice: StorageAdvice.chooseDataFolder)

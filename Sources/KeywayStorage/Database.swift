@@ -98,7 +98,7 @@ package final class Database: Sendable {
         return try connection.transaction(mode, body)
     }
 
-    /// Zero for an empty file. Throws for one that this release must not touch.
+    /// The file's format version, or zero if it is empty. Throws if it is foreign, or from a newer release.
     private static func version(in connection: Connection, _ format: Format) throws -> Int {
         let (id, version) = (try connection.pragma("application_id"), try connection.pragma("user_version"))
         if id == 0, version == 0, try connection.pragma("schema_version") == 0 { return 0 }

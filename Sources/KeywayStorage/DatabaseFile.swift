@@ -3,7 +3,7 @@ import Glibc
 
 /// A database's place on disk, and what to say when something is wrong with it.
 struct DatabaseFile: Sendable {
-    /// Nil in memory.
+    /// Nil for a database in memory.
     let path: String?
     let kind: String
 
@@ -13,7 +13,7 @@ struct DatabaseFile: Sendable {
     var sqliteName: String { path.map { $0.hasPrefix("/") ? $0 : "./\($0)" } ?? ":memory:" }
 
     func createIfMissing() throws {
-        // Not `open`: closing a descriptor would drop the locks that this process's other connections hold.
+        // Made with `mknod`, since closing a descriptor from `open` would drop the locks that this process's other connections hold.
         guard let path, mknod(path, S_IFREG | 0o600, 0) != 0 else { return }
         let failure = Errno()
         guard access(path, F_OK) == 0 else { throw unavailable("cannot create \(name)", failure) }

@@ -8,18 +8,24 @@ public struct ApplicationPIN: Sendable {
         public let isRetry: Bool
         /// The tries that this operation has left, this one included.
         public let triesLeft: Int
+
+        /// Makes a request, with which a program can test its own prompt.
+        public init(isNew: Bool, isRetry: Bool, triesLeft: Int) {
+            (self.isNew, self.isRetry, self.triesLeft) = (isNew, isRetry, triesLeft)
+        }
     }
 
     package let tries: Int
     package let collect: @Sendable (Request) async throws -> String?
 
-    /// `collect` is called up to `tries` times in one operation. It returns nil when the user says no.
+    /// Asks through `collect`, up to `tries` times in one operation. `collect` returns nil when the user declines, and
+    /// may be a `@MainActor` closure.
     public init(tries: Int = 3, collect: @escaping @Sendable (Request) async throws -> String?) {
         self.tries = max(tries, 1)
         self.collect = collect
     }
 
-    /// A PIN from a file or the environment, which there is no point in trying twice.
+    /// A PIN that is known beforehand. It is tried once.
     public static func fixed(_ pin: String) -> Self { Self(tries: 1) { _ in pin } }
 
     /// Asks on the terminal, twice for a new PIN. `name` completes "Enter the PIN of …".
@@ -42,7 +48,7 @@ public struct ApplicationPIN: Sendable {
         }
     }
 
-    /// Normalised, so that an accent gives the same bytes however it was typed.
+    /// Asks for the PIN and normalises it to NFC, so that an accent gives the same bytes however it was typed.
     func ask(isNew: Bool, attempt: Int = 0) async throws -> Secret {
         let pin = try await collect(Request(isNew: isNew, isRetry: attempt > 0, triesLeft: tries - attempt))
         if Task.isCancelled { throw KeywayError.cancelled }

@@ -1,6 +1,6 @@
 /// scrypt's parameters. They are stored with each key, so that a later release can raise them.
 struct ScryptCost: Sendable, Equatable {
-    /// 64 MiB.
+    /// The cost for new keys, which takes 64 MiB of memory.
     static let standard = ScryptCost(n: 1 << 16, r: 8, p: 1)
 
     let n: Int
@@ -17,7 +17,7 @@ struct ScryptCost: Sendable, Equatable {
 }
 
 extension ScryptCost {
-    /// Nil past 128 MiB or a few seconds of work, so that a changed file cannot exhaust the machine.
+    /// Reads stored parameters. Nil if they need more than 128 MiB or a few seconds, so that a changed file cannot exhaust the machine.
     init?(_ stored: JSONValue?) {
         guard let n = stored?["n"]?.int, (1 << 14...1 << 17).contains(n), n.nonzeroBitCount == 1,
             let r = stored?["r"]?.int, (2...8).contains(r), let p = stored?["p"]?.int, (1...4).contains(p)

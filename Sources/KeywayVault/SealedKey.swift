@@ -32,7 +32,7 @@ package struct SealedKey: Sendable, Equatable {
     /// `key`, and as the protection needs them `salt`, `nonce`, `scrypt` and `credential`.
     private var envelope: JSONValue = [:]
 
-    /// Asks the user for whatever `protection` needs. Keep `key` to sign without asking again.
+    /// Seals `key`, asking the user for whatever `protection` needs. Keep `key` to sign without asking again.
     package init(_ key: SigningKey, user: String, protection: KeyProtection, using unlocker: Unlocker = Unlocker())
         async throws
     {
@@ -57,7 +57,7 @@ package struct SealedKey: Sendable, Equatable {
             try AES.seal(key.key.rawValue(), key: wrappingKey(secret, salt: salt), nonce: nonce, authenticating: label))
     }
 
-    /// Asks the user for whatever the protection needs. No failure changes anything that is stored.
+    /// Unseals the key, asking the user for whatever its protection needs. No failure changes anything that is stored.
     package func open(using unlocker: Unlocker = Unlocker()) async throws -> SigningKey {
         let key =
             switch protection {
@@ -101,7 +101,7 @@ package struct SealedKey: Sendable, Equatable {
         try Crypto.hkdf(key: secret.exposed, salt: salt, info: Bytes("Keyway vault 1".utf8), count: 32)
     }
 
-    /// The associated data, in canonical CBOR, which can never be written another way.
+    /// AES-GCM's associated data. It is canonical CBOR, so that every release computes the same bytes.
     private var label: Bytes { CBOR.array([.text(kid), .text(user), .text(protection.rawValue)]).encoded }
 
     private func bytes(_ name: String) throws -> Bytes {
@@ -116,8 +116,15 @@ package struct SealedKey: Sendable, Equatable {
     }
 }
 
+/// The envelope of an unprotected key is the private key itself, so `print` and `dump` show only the labels.
+extension SealedKey: CustomReflectable {
+    package var customMirror: Mirror {
+        Mirror(self, children: ["kid": kid, "protection": protection], displayStyle: .struct)
+    }
+}
+
 extension SealedKey {
-    /// The stored form.
+    /// The form in which a vault stores it.
     package var jsonValue: JSONValue {
         [
             "kid": JSONValue(kid), "user": JSONValue(user), "protection": JSONValue(protection.rawValue),

@@ -2,7 +2,7 @@ import FoundationEssentials
 
 /// Gets a secret from a security key's hmac-secret, which the key gives only once it has verified its user.
 struct SecurityKeySecret: Sendable {
-    /// No host name holds a colon, so no web origin can ask for these credentials.
+    /// The rp id of the credentials. No host name holds a colon, so no web origin can ask for these credentials.
     static let relyingPartyID = "keyway:vault"
 
     private var keys: KeyAccess
@@ -12,7 +12,8 @@ struct SecurityKeySecret: Sendable {
     /// Whether the user has given a PIN so far.
     var usedPIN: Bool { user.gavePIN.value }
 
-    /// Leaves out the fallback and phones: neither is a key in the user's hand.
+    /// Uses only attached security keys. The virtual fallback and phones are left out, since neither is a key in the
+    /// user's hand.
     init(_ keys: KeyAccess, allowsPIN: Bool) throws {
         user = PINKeeper(keys.interaction)
         self.keys = keys
@@ -96,7 +97,7 @@ struct SecurityKeySecret: Sendable {
 }
 
 extension AuthenticatorSource {
-    /// Spares the user from choosing among several keys a second time.
+    /// The same source with only this device, so that the user need not choose among several keys a second time.
     fileprivate func limited(toDevice device: String) -> Self {
         Self(scan: { try await scan().filter { $0.description.device == device } }, changes: changes)
     }

@@ -7,13 +7,13 @@ package struct SigningKey: Sendable {
     /// Whether a security key released it without being given its PIN.
     package internal(set) var wasOpenedByFingerprint = false
 
-    /// A new key.
+    /// Generates a new key.
     package init(kid: String = UUID().uuidString) throws {
         self.kid = kid
         key = try .generate(.p256)
     }
 
-    /// From unencrypted PEM, either PKCS #8 or SEC 1.
+    /// Reads a key from unencrypted PEM, either PKCS #8 or SEC 1.
     package init(pem: String, kid: String) throws {
         // Going through the scalar checks its range, and drops a public point in the file that does not belong to it.
         guard let parsed = PrivateKey(pem: pem), parsed.kind == .p256,

@@ -8,9 +8,9 @@ package struct Vault: Sendable {
     package struct Record: Sendable, Equatable {
         /// Storing a record replaces the one with the same id.
         package let id: String
-        /// By the owner's name for each, such as `possession`.
+        /// The record's keys, each under a name such as `possession`.
         package var keys: [String: SealedKey]
-        /// Neither secret nor authenticated.
+        /// The owner's own facts, which are neither secret nor authenticated.
         package var metadata: JSONValue
 
         package init(id: String, keys: [String: SealedKey], metadata: JSONValue = [:]) {
@@ -24,7 +24,7 @@ package struct Vault: Sendable {
     package struct Transaction {
         fileprivate let connection: Connection
 
-        /// In the order in which they were first stored.
+        /// Every record, in the order in which they were first stored. Throws if any is damaged.
         package func records() throws -> [Record] {
             try connection.rows("SELECT * FROM records ORDER BY rowid").map(record(from:))
         }
@@ -57,7 +57,7 @@ package struct Vault: Sendable {
                 """, record.id, JSONValue(record.keys.mapValues(\.jsonValue)).encoded, record.metadata.encoded)
         }
 
-        /// Whether there was such a record.
+        /// Deletes a record, and returns whether there was one.
         @discardableResult
         package func delete(_ id: String) throws -> Bool {
             try connection.execute("DELETE FROM records WHERE id = ?", id) > 0

@@ -147,6 +147,23 @@ import Testing
         #expect(org.requests.value.isEmpty)
     }
 
+    @Test func privateKeysAndPushTokensDoNotPrint() async throws {
+        let challenge = try await waiting()
+        let key = try #require(challenge.enrollment.record.possessionKey.jsonValue["seal"]?["key"]?.string)
+        let parameters = EnrollmentParameters(deviceToken: .tokenString("push-secret"))
+        var shown = "\(challenge.enrollment.record) \(parameters)"
+        dump((challenge, parameters), to: &shown)
+        #expect(shown.firstRange(of: key) == nil && shown.firstRange(of: "push-secret") == nil)
+    }
+
+    @Test func noRemedyNamesTheCommandLine() {
+        for code in (1...300).map({ "E0000" + "00\($0)".suffix(3) }) + ["unauthorized_client"] {
+            let body: JSONValue = ["errorCode": JSONValue(code)]
+            let remedy = ServerAPIErrorModel(HTTPResponse(status: 400, body: body.json())).keywayError.remedy ?? ""
+            #expect(remedy.firstRange(of: "--") == nil && remedy.firstRange(of: "keyway ") == nil, "\(code)")
+        }
+    }
+
     @Test func tokensDoNotPrint() async throws {
         var dumped = ""
         let credential = try await org.enroll().retrieveMaintenanceToken()

@@ -90,6 +90,7 @@ final class FakeOrg: Sendable {
         requests.withLock { $0.append(request) }
         let path = request.url.path()
         let plan = planned.withLock { all in all.firstIndex { path.hasSuffix($0.suffix) }.map { all.remove(at: $0) } }
+        if plan == nil, request.method == "DELETE" { return HTTPResponse(status: 204) }
         return try plan?.reply.get()
             ?? HTTPResponse(status: 200, body: usualBody(path.split(separator: "/").last).json())
     }

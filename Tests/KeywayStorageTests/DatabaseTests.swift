@@ -93,6 +93,48 @@ private let laterNotes = Database.Format(
         #expect(try contents() == before)
     }
 
+    @Test func anEmptyFileIsNeverAdoptedUnasked() async throws {
+        #expect(await failure { try Database(existing: path, format: notes) }?.code == .invalidInput)
+        #expect(access(path, F_OK) != 0)
+        try Data().write(to: URL(filePath: path))
+        #expect(await failure { try Database(existing: path, format: notes) }?.code == .damagedFile)
+        #expect(try contents().isEmpty)
+
+        _ = try Database(path: path, format: notes)
+        #expect(try Database(existing: path, format: notes).read { try $0.rows("SELECT * FROM notes") }.isEmpty)
+    }
+
+    @Test func anotherProgramsDatabaseWithNoTablesIsRefused() async throws {
+        try Database(path: path, format: .init(name: "bare", applicationID: 0, migrations: ["SELECT 1"])).write {
+            try $0.execute("PRAGMA user_version = 0")
+        }
+        let before = try contents()
+        #expect(await failure { try Database(path: path, format: notes) }?.code == .damagedFile)
+        #expect(try contents() == before)
+    }
+
+    @Test(arguments: [true, false])
+    func aWaitForALockEndsWhenTheWaiterSays(sharesConnection: Bool) async throws {
+        let holder = try Database(path: path, format: notes)
+        let other = sharesConnection ? holder : try Database(path: path, format: notes)
+        let (isHeld, release) = (Locked(false), try Wakeup())
+        async let holding: Void = WorkerThread.run { waiter in
+            try holder.write { _ in
+                isHeld.withLock { $0 = true }
+                try waiter.wait(for: release.descriptor)
+            }
+        }
+        try await eventually { isHeld.value }
+
+        let waiting = Task { try await WorkerThread.run { try other.write(waiter: $0) { _ in } } }
+        waiting.cancel()
+        #expect(await failure { try await waiting.value } == .cancelled)
+
+        release.raise()
+        try await holding
+        try other.write { try $0.execute("DELETE FROM notes") }
+    }
+
     @Test func aFullDiskIsNamedAndLosesNothing() async throws {
         let database = try Database(path: path, format: notes) {
             try $0.execute("INSERT INTO notes (number) VALUES (1)")

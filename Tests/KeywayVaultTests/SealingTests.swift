@@ -135,10 +135,10 @@ private struct Typist: UserInteraction {
         #expect(await failure { try await seal(protection, unlocker) }?.code == .missingCapability)
     }
 
-    @Test func aKeyWithoutAPINNamesTheCommand() async {
+    @Test func aKeyWithoutAPINIsToldToGetOne() async {
         let error = await failure { try await seal(.securityKey, Unlocker(VirtualKey())) }
         #expect(error?.code == .pinNotSet)
-        #expect(error?.remedy?.firstRange(of: "keyway pin set") != nil)
+        #expect(error?.advice as? VaultAdvice == .setSecurityKeyPIN)
     }
 
     @Test func requiresTheVerifiedFlag() async throws {

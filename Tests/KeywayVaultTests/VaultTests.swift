@@ -38,12 +38,13 @@ import Testing
     func aCopyOfTheFolderSignsOnlyWithWhatSealedIt(protection: KeyProtection) async throws {
         let (key, owner) = (try SigningKey(), Unlocker(VirtualKey(profile: .fingerprint, pin: "1234")))
         let made = try await record("ada", key, protection, using: owner)
-        try vault.write { try $0.store(made) }
+        try await vault.write { try $0.store(made) }
         #expect(try folderReveals(key) == (protection == .unprotected))
 
         let elsewhere = try TemporaryFolder()
         try FileManager.default.copyItem(atPath: folder.path, toPath: elsewhere.file("copy"))
-        let copied = try #require(try Vault(name: "test", folder: elsewhere.file("copy")).read { try $0.record("ada") })
+        let copied = try #require(
+            try await Vault(name: "test", folder: elsewhere.file("copy")).read { try $0.record("ada") })
         #expect(copied == made)
         let sealed = try #require(copied.keys["signing"])
         var thief = Unlocker(VirtualKey(profile: .fingerprint, pin: "1234"))
@@ -60,27 +61,59 @@ import Testing
         var (old, new): ([Vault.Record], [Vault.Record]) = ([], [])
         for (index, key) in keys.enumerated() { old.append(try await record("user \(index)", key)) }
         for each in old.prefix(20) { new.append(try await record(each.id, SigningKey())) }
-        try vault.write { try old.forEach($0.store) }
+        try await vault.write { [old] in try old.forEach($0.store) }
         #expect(try keys.allSatisfy(folderReveals))
 
-        try vault.write { vault in
+        try await vault.write { [old, new] vault in
             try new.forEach(vault.store)
             for each in old.dropFirst(20) { try vault.delete(each.id) }
         }
         #expect(try !keys.contains(where: folderReveals))
-        #expect(try vault.read { try $0.records() } == new)
+        #expect(try await vault.read { try $0.records() } == new)
+    }
+
+    @Test func aDamagedRecordHidesNoOther() async throws {
+        let (ada, bob) = try await (record("ada", SigningKey()), record("bob", SigningKey()))
+        try await vault.write { try [ada, bob].forEach($0.store) }
+        let (names, damaged) = try await vault.read { vault in
+            try vault.decodeAll { record -> String? in
+                if record.id == "ada" { throw vault.damaged(record.id) }
+                return record.id
+            }
+        }
+        #expect(names == ["bob"] && damaged == ["ada"])
+    }
+
+    @Test func aWaitForAnotherChangeCanBeCancelledAndOtherRecordsDoNotWait() async throws {
+        let vault = vault
+        try await vault.withExclusiveChange(of: "ada") {
+            let waiting = Task { try await vault.withExclusiveChange(of: "ada") {} }
+            try await vault.withExclusiveChange(of: "bob") {}
+            waiting.cancel()
+            #expect(await failure { try await waiting.value } == .cancelled)
+        }
+        try await vault.withExclusiveChange(of: "ada") {}
+    }
+
+    @Test func aCancelledTaskCanStillRecordAnOutcome() async throws {
+        let (vault, made) = (vault, try await record("ada", SigningKey()))
+        try await Task {
+            withUnsafeCurrentTask { $0?.cancel() }
+            try await vault.write { try $0.store(made) }
+        }.value
+        #expect(try await vault.read { try $0.records() } == [made])
     }
 
     @Test func aFailedTransactionChangesNothing() async throws {
         let (old, new) = try await (record("ada", SigningKey()), record("ada", SigningKey()))
-        try vault.write { try $0.store(old) }
+        try await vault.write { try $0.store(old) }
         let error = await failure {
-            try vault.write { vault in
+            try await vault.write { vault in
                 try vault.store(new)
                 throw KeywayError.cancelled
             }
         }
         #expect(error == .cancelled)
-        #expect(try vault.read { try $0.records() } == [old])
+        #expect(try await vault.read { try $0.records() } == [old])
     }
 }

@@ -3,7 +3,8 @@ import KeywayOkta
 
 extension Command {
     static let oktaPending = Command(
-        name: "pending", summary: "Show the challenges that are waiting for an answer", options: OktaOption.reaching,
+        name: "pending", summary: "Show the challenges that are waiting for an answer",
+        options: OktaOption.reaching + [.timeout],
         details: "A challenge that fails a check is not shown; a warning gives the reason.",
         examples: ["keyway okta pending"],
         run: OktaSession.action { invocation in
@@ -20,7 +21,7 @@ extension Command {
         run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: true) })
 
     static let oktaDeny = Command(
-        name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching,
+        name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching + [.timeout],
         details: "ID is the challenge's transactionId, from keyway okta pending.",
         examples: ["keyway okta deny ft1x2y3z"],
         run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: false) })
@@ -32,7 +33,7 @@ extension OktaSession {
     /// One enrollment's failure does not hide another's challenges. It is an error only if all fail, or if the id is
     /// not found and a later pull might find it.
     fileprivate func pending(id: String? = nil) async throws -> [PushChallenge] {
-        let all = try enrollments()
+        let all = try await enrollments()
         var found: [PushChallenge] = []
         var failures: [(enrollment: AuthenticatorEnrollment, error: DeviceAuthenticatorError)] = []
         for enrollment in all {
@@ -47,7 +48,7 @@ extension OktaSession {
             fatal = transient
         }
         for (enrollment, error) in failures where enrollment !== fatal?.enrollment {
-            output.warn("cannot pull for \(enrollment): \(error)")
+            output.warn("cannot pull for \(enrollment): \(error.keywayError.explanation)")
         }
         if let fatal { throw fatal.error }
         return found
@@ -59,7 +60,9 @@ extension OktaSession {
         guard let challenge = matches.first else {
             throw KeywayError(
                 .noChallenge, "no challenge with the id \(id.quoted) is waiting",
-                remedy: "it may have expired or been answered; see keyway okta pending")
+                remedy:
+                    "it may have expired or been answered, or this machine's clock may be wrong; see keyway okta pending"
+            )
         }
         guard matches.count == 1 else { throw Self.choiceNeeded(among: matches.map(\.enrollment)) }
         if !output.isJSON { challenge.lines.forEach(writeToStandardError) }

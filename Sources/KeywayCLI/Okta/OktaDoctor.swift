@@ -3,18 +3,23 @@ import KeywayOkta
 extension Command {
     static let oktaDoctor = Command(
         name: "doctor", summary: "Check an org, and say what an admin must switch on",
-        options: [OktaOption.org, OktaOption.clientID] + OktaOption.reaching,
+        options: [OktaOption.org, OktaOption.clientID, OktaOption.token.option, .timeout] + OktaOption.reaching,
         details: "It reads the org's public documents and changes nothing. Without --org it checks the org of an "
             + "enrollment. If nobody could enroll, the report goes to standard error and the command fails.",
         examples: ["keyway okta doctor --org https://acme.okta.com --client-id 0oa1"],
         run: OktaSession.action { invocation in
             let isNamed = invocation.has(OktaOption.org) || invocation.has(OktaOption.clientID)
-            let org =
-                isNamed ? try OktaSession.namedOrg(invocation) : try await OktaSession(invocation).soleEnrollment().org
-            let checkup = try await OktaSession.builder(invocation).checkup(of: org)
+            let (org, token): (DeviceAuthenticatorConfig, AuthToken?)
+            if isNamed {
+                (org, token) = (try OktaSession.namedOrg(invocation), try await OktaSession.givenToken(invocation))
+            } else {
+                let session = try await OktaSession(invocation)
+                (org, token) = (try await session.soleEnrollment().org, session.givenToken)
+            }
+            let checkup = try await OktaSession.builder(invocation).checkup(of: org, token: token)
             let lines = checkup.findings.flatMap { finding in
                 [finding.status.rawValue.padded(to: 7) + finding.message]
-                    + (finding.fix.map { ["       fix: \($0)"] } ?? [])
+                    + (finding.fix.map { ["       fix: \($0.hint)"] } ?? [])
             }
             if let problem = checkup.problem {
                 for line in lines { invocation.output.event("finding", line) }
@@ -23,7 +28,7 @@ extension Command {
             let json = checkup.findings.map { finding in
                 JSONValue.object([
                     "status": JSONValue(finding.status.rawValue), "message": JSONValue(finding.message),
-                    "fix": finding.fix.map { JSONValue($0) },
+                    "fix": finding.fix.map { JSONValue($0.hint) },
                 ])
             }
             try invocation.output.result(JSONValue(json), lines: lines)

@@ -30,7 +30,7 @@ extension Command {
         name: "list", summary: "List the enrollments: id, user, org, user verification, kinds of request and state",
         options: [.caFile], examples: ["keyway okta list"],
         run: OktaSession.action { invocation in
-            let all = try await OktaSession(invocation).authenticator.loadEnrollments()
+            let all = try await OktaSession(invocation).stored().usable
             try invocation.output.result(JSONValue(all.map(\.json)), rows: all.map(\.row))
         })
 
@@ -58,12 +58,18 @@ extension Command {
     parameters.enableCIBATransactions(enable: invocation.has(ciba))
     parameters.enableUserVerification(enable: protection != nil, userVerificationSettings: protection ?? .default)
 
-    // Checked first, so that nobody signs in for nothing.
-    let policy = try await session.authenticator.downloadPolicy(authenticatorConfig: org)
-    try policy.checkKeys(verification: protection)
-    if policy.userVerificationSetting == .required, protection == nil {
-        throw KeywayError(
-            .oktaRefused, "the org requires user verification", remedy: "add --user-verification pin or security-key")
+    do {
+        // The org's settings are checked first, so that nobody signs in for nothing.
+        let policy = try await session.authenticator.downloadPolicy(
+            authenticationToken: session.givenToken, authenticatorConfig: org)
+        try policy.checkKeys(verification: protection)
+        if policy.userVerificationSetting == .required, protection == nil {
+            throw KeywayError(
+                .oktaRefused, "the org requires user verification",
+                remedy: "add --user-verification pin or security-key")
+        }
+    } catch let error as DeviceAuthenticatorError where session.givenToken == nil && error.signInMayHelp {
+        // This org shows them only with a token. Enrolling reads them again, after the sign-in.
     }
     invocation.output.event(
         "notice",
@@ -84,31 +90,48 @@ extension Command {
         throw invocation.usageError("give --ciba or --no-ciba, not both")
     }
     let session = try await OktaSession(invocation)
-    let enrollment = try session.soleEnrollment()
-    if invocation.has(verification) {
-        let protection = invocation.protection
-        try await session.managing(enrollment.org) {
-            try await enrollment.setUserVerification(
-                authenticationToken: $0, enable: protection != nil, userVerificationSettings: protection ?? .default)
+    let enrollment = try await session.soleEnrollment()
+    var done: [String] = []
+    do {
+        if invocation.has(verification) {
+            let protection = invocation.protection
+            try await session.managing(enrollment.org) {
+                try await enrollment.setUserVerification(
+                    authenticationToken: $0, enable: protection != nil, userVerificationSettings: protection ?? .default
+                )
+            }
+            let now = protection == .pin ? "uses the new PIN" : protection == nil ? "is off" : "uses the security key"
+            done.append("user verification now \(now)")
         }
-    }
-    if invocation.has(ciba) || invocation.has(noCIBA) {
-        try await enrollment.enableCIBATransactions(
-            authenticationToken: session.givenToken, enable: invocation.has(ciba))
-    }
-    if let token = invocation[pushToken] {
-        try await enrollment.updateDeviceToken(.tokenString(token), authenticationToken: session.givenToken)
+        if invocation.has(ciba) || invocation.has(noCIBA) {
+            try await enrollment.enableCIBATransactions(
+                authenticationToken: session.givenToken, enable: invocation.has(ciba))
+            done.append("CIBA is now \(invocation.has(ciba) ? "on" : "off")")
+        }
+        if let token = invocation[pushToken] {
+            try await enrollment.updateDeviceToken(.tokenString(token), authenticationToken: session.givenToken)
+        }
+    } catch let error as DeviceAuthenticatorError where !done.isEmpty {
+        let failure = error.keywayError
+        throw failure.reworded("\(failure.message); already changed: \(done.joined(separator: ", and "))")
     }
     try invocation.output.result(enrollment.json, rows: [enrollment.row])
 }
 
 @Sendable private func delete(_ invocation: Invocation) async throws {
     let session = try await OktaSession(invocation)
-    let enrollment = try session.soleEnrollment()
+    if invocation.has(local), let id = invocation[OktaOption.enrollment],
+        let damaged = try await session.authenticator.storedEnrollments().damaged.first(where: { $0.id == id })
+    {
+        try await invocation.confirm("This removes the damaged enrollment \(id.quoted). The org is not told.")
+        try await session.authenticator.remove(damaged)
+        return try invocation.output.result(["done": true], lines: ["The enrollment is deleted."])
+    }
+    let enrollment = try await session.soleEnrollment()
     let remains = invocation.has(local) ? " The org is not told, and goes on offering it." : ""
     try await invocation.confirm("This machine will no longer approve sign-ins for \(enrollment).\(remains)")
     if invocation.has(local) {
-        try enrollment.deleteFromDevice()
+        try await enrollment.removeRecord()
     } else {
         try await session.managing(enrollment.org) { try await enrollment.delete(authenticationToken: $0) }
     }

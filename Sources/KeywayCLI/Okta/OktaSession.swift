@@ -35,11 +35,12 @@ struct OktaSession: Sendable {
         }
     }
 
-    static func builder(_ invocation: Invocation, _ adjust: (ApplicationConfig) -> Void = { _ in })
+    static func builder(_ invocation: Invocation, _ adjust: (ApplicationConfig) -> Void = { _ in }) throws
         -> DeviceAuthenticatorBuilder
     {
         let config = ApplicationConfig(applicationName: "keyway", applicationVersion: keywayVersion)
         config.caFile = invocation[.caFile]
+        config.requestTimeout = try invocation.timeout() ?? config.requestTimeout
         adjust(config)
         return DeviceAuthenticatorBuilder(applicationConfig: config).addLogger(invocation.output.warn)
     }
@@ -52,31 +53,55 @@ struct OktaSession: Sendable {
         return DeviceAuthenticatorConfig(orgURL: url, oidcClientId: try invocation.required(OktaOption.clientID))
     }
 
+    static func givenToken(_ invocation: Invocation) async throws -> AuthToken? {
+        try await invocation.secret(OktaOption.token).map { AuthToken.bearer($0.trimmed) }
+    }
+
     init(_ invocation: Invocation, platform: DevicePlatform? = nil, displayName: String? = nil) async throws {
         let usesKeys = invocation.command.options.contains { $0.name == Option.device.name }
         let keys = usesKeys ? try await invocation.keyAccess() : KeyAccess(sources: [])
         let pin = try await invocation.secret(.appPIN).map(ApplicationPIN.fixed)
-        givenToken = try await invocation.secret(OktaOption.token).map { AuthToken.bearer($0.trimmed) }
+        givenToken = try await Self.givenToken(invocation)
         self.invocation = invocation
-        authenticator = try Self.builder(invocation) {
+        authenticator = try await Self.builder(invocation) {
             ($0.platform, $0.displayName, $0.keys, $0.applicationPIN) = (platform, displayName, keys, pin)
-        }.create()
+        }.open()
     }
 
-    /// The one that `--enrollment` names, or else all. There is at least one.
-    func enrollments() throws -> [AuthenticatorEnrollment] {
-        let (all, wanted) = (try authenticator.loadEnrollments(), invocation[OktaOption.enrollment])
-        let chosen = all.filter { wanted == nil || $0.enrollmentId == wanted }
-        guard chosen.isEmpty else { return chosen }
-        throw KeywayError(
-            .noEnrollment, "this machine has no Okta enrollment\(wanted.map { " with the id \($0.quoted)" } ?? "")",
-            remedy: all.isEmpty ? "make one with keyway okta enroll" : "see keyway okta list")
+    /// The enrollment that `--enrollment` names, or else all, which may be none. Damaged ones get a warning, or are
+    /// the error if there is no other.
+    func stored() async throws -> (usable: [AuthenticatorEnrollment], damaged: [DamagedEnrollment]) {
+        let (all, wanted) = (try await authenticator.storedEnrollments(), invocation[OktaOption.enrollment])
+        let usable = all.usable.filter { wanted == nil || $0.enrollmentId == wanted }
+        let damaged = all.damaged.filter { wanted == nil || $0.id == wanted }
+        if usable.isEmpty, let only = damaged.first { throw only.error }
+        for each in damaged { output.warn(each.error.explanation) }
+        return (usable, damaged)
     }
 
-    func soleEnrollment() throws -> AuthenticatorEnrollment {
-        let chosen = try enrollments()
-        guard let only = chosen.first, chosen.count == 1 else { throw Self.choiceNeeded(among: chosen) }
+    /// The enrollment that `--enrollment` names, or else all. There is at least one.
+    func enrollments() async throws -> [AuthenticatorEnrollment] {
+        let chosen = try await stored().usable
+        guard !chosen.isEmpty else { throw noEnrollment }
+        return chosen
+    }
+
+    /// A damaged enrollment counts too, so that a change meant for it is never made to another.
+    func soleEnrollment() async throws -> AuthenticatorEnrollment {
+        let (chosen, damaged) = try await stored()
+        guard let only = chosen.first else { throw noEnrollment }
+        guard chosen.count == 1, damaged.isEmpty else { throw Self.choiceNeeded(among: chosen) }
         return only
+    }
+
+    private var noEnrollment: KeywayError {
+        guard let wanted = invocation[OktaOption.enrollment] else {
+            return KeywayError(
+                .noEnrollment, "this machine has no Okta enrollment", remedy: "make one with keyway okta enroll")
+        }
+        return KeywayError(
+            .noEnrollment, "this machine has no Okta enrollment with the id \(wanted.quoted)",
+            remedy: "see keyway okta list")
     }
 
     static func choiceNeeded(among enrollments: [AuthenticatorEnrollment]) -> KeywayError {
@@ -103,13 +128,13 @@ struct OktaSession: Sendable {
             authenticator, config: org, server: invocation[OktaOption.server], within: invocation.timeout())
         guard let redirect = invocation[OktaOption.redirectURI] else {
             return try await signIn.byDeviceGrant { url, code in
-                output.event(
+                output.prompt(
                     "signIn", "To sign in, open \(url) on any device. The code is \(code).",
                     ["url": JSONValue(url), "code": JSONValue(code)])
             }
         }
         return try await signIn.byRedirect(to: redirect, afresh: afresh) { url in
-            output.event(
+            output.prompt(
                 "signIn", "To sign in, open this in a browser on this machine: \(url)", ["url": JSONValue(url)])
         }
     }

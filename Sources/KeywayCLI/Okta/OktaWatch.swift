@@ -21,7 +21,7 @@ extension Command {
 extension OktaSession {
     /// Every enrollment is polled at once, and goes on being polled while the user is asked one question at a time.
     fileprivate func watch(every interval: Duration) async throws {
-        let watched = try enrollments()
+        let watched = try await enrollments()
         let (arrivals, inbox) = AsyncThrowingStream.makeStream(of: PushChallenge.self)
         let remaining = Locked(watched.count)
         let pollers = watched.map { enrollment in
@@ -34,7 +34,9 @@ extension OktaSession {
                         $0 -= 1
                         return $0 == 0
                     }
-                    isLast ? inbox.finish(throwing: error) : output.warn("no longer watching \(enrollment): \(error)")
+                    if isLast { return inbox.finish(throwing: error) }
+                    output.warn(
+                        "no longer watching \(enrollment): \(DeviceAuthenticatorError(error).keywayError.explanation)")
                 }
             }
         }
@@ -47,7 +49,7 @@ extension OktaSession {
             do {
                 try await ask(about: challenge, on: terminal)
             } catch  where !Task.isCancelled {
-                output.warn("\(challenge.transactionId): \(DeviceAuthenticatorError(error))")
+                output.warn("\(challenge.transactionId): \(DeviceAuthenticatorError(error).keywayError.explanation)")
             }
         }
         throw KeywayError.cancelled
@@ -61,7 +63,7 @@ extension OktaSession {
             } catch let error as DeviceAuthenticatorError
                 where !Task.isCancelled && challenge.awaitsAnswer && error.keywayError.code != .oktaRefused
             {
-                output.warn("\(challenge.transactionId): \(error)")
+                output.warn("\(challenge.transactionId): \(error.keywayError.explanation)")
             }
         }
     }

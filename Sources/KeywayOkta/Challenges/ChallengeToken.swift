@@ -45,7 +45,7 @@ struct ChallengeToken: Sendable {
 
     func isIssued(by org: Org) -> Bool { claims["iss"]?.string.map { org.isIssuer($0, server: server) } == true }
 
-    /// Checks all but the times. The claims come first, so that a stray challenge costs no request.
+    /// Checks the signature and every claim but the times. The claims come first, so that a stray challenge costs no request.
     ///
     /// Keys that were fetched before `receipt` are fetched again if they lack the one that signed.
     func verify(for enrollment: EnrollmentRecord, keys: OrgKeys, receipt: ContinuousClock.Instant) async throws {
@@ -81,7 +81,11 @@ struct ChallengeToken: Sendable {
             throw KeywayError(
                 .untrustedChallenge, "the challenge is dated in the future", remedy: "check this machine's clock")
         }
-        guard Date() < expiry + skew.late else { throw Self.expired }
+        guard Date() < expiry + skew.late else {
+            throw KeywayError(
+                .challengeExpired, "the challenge has expired by this machine's clock",
+                remedy: "if the sign-in is new, the clock may be wrong: set it right, and start the sign-in again")
+        }
         return (issued, expiry)
     }
 

@@ -9,7 +9,7 @@ struct Inbox: Sendable {
     private var judged: Set<Bytes> = []
     /// The transactions that were given out, until they expire.
     private var delivered: [String: Date] = [:]
-    /// How long the last reply asked for quiet.
+    /// How long the org's last reply asked for no more requests.
     private(set) var rateLimitPause: Duration?
 
     init(_ enrollment: AuthenticatorEnrollment, skew: ClockSkew) {
@@ -18,12 +18,12 @@ struct Inbox: Sendable {
     }
 
     mutating func pull(token: AuthToken?) async throws -> [PushChallenge] {
-        let url = try enrollment.reload().pendingURL
-        let response = try await enrollment.authorized(by: token, or: Scope.maintenanceRead) { [enrollment] in
-            try await enrollment.installation.client.call("GET", url, token: $0)
+        let url = try await enrollment.reload().pendingURL
+        let (listed, pause) = try await enrollment.authorized(by: token, or: Scope.maintenanceRead) { [enrollment] in
+            let response = try await enrollment.installation.client.call("GET", url, token: $0)
+            return (try response.read("list of challenges") { try $0.elements().map(\.value) }, response.rateLimitPause)
         }
-        rateLimitPause = response.rateLimitPause
-        let listed = try response.read("list of challenges") { try $0.elements().map(\.value) }
+        rateLimitPause = pause
         let digests = try listed.map { try Crypto.sha256($0.encoded) }
         judged.formIntersection(digests)
         delivered = delivered.filter { $0.value > Date() }
@@ -50,7 +50,7 @@ struct Inbox: Sendable {
         return fresh
     }
 
-    /// Nil for an entry that is bad, which is logged, or that repeats a transaction.
+    /// Verifies a listed entry. Nil if it fails a check, which is logged, or repeats a transaction.
     private mutating func admit(_ entry: JSONValue, receipt: ContinuousClock.Instant) async throws -> PushChallenge? {
         do {
             guard let token = ChallengeToken(payload: entry) else {

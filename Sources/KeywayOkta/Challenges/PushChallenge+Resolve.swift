@@ -1,3 +1,5 @@
+import KeywayHTTP
+
 extension PushChallenge {
     /// Asks for consent, verifies the user if the org wants that, and sends the answer once.
     ///
@@ -11,11 +13,15 @@ extension PushChallenge {
     ///     challenge expires.
     public func resolve(fallsBackToPossession: Bool = false, onRemediation: (any RemediationStep) -> Void) async throws
     {
+        try await answer(fallsBackToPossession: fallsBackToPossession, onRemediation: onRemediation)
+    }
+
+    func answer(fallsBackToPossession: Bool, onRemediation: (any RemediationStep) async -> Void) async throws {
         try await reporting {
             guard !wasAnswered.value else { throw Self.alreadyAnswered }
             guard !isExpired else { throw ChallengeToken.expired }
             guard try await isApproved(asking: onRemediation) else {
-                return try await sendUnverified("DENIED_CONSENT_PROMPT")
+                return try await sendUnverified(Self.denial)
             }
             guard canBeApproved else {
                 throw KeywayError(
@@ -23,62 +29,24 @@ extension PushChallenge {
                     remedy: "deny it, and sign in with another authenticator")
             }
             guard userVerification != .discouraged else { return try await sendUnverified("APPROVED_CONSENT_PROMPT") }
-            guard let failure = try await sendVerified() else { return }
+            guard let failure = try await sendVerifiedApproval() else { return }
             let isOptional = failure.code == .noVerificationKey && userVerification == .preferred
             guard isOptional || fallsBackToPossession else { throw failure }
             let step = RemediationStepMessage(failure)
-            onRemediation(step)
+            await onRemediation(step)
             try await sendUnverified(isOptional ? "APPROVED_CONSENT_PROMPT" : step.reasonType.consent)
         }
     }
 
-    private func isApproved(asking handle: (any RemediationStep) -> Void) async throws -> Bool {
+    private func isApproved(asking handle: (any RemediationStep) async -> Void) async throws -> Bool {
         if case let given = userResponse, given != .userNotResponded { return given == .userApproved }
         let (answers, sink) = AsyncStream.makeStream(of: RemediationStepUserConsent.UserResponse.self)
         defer { sink.finish() }
-        handle(RemediationStepUserConsent(challenge: self, answers: sink))
+        await handle(RemediationStepUserConsent(challenge: self, answers: sink))
         return try await beforeExpiry {
             for await answer in answers { return answer == .approved }
             throw KeywayError.cancelled
         }
-    }
-
-    /// Nil once a verified approval is sent; otherwise why the user could not be verified.
-    private func sendVerified() async throws -> KeywayError? {
-        let record = try enrollment.reload()
-        let unlocker = enrollment.installation.unlocker(for: record.org)
-        var failure = KeywayError(
-            .noVerificationKey, "the org wants user verification, and this enrollment has no key for it",
-            remedy: "add one with `keyway okta update --user-verification pin`, or security-key")
-        // There are several after changes that the org never confirmed. Its answer shows which one it holds.
-        let candidates = [record.verificationKey].compactMap(\.self) + record.unconfirmedKeys
-        for sealed in candidates {
-            let key: SigningKey
-            do {
-                key = try await beforeExpiry { try await sealed.open(using: unlocker) }
-            } catch {
-                failure = KeywayError(error)
-                if [.cancelled, .challengeExpired].contains(failure.code) { throw failure }
-                if failure.code == .declined { break }
-                continue
-            }
-            do {
-                let method = key.wasOpenedByFingerprint ? "fpt" : "pin"
-                try await send("APPROVED_USER_VERIFICATION", signedBy: key, keyType: "userVerification", amr: [method])
-            } catch let error as DeviceAuthenticatorError
-                where sealed != candidates.last && error.keywayError.code == .oktaRefused && error.refusal?.state == nil
-            {
-                continue
-            }
-            if case let unconfirmed = record.unconfirmedKeys, !unconfirmed.isEmpty {
-                // The answer has been sent, so this must not fail the call. All the keys then stay.
-                try? enrollment.change {
-                    if $0.unconfirmedKeys == unconfirmed { ($0.verificationKey, $0.unconfirmedKeys) = (sealed, []) }
-                }
-            }
-            return nil
-        }
-        return failure
     }
 
     private func sendUnverified(_ consent: String) async throws {
@@ -86,8 +54,9 @@ extension PushChallenge {
         try await send(consent, signedBy: key, keyType: "proofOfPossession", amr: [])
     }
 
-    private func send(_ consent: String, signedBy key: SigningKey, keyType: String, amr: [String]) async throws {
-        let jwt = try key.jwt(type: ChallengeToken.type, answer(consent, keyType: keyType, amr: amr))
+    /// Signs an answer and sends it, unless an earlier one may have arrived.
+    func send(_ consent: String, signedBy key: SigningKey, keyType: String, amr: [String]) async throws {
+        let jwt = try key.jwt(type: ChallengeToken.type, answerClaims(consent, keyType: keyType, amr: amr))
         guard !isExpired else { throw ChallengeToken.expired }
         try Task.checkCancellation()
         try wasAnswered.withLock { wasAnswered in
@@ -97,22 +66,18 @@ extension PushChallenge {
         do {
             let body: JSONValue = ["method": "push", "challengeResponse": JSONValue(jwt)]
             try await enrollment.notingState {
-                let reply = ServerAPIErrorModel(
-                    try await enrollment.installation.client.call("POST", verificationURL, body: body))
-                // Nothing says which status comes with a rejection, so it may be 200.
-                if reply.wasRejected { throw DeviceAuthenticatorError.serverAPIError(reply.keywayError, reply) }
+                try await enrollment.installation.client.change(
+                    "POST", verificationURL, body: body,
+                    ifUnknown: "the answer may have arrived, so it was not sent again; look at the sign-in"
+                ) { try $0.confirmAnswer(isDenial: consent == Self.denial) }
             }
-        } catch {
-            let failure = DeviceAuthenticatorError(error)
-            if failure.leavesOutcomeUnknown {
-                throw failure.advising("the answer may have arrived, so it was not sent again; look at the sign-in")
-            }
+        } catch let failure as DeviceAuthenticatorError where !failure.leavesOutcomeUnknown {
             wasAnswered.withLock { $0 = false }
             throw failure
         }
     }
 
-    private func answer(_ consent: String, keyType: String, amr: [String]) -> JSONValue {
+    private func answerClaims(_ consent: String, keyType: String, amr: [String]) -> JSONValue {
         func unserved(_ list: String) -> JSONValue {
             let names = claims[list]?.array?.compactMap { $0["name"] } ?? []
             return JSONValue(names.map { JSONValue.object(["name": $0, "error": "not available on Linux"]) })
@@ -131,8 +96,24 @@ extension PushChallenge {
         ])
     }
 
+    private static let denial = "DENIED_CONSENT_PROMPT"
     private static let alreadyAnswered = KeywayError(
         .challengeAlreadyAnswered, "an answer to this challenge has already been sent")
+}
+
+extension HTTPResponse {
+    /// Throws unless the org took the answer. It answers 200 when it has verified one and 204 when it records a denial.
+    /// Neither has a documented body, so none or any JSON object that is not an error will do.
+    fileprivate func confirmAnswer(isDenial: Bool) throws {
+        // Nothing says which status comes with a rejection, so it may be 200.
+        if case let reply = ServerAPIErrorModel(self), reply.wasRejected || reply.errorCode != nil {
+            throw DeviceAuthenticatorError.serverAPIError(reply.keywayError, reply)
+        }
+        let members = body.isEmpty ? [:] : (try? JSONValue(parsing: body))?.dictionary
+        guard status == 200 || (status == 204 && isDenial), let members, members["error"] == nil else {
+            throw doesNotConfirm(isDenial ? "the denial" : "the approval")
+        }
+    }
 }
 
 extension RemediationStepMessage.ReasonType {

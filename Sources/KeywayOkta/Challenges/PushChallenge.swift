@@ -4,7 +4,7 @@ import FoundationEssentials
 public final class PushChallenge: Sendable, CustomStringConvertible {
     /// What the user is asked to approve.
     public struct TransactionType: Sendable, Hashable {
-        /// Okta's name for it.
+        /// Okta's name for the type.
         public let rawValue: String
 
         /// A sign-in.
@@ -15,37 +15,38 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
 
     /// An answer that the user gave before ``PushChallenge/resolve(fallsBackToPossession:onRemediation:)``.
     public enum UserResponse: Sendable {
-        /// None yet, so `resolve` asks.
+        /// The user has not answered yet, so `resolve` asks.
         case userNotResponded
-        /// Yes.
+        /// The user approved.
         case userApproved
-        /// No.
+        /// The user denied.
         case userDenied
     }
 
-    /// Whose challenge it is.
+    /// The enrollment that the challenge is for.
     public let enrollment: AuthenticatorEnrollment
     /// Okta's id of the request.
     public let transactionId: String
-    /// A sign-in or CIBA.
+    /// Whether the challenge is for a sign-in or a CIBA request.
     public let transactionType: TransactionType
-    /// When the org made it.
+    /// When the org made the challenge.
     public let transactionTime: Date
-    /// When it stops taking an answer.
+    /// When the org stops taking an answer.
     public let expirationTime: Date
-    /// Its issuer.
+    /// The challenge's issuer: the org, or one of its authorization servers.
     public let originURL: URL?
     /// The app that is being signed in to.
     public let appInstanceName: String?
     /// Where the request seems to come from.
     public let clientLocation: String?
-    /// The operating system that it seems to come from.
+    /// The operating system that the request seems to come from.
     public let clientOS: String?
     /// What a CIBA request is about. Show it to the user.
     public let cibaBindingMessage: String?
     /// Whether the org wants user verification with an approval.
     public let userVerification: Requirement
-    /// False for a number challenge, whose answer has no published form. It can be denied.
+    /// False if the challenge asks the user to pick a number. Okta has not published the form of that answer, so such
+    /// a challenge can only be denied.
     public let canBeApproved: Bool
 
     let claims: JSONValue
@@ -126,9 +127,11 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
     }
 }
 
-/// The name in Okta's SDK.
+/// A name that Okta's SDK gives ``PushChallenge``.
 public typealias ChallengeProtocol = PushChallenge
-/// The name in Okta's SDK.
+/// A name that Okta's SDK gives ``PushChallenge``.
 public typealias PushChallengeProtocol = PushChallenge
-/// The name in Okta's SDK. As there, a cast does not tell CIBA from a sign-in; ``PushChallenge/transactionType`` does.
+/// A name that Okta's SDK gives ``PushChallenge``.
+///
+/// As there, a cast does not tell CIBA from a sign-in; ``PushChallenge/transactionType`` does.
 public typealias CIBAChallengeProtocol = PushChallenge

@@ -6,12 +6,12 @@ public struct PushChallenges: AsyncSequence, Sendable {
     let inbox: Inbox
     let interval: Duration
 
-    /// Starts polling afresh.
+    /// Returns an iterator that starts polling afresh.
     public func makeAsyncIterator() -> AsyncIterator {
         AsyncIterator(inbox: inbox, schedule: PollSchedule(interval: interval))
     }
 
-    /// Holds what has been seen so far.
+    /// Polls for challenges, and remembers those that it has given out.
     public struct AsyncIterator: AsyncIteratorProtocol {
         var inbox: Inbox
         var schedule: PollSchedule

@@ -8,28 +8,28 @@ public protocol RemediationStep: Sendable {
 public struct RemediationStepUserConsent: RemediationStep {
     /// The user's answer.
     public enum UserResponse: Sendable {
-        /// Yes.
+        /// The user approves.
         case approved
-        /// No.
+        /// The user denies.
         case denied
         /// No answer, which is sent as a denial.
         case none
     }
 
-    /// What to show.
+    /// The challenge to show to the user.
     public let challenge: PushChallenge
     let answers: AsyncStream<UserResponse>.Continuation
 
-    /// Whose challenge it is.
+    /// The enrollment that the challenge is for.
     public var enrollment: AuthenticatorEnrollment { challenge.enrollment }
 
-    /// Only the first answer counts.
+    /// Gives the user's answer. Only the first call counts.
     public func provide(_ response: UserResponse) {
         answers.yield(response)
         answers.finish()
     }
 
-    /// Denies.
+    /// Denies the challenge.
     public func defaultProcess() { provide(.none) }
 }
 
@@ -53,7 +53,7 @@ public struct RemediationStepMessage: RemediationStep {
         case userVerificationFailed
     }
 
-    /// How serious it is.
+    /// How serious the message is.
     public let messageType = MessageType.nonBlockingError
     /// Why the user was not verified.
     public let reasonType: ReasonType
@@ -63,7 +63,7 @@ public struct RemediationStepMessage: RemediationStep {
     /// A sentence for the user.
     public var message: String { "going on without user verification: \(error.keywayError.message)" }
 
-    /// Does nothing.
+    /// Does nothing, since a message needs no reply.
     public func defaultProcess() {}
 
     init(_ failure: KeywayError) {

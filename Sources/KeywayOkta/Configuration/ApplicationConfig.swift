@@ -4,15 +4,15 @@ public struct DevicePlatform: Sendable, Hashable {
     /// The value that Okta gets.
     public let rawValue: String
 
-    /// What Okta's own SDK declares when it enrolls without a push token.
+    /// iOS, which Okta's own SDK declares when it enrolls without a push token.
     public static let iOS = Self(rawValue: "IOS")
-    /// Whether Okta takes this one without a push token is unconfirmed.
+    /// Android. Whether Okta takes it without a push token is unconfirmed.
     public static let android = Self(rawValue: "ANDROID")
 }
 
 /// The APNs environment that a push token belongs to.
 public enum APSEnvironment: String, Sendable {
-    /// The default.
+    /// Apple's production service, which is the default.
     case production
     /// Apple's sandbox.
     case development
@@ -28,7 +28,7 @@ public final class ApplicationConfig {
         public var apsEnvironment = APSEnvironment.production
     }
 
-    /// Sent as the bundle id.
+    /// The program's name, which the org gets as the bundle id.
     public let applicationName: String
     /// The program's version.
     public let applicationVersion: String
@@ -36,7 +36,7 @@ public final class ApplicationConfig {
     public let applicationInstallationId: String?
     /// Settings for push delivery.
     public var pushSettings = PushSettings()
-    /// Must be set to enroll. There is no default, because neither value is true.
+    /// The platform to declare, which must be set to enroll. There is no default, because Linux is not a choice.
     public var platform: DevicePlatform?
     /// The name in the org's device list. By default the host name, marked as Linux.
     public var displayName: String?
@@ -48,14 +48,17 @@ public final class ApplicationConfig {
     public var keys = KeyAccess()
     /// Where the PIN of a user-verification key comes from; nil for the terminal.
     public var applicationPIN: ApplicationPIN?
+    /// How long one request to the org may take.
+    public var requestTimeout = Duration.seconds(30)
 
-    /// The same as `pushSettings.apsEnvironment`.
+    /// The APNs environment of the push token: a short way to write `pushSettings.apsEnvironment`.
     public var apsEnvironment: APSEnvironment {
         get { pushSettings.apsEnvironment }
         set { pushSettings.apsEnvironment = newValue }
     }
 
-    /// The two group ids mean nothing on Linux, where programs share enrollments by sharing a ``dataFolder``.
+    /// Describes the program. The two group ids are ignored: on Linux,
+    /// programs share enrollments by sharing a ``dataFolder``.
     public init(
         applicationName: String, applicationVersion: String, applicationGroupId: String? = nil,
         keychainGroupId: String? = nil, applicationInstallationId: String? = nil, platform: DevicePlatform? = nil

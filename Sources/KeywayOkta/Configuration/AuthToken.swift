@@ -12,17 +12,18 @@ public struct AuthToken: Sendable {
 // swift-format-ignore: AlwaysUseLowerCamelCase
 public struct Oauth2Credential: Sendable {
     let token: AuthToken
-    /// The token itself.
+    /// The access token.
     public var access_token: String { token.text }
-    /// Usually `Bearer`.
+    /// The token's type, usually `Bearer`.
     public let token_type: String
-    /// Its lifetime in seconds, if the org says.
+    /// The token's lifetime in seconds, if the org says.
     public let expires_in: Int?
-    /// The scopes that it has, separated by spaces, if the org says.
+    /// The scopes that the token has, separated by spaces, if the org says.
     public let scope: String?
 
     init(_ reply: JSONField) throws {
         token = .bearer(try reply.required("access_token").string())
+        guard !token.text.isEmpty else { throw KeywayError(.invalidInput, "access_token is empty") }
         token_type = reply["token_type"]?.value.string ?? "Bearer"
         expires_in = reply["expires_in"]?.value.lenientInt
         scope = reply["scope"]?.value.string

@@ -2,24 +2,24 @@ import FoundationEssentials
 
 /// An org, and the OIDC app that its custom authenticator is linked to.
 public struct DeviceAuthenticatorConfig: Sendable {
-    /// Only the scheme, host and port count. A bare host name means HTTPS.
+    /// The org's address. Only the scheme, host and port count. A bare host name means HTTPS.
     public let orgURL: URL
     /// The app's client id.
     public let oidcClientId: String
 
-    /// Nothing is checked until the org is used.
+    /// Names an org and an app. Nothing is checked until the org is used.
     public init(orgURL: URL, oidcClientId: String) {
         self.orgURL = orgURL
         self.oidcClientId = oidcClientId
     }
 }
 
-/// The name that the SDK's README uses.
+/// The name that the README of Okta's SDK gives ``DeviceAuthenticatorConfig``.
 public typealias AuthenticatorConfig = DeviceAuthenticatorConfig
 
 /// Where the org sends pushes. Never make one up: Okta hands it to the org's real push provider.
 public enum DeviceToken: Sendable {
-    /// Nowhere. Challenges are pulled.
+    /// No token: the org pushes nothing, and challenges are pulled.
     case empty
     /// An APNs token.
     case tokenData(Data)
@@ -35,6 +35,13 @@ public enum DeviceToken: Sendable {
     }
 }
 
+extension DeviceToken: CustomStringConvertible, CustomReflectable {
+    /// `<secret>`, or `empty`. Whoever has a push token can address the device, so it is never printed.
+    public var description: String { text.isEmpty ? "empty" : "<secret>" }
+    /// Shows nothing of the token to `dump`.
+    public var customMirror: Mirror { Mirror(self, children: []) }
+}
+
 /// What protects the user-verification key, in the place of Face ID.
 public struct BiometricEnrollmentSettings: Sendable, Hashable {
     let protection: KeyProtection
@@ -45,7 +52,7 @@ public struct BiometricEnrollmentSettings: Sendable, Hashable {
     public static let securityKey = Self(protection: .securityKey)
     /// A security key, by its fingerprint reader alone.
     public static let fingerprint = Self(protection: .fingerprint)
-    /// ``securityKey``.
+    /// The protection that is used if none is named: ``securityKey``.
     public static let `default` = securityKey
 }
 
@@ -55,13 +62,13 @@ public struct EnrollmentParameters: Sendable {
     package private(set) var verification: BiometricEnrollmentSettings?
     private(set) var takesCIBA = false
 
-    /// Without CIBA, and by default without user verification.
+    /// Parameters for an enrollment without CIBA, and by default without user verification.
     public init(deviceToken: DeviceToken = .empty, enableUserVerification: Bool = false) {
         self.deviceToken = deviceToken
         verification = enableUserVerification ? .default : nil
     }
 
-    /// The same, with the bytes of an APNs token.
+    /// Parameters for an enrollment that the org pushes to through this APNs token.
     public init(deviceToken: Data, enableUserVerification: Bool = false) {
         self.init(deviceToken: .tokenData(deviceToken), enableUserVerification: enableUserVerification)
     }

@@ -3,19 +3,28 @@ import FoundationEssentials
 extension AuthenticatorEnrollment {
     /// Tells the org where to send pushes.
     public func updateDeviceToken(_ token: DeviceToken, authenticationToken: AuthToken? = nil) async throws {
-        try await reporting { try await patch(["pushToken": JSONValue(token.text)], token: authenticationToken) }
+        try await reporting {
+            try await patch(
+                ["pushToken": JSONValue(token.text)], token: authenticationToken,
+                ifUnknown: "the org may have taken the push token; repeat the change")
+        }
     }
 
-    /// The same, with the bytes of an APNs token.
+    /// Tells the org to send pushes to this APNs token.
     public func updateDeviceToken(_ token: Data, authenticationToken: AuthToken? = nil) async throws {
         try await updateDeviceToken(.tokenData(token), authenticationToken: authenticationToken)
     }
 
     /// Switches CIBA challenges on or off.
     public func enableCIBATransactions(authenticationToken: AuthToken? = nil, enable: Bool) async throws {
+        let change = "switched CIBA \(enable ? "on" : "off")"
         try await reporting {
-            try await patch(["capabilities": .capabilities(ciba: enable)], token: authenticationToken)
-            try change { $0.takesCIBA = enable }
+            try await exclusively {
+                try await patch(
+                    ["capabilities": .capabilities(ciba: enable)], token: authenticationToken,
+                    ifUnknown: "the org may have \(change); repeat the change")
+                try await afterOrg(has: change) { try await updateRecord { $0.takesCIBA = enable } }
+            }
         }
     }
 
@@ -26,9 +35,15 @@ extension AuthenticatorEnrollment {
         authenticationToken: AuthToken, enable: Bool, userVerificationSettings: BiometricEnrollmentSettings = .default
     ) async throws {
         try await reporting {
-            if enable { return try await replaceVerificationKey(userVerificationSettings, token: authenticationToken) }
-            try await patch(["keys": ["userVerification": .null]], token: authenticationToken)
-            try change { ($0.verificationKey, $0.unconfirmedKeys) = (nil, []) }
+            guard enable else {
+                return try await replaceVerificationKey(with: .absence(), jwk: .null, token: authenticationToken)
+            }
+            let record = try await reload()
+            try await installation.client.policy(of: record.org, clientID: record.clientID, token: authenticationToken)
+                .checkKeys(verification: userVerificationSettings)
+            let new = try await installation.newKey(userVerificationSettings.protection, for: record.org)
+            try await replaceVerificationKey(
+                with: KeyRing.Key(new.sealed), jwk: new.key.enrollmentJWK(), token: authenticationToken)
         }
     }
 
@@ -37,42 +52,38 @@ extension AuthenticatorEnrollment {
     /// As on iOS, it also succeeds when the org says that the user, the device or the enrollment is gone or suspended.
     public func delete(authenticationToken: AuthToken) async throws {
         try await reporting {
+            var outcome = "deleted the enrollment"
             do {
                 try await notingState(onSuccess: nil) {
-                    _ = try await installation.client.call("DELETE", record.url, token: authenticationToken)
+                    try await installation.client.change(
+                        "DELETE", record.url, token: authenticationToken,
+                        ifUnknown:
+                            "the org may have deleted the enrollment; this machine has kept it, so delete it again"
+                    ) { reply in
+                        guard reply.status == 204 else { throw reply.doesNotConfirm("the deletion") }
+                    }
                 }
             } catch let error as DeviceAuthenticatorError where error.serverErrorCode?.state != nil {
-                installation.log("removed from this machine only, because \(error.keywayError.message)")
+                installation.log("removing it from this machine only, because \(error.keywayError.message)")
+                outcome = "said that the enrollment is not active"
             }
-            try deleteFromDevice()
+            try await afterOrg(has: outcome) { try await removeRecord() }
         }
-    }
-
-    private func replaceVerificationKey(_ settings: BiometricEnrollmentSettings, token: AuthToken) async throws {
-        let before = try reload()
-        try await installation.client.policy(of: before.org, clientID: before.clientID).checkKeys(
-            verification: settings)
-        let new = try await installation.newKey(settings.protection, for: before.org)
-        // Stored first, so that the org never holds a key that this machine has lost.
-        try change { $0.unconfirmedKeys.append(new.sealed) }
-        do {
-            try await patch(["keys": ["userVerification": try new.key.enrollmentJWK()]], token: token)
-        } catch {
-            let failure = DeviceAuthenticatorError(error)
-            if failure.leavesOutcomeUnknown {
-                throw failure.advising("the org may have taken the new key, so it is kept too; repeat the change")
-            }
-            try change { $0.unconfirmedKeys.removeAll { $0 == new.sealed } }
-            throw failure
-        }
-        try change { ($0.verificationKey, $0.unconfirmedKeys) = (new.sealed, []) }
     }
 
     /// Sends only what changes: a maintenance token may not touch the keys, even to repeat them.
-    private func patch(_ push: JSONValue, token: AuthToken?) async throws {
-        let url = try reload().url
-        try await authorized(by: token, or: Scope.maintenanceManage) {
-            _ = try await installation.client.call("PATCH", url, token: $0, body: ["methods": ["push": push]])
+    ///
+    /// The org confirms a change by answering with the enrollment.
+    func patch(_ push: JSONValue, token: AuthToken?, ifUnknown: String) async throws {
+        let record = try await reload()
+        try await authorized(by: token, or: Scope.maintenanceManage) { token in
+            try await installation.client.change(
+                "PATCH", record.url, token: token, body: ["methods": ["push": push]], ifUnknown: ifUnknown
+            ) { reply in
+                guard (try? reply.read("enrollment") { try $0.text("id") }) == record.id else {
+                    throw reply.doesNotConfirm("the change")
+                }
+            }
         }
     }
 }

@@ -7,26 +7,26 @@ import FoundationEssentials
 public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
     /// The org that an enrollment belongs to.
     public struct Organization: Sendable, Hashable {
-        /// Okta's id.
+        /// Okta's id of the org.
         public let id: String
-        /// Its address.
+        /// The org's address.
         public let url: URL
     }
 
     /// The user that an enrollment belongs to.
     public struct User: Sendable, Hashable {
-        /// Okta's id.
+        /// Okta's id of the user.
         public let id: String
         /// The name that the user signs in with, if the org said.
         public let name: String?
     }
 
-    /// The org.
+    /// The org that the enrollment belongs to.
     public let organization: Organization
 
     let installation: Installation
     private let latest: Locked<EnrollmentRecord>
-    /// By scope.
+    /// Maintenance tokens, by scope.
     private let tokens = Locked<[String: (token: AuthToken, renewal: Date)]>([:])
 
     init(_ record: EnrollmentRecord, in installation: Installation) throws {
@@ -42,21 +42,21 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
 
     /// Okta's id of the enrollment.
     public var enrollmentId: String { record.id.printable }
-    /// The user.
+    /// The user who enrolled.
     public var user: User { User(id: record.userID.printable, name: record.username?.printable) }
     /// The client id of the org's app.
     public var oidcClientId: String { record.clientID }
     /// What the org lists this machine as.
     public var platform: DevicePlatform { record.device.platform }
-    /// Whether it has a user-verification key.
-    public var userVerificationEnabled: Bool { record.verificationKey != nil }
-    /// What protects that key.
+    /// Whether the org was last seen to hold a user-verification key for this enrollment.
+    public var userVerificationEnabled: Bool { record.verificationKeys.confirmedKey != nil }
+    /// What protects the user-verification key; nil if there is none.
     public var userVerificationSettings: BiometricEnrollmentSettings? {
-        record.verificationKey.map { BiometricEnrollmentSettings(protection: $0.protection) }
+        record.verificationKeys.confirmedKey.map { BiometricEnrollmentSettings(protection: $0.protection) }
     }
-    /// Whether it takes CIBA challenges.
+    /// Whether the enrollment takes CIBA challenges.
     public var isCIBAEnabled: Bool { record.takesCIBA }
-    /// What the org last said of it.
+    /// What the org last said of the enrollment.
     public var state: EnrollmentState { record.state }
     /// The user and the org.
     public var description: String { "\(user.name ?? user.id) at \(record.org.origin.printable)" }
@@ -66,7 +66,7 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
         scopes: [String] = ["okta.myAccount.appAuthenticator.maintenance.manage"]
     ) async throws -> Oauth2Credential {
         try await reporting {
-            let record = try reload()
+            let record = try await reload()
             let claims: JSONValue = [
                 "iss": "urn:okta:devices:app:authenticator", "sub": JSONValue(record.userID),
                 "aud": JSONValue(record.org.origin), "methodEnrollmentId": JSONValue(record.methodID),
@@ -90,18 +90,31 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
         tokens.withLock { $0 = [:] }
     }
 
-    @discardableResult
-    func reload() throws -> EnrollmentRecord { try keep(installation.vault.read(record.current)) }
+    /// ``deleteFromDevice()``, without blocking a thread of the cooperative pool.
+    package func removeRecord() async throws {
+        try await installation.vault.write { [record] in try $0.delete(record.vaultID) }
+        tokens.withLock { $0 = [:] }
+    }
+
+    /// Reads the stored record again, since another process may have changed it.
+    func reload() async throws -> EnrollmentRecord {
+        keep(try await installation.vault.read { [record] in try record.current(in: $0) })
+    }
 
     /// Changes the stored record in one transaction, so that other processes' changes stay.
-    func change(_ edit: (inout EnrollmentRecord) -> Void) throws {
-        let changed = try installation.vault.write { vault in
+    func updateRecord(_ edit: @escaping @Sendable (inout EnrollmentRecord) -> Void) async throws {
+        let changed = try await installation.vault.write { [record] vault in
             var current = try record.current(in: vault)
             edit(&current)
             try vault.store(current.stored)
             return current
         }
         keep(changed)
+    }
+
+    /// Runs `body` while no other process or task changes this enrollment at the org.
+    func exclusively(_ body: () async throws -> Void) async throws {
+        try await installation.vault.withExclusiveChange(of: record.vaultID, body)
     }
 
     @discardableResult
@@ -114,17 +127,18 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
     func notingState<Value>(onSuccess: EnrollmentState? = .active, _ request: () async throws -> Value) async throws
         -> Value
     {
-        func note(_ state: EnrollmentState?) {
-            // The outcome of the request matters more than this label.
-            if let state, state != record.state { try? change { $0.state = state } }
+        func note(_ state: EnrollmentState?) async {
+            // Failing to store the state must not hide the request's own outcome.
+            if let state, state != record.state { try? await updateRecord { $0.state = state } }
         }
         do {
             let value = try await request()
-            note(onSuccess)
+            await note(onSuccess)
             return value
         } catch {
-            guard var refusal = DeviceAuthenticatorError(error).refusal else { throw error }
-            note(refusal.state)
+            let failure = DeviceAuthenticatorError(error)
+            guard var refusal = failure.refusal, !failure.leavesOutcomeUnknown else { throw error }
+            await note(refusal.state)
             refusal.enrollmentID = enrollmentId
             throw DeviceAuthenticatorError.serverAPIError(refusal.keywayError, refusal)
         }
@@ -155,5 +169,5 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
     }
 }
 
-/// The name in Okta's SDK.
+/// The name that Okta's SDK gives ``AuthenticatorEnrollment``.
 public typealias AuthenticatorEnrollmentProtocol = AuthenticatorEnrollment

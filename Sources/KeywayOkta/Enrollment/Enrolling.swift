@@ -1,7 +1,10 @@
 import FoundationEssentials
 import KeywayHTTP
 
-/// One run of `enroll`. Nothing is stored or replaced until the org has answered.
+/// One run of `enroll`.
+///
+/// Nothing is stored or replaced until the org has answered. Keys stored sooner would be of no use: only the reply
+/// holds the enrollment's ids, and the org has no call that reads them back.
 struct Enrolling {
     private let installation: Installation
     private let policy: AuthenticatorPolicy
@@ -12,11 +15,14 @@ struct Enrolling {
     private var verification: (key: SigningKey, sealed: SealedKey)?
 
     private var org: Org { policy.org }
-    /// The origin is part of it, so that a server cannot reach another's device by claiming its org id.
+    /// Includes the origin, so that a server cannot reach another org's device key by claiming that org's id.
     private var deviceRecordID: String { "device \(org.origin) \(org.id)" }
 
     /// Reads the org's settings and makes the keys, which is when the user is asked for a PIN or a touch.
-    init(_ installation: Installation, _ config: DeviceAuthenticatorConfig, _ parameters: EnrollmentParameters)
+    init(
+        _ installation: Installation, _ config: DeviceAuthenticatorConfig, _ parameters: EnrollmentParameters,
+        token: AuthToken
+    )
         async throws
     {
         guard let platform = installation.platform else {
@@ -26,7 +32,7 @@ struct Enrolling {
         }
         (self.installation, self.platform, self.parameters) = (installation, platform, parameters)
         clientID = config.oidcClientId
-        policy = try await installation.policy(for: config)
+        policy = try await installation.policy(for: config, token: token)
         try policy.checkKeys(verification: parameters.verification)
         try await installation.vault.checkWritable()
         possession = try await installation.newKey(.unprotected, for: policy.org)
@@ -63,7 +69,8 @@ struct Enrolling {
         return try await post(signals, token: token, newDeviceKey: instance.sealed)
     }
 
-    /// Nil also if its key is unusable, or if it was declared as another platform: the cure is a new device.
+    /// The device as which this machine enrolled in the org before, and its key. Nil also if that key is unusable, or
+    /// if it was declared as another platform; the machine then enrolls as a new device.
     private func knownDevice() async -> (Device, SigningKey)? {
         guard let record = try? await installation.vault.read({ [deviceRecordID] in try $0.record(deviceRecordID) }),
             let device = try? Device(stored: JSONField(record.metadata)), device.platform == platform,
@@ -88,39 +95,44 @@ struct Enrolling {
         let body: JSONValue = [
             "authenticatorId": JSONValue(policy.authenticatorID), "device": signals, "methods": ["push": push],
         ]
-        do {
-            let enrolled = try await installation.client.call("POST", policy.enrollEndpoint, token: token, body: body)
-                .read("reply to the enrollment") {
-                    try record(from: $0, signals: JSONField(signals), formerName: formerName)
-                }
-            try await installation.vault.write { [deviceRecordID] vault in
-                try vault.store(enrolled.stored)
-                guard let newDeviceKey else { return }
-                let metadata = enrolled.device.jsonValue
-                try vault.store(Vault.Record(id: deviceRecordID, keys: ["instance": newDeviceKey], metadata: metadata))
+        let enrolled = try await installation.client.change(
+            "POST", policy.enrollEndpoint, token: token, body: body,
+            ifUnknown: "the org may have enrolled this machine all the same: remove it in your Okta settings if it is "
+                + "listed there, then enroll again"
+        ) { reply in
+            try reply.read("reply to the enrollment") {
+                try record(from: $0, signals: JSONField(signals), formerName: formerName)
             }
-            return enrolled
-        } catch {
-            let failure = DeviceAuthenticatorError(error)
-            guard failure.leavesOutcomeUnknown else { throw failure }
-            throw failure.advising(
-                "the org may have enrolled this machine all the same: remove it in your Okta settings if it is listed "
-                    + "there, then enroll again")
         }
+        let device = newDeviceKey.map {
+            Vault.Record(id: deviceRecordID, keys: ["instance": $0], metadata: enrolled.device.jsonValue)
+        }
+        do {
+            try await afterOrg(has: "enrolled it as \(enrolled.id.quoted)") {
+                try await installation.vault.write { vault in
+                    try vault.store(enrolled.stored)
+                    if let device { try vault.store(device) }
+                }
+            }
+        } catch {
+            throw DeviceAuthenticatorError(error).advising("remove it in your Okta settings, then enroll again")
+        }
+        return enrolled
     }
 
     private func record(from reply: JSONField, signals: JSONField, formerName: String?) throws -> EnrollmentRecord {
-        let (id, device, user) = (try reply.text("id"), try reply.required("device"), try reply.required("user"))
+        let (id, device, user) = (try reply.identifier("id"), try reply.required("device"), try reply.required("user"))
         let method = try reply.required("methods").required("push")
         let link = method["links"]?["pending"]?["href"]?.value.string.flatMap { org.owns($0) ? $0 : nil }
         return EnrollmentRecord(
-            id: id, methodID: try method.text("id"), userID: try user.text("id"),
+            id: id, methodID: try method.identifier("id"), userID: try user.identifier("id"),
             username: user["username"]?.value.string, org: org, clientID: clientID,
             device: Device(
                 id: try device.text("id"), clientInstanceID: try device.text("clientInstanceId"),
                 installationID: try signals.text("authenticatorAppKey"), platform: platform,
                 chosenName: installation.signals.chosenName ?? formerName),
             pendingURL: link ?? "\(org.authenticators)/\(id.percentEncoded)/push/notifications",
-            takesCIBA: parameters.takesCIBA, possessionKey: possession.sealed, verificationKey: verification?.sealed)
+            takesCIBA: parameters.takesCIBA, possessionKey: possession.sealed,
+            verificationKeys: KeyRing(confirmed: verification?.sealed))
     }
 }

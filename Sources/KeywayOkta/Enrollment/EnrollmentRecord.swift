@@ -30,7 +30,7 @@ extension Device {
 /// An enrollment as it is stored. The org has no call that reads one back, so this is the only record.
 struct EnrollmentRecord: Sendable, Equatable {
     private static let idPrefix = "enrollment "
-    private static let unconfirmedPrefix = "unconfirmed "
+    private static let ringName = "verification"
 
     let id: String
     let methodID: String
@@ -43,9 +43,7 @@ struct EnrollmentRecord: Sendable, Equatable {
     var takesCIBA: Bool
     var state = EnrollmentState.active
     let possessionKey: SealedKey
-    var verificationKey: SealedKey?
-    /// New verification keys that were sent without a reply, oldest first. The org may hold any one of them instead.
-    var unconfirmedKeys: [SealedKey] = []
+    var verificationKeys: KeyRing
 
     var url: String { "\(org.authenticators)/\(id.percentEncoded)" }
 
@@ -53,22 +51,29 @@ struct EnrollmentRecord: Sendable, Equatable {
     var vaultID: String { "\(Self.idPrefix)\(org.origin) \(id)" }
 
     var stored: Vault.Record {
-        var keys = ["possession": possessionKey]
-        keys["verification"] = verificationKey
-        for (index, key) in unconfirmedKeys.enumerated() { keys["\(Self.unconfirmedPrefix)\(index)"] = key }
         let metadata = JSONValue.object([
             "id": JSONValue(id), "methodId": JSONValue(methodID), "userId": JSONValue(userID),
             "username": username.map { JSONValue($0) }, "orgId": JSONValue(org.id), "origin": JSONValue(org.origin),
             "aliases": .strings(org.aliases), "clientId": JSONValue(clientID), "device": device.jsonValue,
             "pending": JSONValue(pendingURL), "ciba": JSONValue(takesCIBA), "state": JSONValue(state.rawValue),
         ])
-        return Vault.Record(id: vaultID, keys: keys, metadata: metadata)
+        var record = Vault.Record(id: vaultID, keys: ["possession": possessionKey], metadata: metadata)
+        record.setRing(verificationKeys, named: Self.ringName)
+        return record
     }
 }
 
 extension EnrollmentRecord {
-    static func all(in vault: Vault.Transaction) throws -> [Self] {
-        try vault.records().filter { $0.id.hasPrefix(idPrefix) }.map { try Self($0, in: vault) }
+    typealias Listing = (records: [Self], damaged: [DamagedEnrollment])
+
+    static func all(in vault: Vault.Transaction) throws -> Listing {
+        let (records, unread) = try vault.decodeAll { $0.id.hasPrefix(idPrefix) ? try Self($0, in: vault) : nil }
+        let damaged = unread.filter { $0.hasPrefix(idPrefix) }.map { vaultID in
+            let id = String(vaultID.split(separator: " ", maxSplits: 2).last ?? "").printable
+            let error = KeywayError(.damagedFile, vault.damaged(vaultID).message, advice: OktaAdvice.removeDamaged(id))
+            return DamagedEnrollment(id: id, error: error, vaultID: vaultID)
+        }
+        return (records, damaged)
     }
 
     /// This enrollment as it is stored now, since another process may have changed it.
@@ -92,15 +97,32 @@ extension EnrollmentRecord {
                 org: Org(id: try stored.text("orgId"), origin: try stored.text("origin"), aliases: aliases),
                 clientID: try stored.text("clientId"), device: try Device(stored: stored.required("device")),
                 pendingURL: try stored.text("pending"), takesCIBA: try stored.required("ciba").bool(), state: state,
-                possessionKey: possessionKey, verificationKey: record.keys["verification"],
-                unconfirmedKeys: (0..<record.keys.count).compactMap { record.keys["\(Self.unconfirmedPrefix)\($0)"] })
+                possessionKey: possessionKey,
+                verificationKeys: try record.ring(named: Self.ringName)
+                    ?? KeyRing(
+                        confirmed: record.keys[Self.ringName],
+                        unanswered: (0..<record.keys.count).compactMap { record.keys["unconfirmed \($0)"] }))
         } catch {
             throw vault.damaged(record.id)
         }
     }
 }
 
+/// A stored enrollment that cannot be read.
+package struct DamagedEnrollment: Sendable {
+    package let id: String
+    package let error: KeywayError
+    let vaultID: String
+}
+
 extension JSONField {
+    /// A member that identifies something, and so cannot be empty.
+    func identifier(_ name: String) throws -> String {
+        let id = try text(name)
+        guard !id.isEmpty else { throw KeywayError(.invalidInput, "\(name) is empty") }
+        return id
+    }
+
     func text(_ name: String) throws -> String { try required(name).string() }
 }
 

@@ -63,9 +63,17 @@ public enum DeviceAuthenticatorError: Error, Sendable {
         return [.oktaUnavailable, .oktaBadReply].contains(keywayError.code)
     }
 
-    /// Whether a request that failed this way may still have taken effect.
+    /// Whether the org wants an access token for the request, or another one.
+    var demandsToken: Bool { [401, 403].contains(refusal?.statusCode) }
+
+    /// Whether a request that had no token is worth a sign-in to get one.
+    package var signInMayHelp: Bool { demandsToken && serverErrorCode != .featureNotEnabled }
+
+    /// Whether a request that failed this way may still have taken effect. A redirect or a server error may follow a
+    /// change that was made.
     var leavesOutcomeUnknown: Bool {
-        refusal.map { $0.statusCode >= 500 } ?? !(keywayError.wasNeverSent || keywayError.code == .invalidInput)
+        if let refusal { return (300..<400).contains(refusal.statusCode) || refusal.statusCode >= 500 }
+        return !(keywayError.wasNeverSent || keywayError.code == .invalidInput)
     }
 
     package init(_ error: any Error) {
@@ -86,7 +94,7 @@ public enum DeviceAuthenticatorError: Error, Sendable {
         }
     }
 
-    /// The same failure with other advice.
+    /// The same failure with another remedy.
     func advising(_ remedy: String) -> Self {
         let error = KeywayError(keywayError.code, keywayError.message, remedy: remedy)
         return refusal.map { .serverAPIError(error, $0) } ?? Self(error)
@@ -102,12 +110,22 @@ extension DeviceAuthenticatorError: LocalizedError, CustomStringConvertible {
     public var description: String { keywayError.description }
 }
 
+/// Runs `store`, which records a change that the org has made. If that fails, the error says what the org has done.
+func afterOrg(has change: String, _ store: () async throws -> Void) async throws {
+    do {
+        try await store()
+    } catch {
+        let failure = DeviceAuthenticatorError(error).keywayError
+        throw failure.reworded("\(failure.message); the org has \(change), but this machine could not record that")
+    }
+}
+
 /// Runs the body of a public call, so that it throws nothing but a ``DeviceAuthenticatorError``.
 func reporting<Value>(_ body: () async throws -> Value) async throws -> Value {
     do { return try await body() } catch { throw DeviceAuthenticatorError(error) }
 }
 
-/// The same for a call that does not wait.
+/// Runs the body of a public call that is not async, so that it throws nothing but a ``DeviceAuthenticatorError``.
 func reportingAtOnce<Value>(_ body: () throws -> Value) throws -> Value {
     do { return try body() } catch { throw DeviceAuthenticatorError(error) }
 }

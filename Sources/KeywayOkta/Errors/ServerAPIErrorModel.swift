@@ -5,21 +5,22 @@ import KeywayHTTP
 public struct ServerAPIErrorModel: Sendable {
     /// The HTTP status.
     public let statusCode: Int
-    /// Okta's code.
+    /// Okta's error code, such as `E0000154`.
     public let errorCode: ServerErrorCode?
     /// The `error` of an OAuth endpoint, such as `invalid_grant`.
     public let oauthError: String?
-    /// The org's own words.
+    /// The org's own description of the error.
     public let errorSummary: String?
-    /// What Okta's support asks for.
+    /// The id of this error, which Okta's support asks for.
     public let errorId: String?
-    /// The org's details.
+    /// The org's more detailed reasons.
     public let errorCauses: [String]
     /// Whether the token is from too old a sign-in.
     package let needsFreshSignIn: Bool
     let retryAfter: Duration?
     /// The enrollment that made the request, if one did.
     var enrollmentID: String?
+    /// Whether the body has `"status": "REJECT"`, with which the org refuses an answer.
     let wasRejected: Bool
 
     init(_ response: HTTPResponse) {
@@ -47,8 +48,13 @@ public struct ServerAPIErrorModel: Sendable {
         let detail = (errorCauses.first ?? errorSummary).map { ": \($0.quoted)" } ?? ""
         let source = code?.truncated(toBytes: 40) ?? "HTTP \(statusCode)"
         let isTransient = statusCode >= 500 || statusCode == 429 || statusCode == 408
-        return KeywayError(
-            isTransient ? .oktaUnavailable : .oktaRefused, "\(cause) (\(source)\(detail))", remedy: remedy)
+        let kind: KeywayError.Code = isTransient ? .oktaUnavailable : .oktaRefused
+        let message = "\(cause) (\(source)\(detail))"
+        return switch remedy {
+        case .text(let text): KeywayError(kind, message, remedy: text)
+        case .advice(let advice): KeywayError(kind, message, advice: advice)
+        case nil: KeywayError(kind, message)
+        }
     }
 
     private var generalExplanation: Explanation {
@@ -65,19 +71,21 @@ public struct ServerAPIErrorModel: Sendable {
         }
     }
 
-    private typealias Explanation = (cause: String, remedy: String?)
-    private var later: String { "try again in a minute" }
-    private var enrollAgain: String { "\(forget), then enroll again" }
+    private enum Remedy: ExpressibleByStringInterpolation {
+        case text(String)
+        case advice(OktaAdvice)
 
-    private var forget: String {
-        let choice = enrollmentID.map { " --enrollment \($0)" } ?? ""
-        return "remove it with `keyway okta delete --local\(choice)`"
+        init(stringLiteral text: String) { self = .text(text) }
     }
 
-    /// The one grant that an enrollment uses is for its maintenance token. The others are for a sign-in.
-    private var allowGrant: String {
+    private typealias Explanation = (cause: String, remedy: Remedy?)
+    private var later: Remedy { "try again in a minute" }
+    private var enrollAgain: Remedy { .advice(.enrollAgain(enrollmentID)) }
+
+    /// An enrollment uses only the JWT Bearer grant, for its maintenance token. The other grants are for a sign-in.
+    private var allowGrant: Remedy {
         enrollmentID == nil
-            ? "ask an admin to allow it; to sign in without the device grant, use --redirect-uri"
+            ? .advice(.signInByRedirect)
             : "ask an admin to allow the app the JWT Bearer grant; saving the custom authenticator does that"
     }
 
@@ -92,9 +100,9 @@ public struct ServerAPIErrorModel: Sendable {
             ),
             "E0000007": (
                 "the org has no such record for this user",
-                "check that the token is the enrolled user's; if the enrollment is gone, \(forget)"
+                .advice(.checkTokenUser(enrollmentID))
             ),
-            "E0000008": ("the org does not know this address", "if the enrollment was deleted, \(forget)"),
+            "E0000008": ("the org does not know this address", .advice(.removeIfDeleted(enrollmentID))),
             "E0000009": ("the org had an internal error", later),
             "E0000010": ("the org is read-only for maintenance", "try again later"),
             "E0000011": ("the access token is invalid or has expired", "sign in again for a new one"),
@@ -108,13 +116,13 @@ public struct ServerAPIErrorModel: Sendable {
             "E0000153": ("this device was deleted from the org", enrollAgain),
             "E0000154": ("this enrollment was reset or removed", enrollAgain),
             "E0000155": ("the user's account is not active", "ask an admin to unlock or activate it"),
-            "E0000156": ("the user was deleted from the org", "the enrollment is of no more use: \(forget)"),
-            "E0000158": ("the org requires user verification", "use --user-verification pin or security-key"),
+            "E0000156": ("the user was deleted from the org", .advice(.removeEnrollment(enrollmentID))),
+            "E0000158": ("the org requires user verification", .advice(.enrollWithVerification)),
             "E0000180": ("this enrollment is suspended", "ask an admin to lift the suspension"),
             "E0000212": (
                 "the sign-in came from a site that the org does not trust", "it may be phishing: tell your admin"
             ),
-            "E0000214": ("the user has no enrollment that takes CIBA requests", "run `keyway okta update --ciba`"),
+            "E0000214": ("the user has no enrollment that takes CIBA requests", .advice(.enableCIBA)),
             "E0000265": ("this device is already being registered", later),
             "access_denied": ("the sign-in was refused", "check that the user is assigned to the app"),
             "expired_token": ("the sign-in was not finished in time", "start again"),

@@ -3,7 +3,7 @@ public struct ServerErrorCode: RawRepresentable, Sendable, Hashable {
     /// The code as Okta sends it.
     public let rawValue: String
 
-    /// Any code, named here or not.
+    /// Wraps any of Okta's codes, whether or not it has a name here.
     public init(rawValue: String) { self.rawValue = rawValue }
 
     /// The org has no such thing for this user.
@@ -44,7 +44,7 @@ public struct ServerErrorCode: RawRepresentable, Sendable, Hashable {
 
 /// What the org last said of an enrollment. No state makes Keyway remove a key.
 public enum EnrollmentState: String, Sendable {
-    /// In use.
+    /// The enrollment is in use.
     case active
     /// The user, the device or the enrollment is suspended, which an admin can undo.
     case suspended

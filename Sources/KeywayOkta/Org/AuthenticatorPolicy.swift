@@ -4,9 +4,9 @@ import KeywayHTTP
 public struct AuthenticatorPolicy: Sendable {
     /// Whether an enrollment must have a user-verification key.
     public enum UserVerificationSetting: String, Sendable {
-        /// It may have one.
+        /// An enrollment may have a user-verification key.
         case preferred
-        /// It must.
+        /// An enrollment must have a user-verification key.
         case required
     }
 
@@ -69,12 +69,12 @@ public struct AuthenticatorPolicy: Sendable {
         if !takesPIN, let verification, verification != .fingerprint {
             throw KeywayError(
                 .oktaUnsuitableOrg, "the org takes only biometrics for user verification",
-                remedy: "use a security key with a fingerprint reader: --user-verification fingerprint")
+                advice: OktaAdvice.useFingerprint)
         }
     }
 }
 
-/// The name in Okta's SDK.
+/// The name that Okta's SDK gives ``AuthenticatorPolicy``.
 public typealias AuthenticatorPolicyProtocol = AuthenticatorPolicy
 
 extension OrgClient {
@@ -85,9 +85,16 @@ extension OrgClient {
         }
     }
 
-    func policy(of org: Org, clientID: String) async throws -> AuthenticatorPolicy {
+    /// Okta's specification needs no token here, but its SDK sends one. So `token` is sent only if the org asks.
+    func policy(of org: Org, clientID: String, token: AuthToken?) async throws -> AuthenticatorPolicy {
         let url = "\(org.origin)/.well-known/app-authenticator-configuration?oauthClientId=\(clientID.percentEncoded)"
-        return try await call("GET", url).read("authenticator settings") { try AuthenticatorPolicy($0, org: org) }
+        let response: HTTPResponse
+        do {
+            response = try await call("GET", url)
+        } catch let error as DeviceAuthenticatorError where error.demandsToken && token != nil {
+            response = try await call("GET", url, token: token)
+        }
+        return try response.read("authenticator settings") { try AuthenticatorPolicy($0, org: org) }
     }
 
     /// The OpenID configuration of the org's own authorization server, or of a custom one.

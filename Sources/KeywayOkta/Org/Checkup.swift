@@ -9,7 +9,7 @@ package struct Checkup: Sendable {
 
         package let status: Status
         package let message: String
-        package let fix: String?
+        package let fix: OktaAdvice?
     }
 
     package private(set) var findings: [Finding] = []
@@ -24,18 +24,22 @@ package struct Checkup: Sendable {
     ]
 
     /// Throws if the org cannot be asked. One that answers and is not ready has a ``problem``.
-    init(_ config: DeviceAuthenticatorConfig, client: OrgClient) async throws {
+    init(_ config: DeviceAuthenticatorConfig, token: AuthToken?, client: OrgClient) async throws {
         do {
             let org = try await client.org(at: config.orgURL.absoluteString)
             add(.ok, "\(org.origin) is an Okta org on Identity Engine")
-            try examine(try await client.policy(of: org, clientID: config.oidcClientId))
+            do {
+                try examine(try await client.policy(of: org, clientID: config.oidcClientId, token: token))
+            } catch let error as DeviceAuthenticatorError where token == nil && error.signInMayHelp {
+                add(.note, "it shows the authenticator's settings only with an access token, so they were not checked")
+            }
             let grants = try await client.openIDConfiguration(of: org, server: nil).read("OpenID configuration") {
                 $0["grant_types_supported"]?.value.array
             }
             if grants?.contains(JSONValue(SignIn.deviceGrant)) == false {
                 add(
                     .note, "the org does not offer the device grant",
-                    fix: "sign in with --redirect-uri, or ask an admin to switch on Device Authorization")
+                    fix: .signInByRedirect)
             }
         } catch {
             problem = DeviceAuthenticatorError(error).keywayError
@@ -47,9 +51,9 @@ package struct Checkup: Sendable {
     private mutating func examine(_ policy: AuthenticatorPolicy) throws {
         add(.ok, "the custom authenticator \(policy.name.quoted) is linked to this client id")
         if policy.userVerificationSetting == .required {
-            add(.note, "it requires user verification", fix: "enroll with --user-verification pin or security-key")
+            add(.note, "it requires user verification", fix: .enrollWithVerification)
         }
-        if !policy.takesCIBA { add(.note, "it takes no CIBA requests", fix: "for --ciba, ask an admin to allow CIBA") }
+        if !policy.takesCIBA { add(.note, "it takes no CIBA requests", fix: .allowCIBA) }
         try policy.checkKeys(verification: nil)
         add(.ok, "it takes ES256 keys in software")
         guard policy.isActive else {
@@ -59,7 +63,7 @@ package struct Checkup: Sendable {
         }
     }
 
-    private mutating func add(_ status: Finding.Status, _ message: String, fix: String? = nil) {
+    private mutating func add(_ status: Finding.Status, _ message: String, fix: OktaAdvice? = nil) {
         findings.append(Finding(status: status, message: message, fix: fix))
     }
 }

@@ -24,6 +24,22 @@ struct OrgClient: Sendable {
         return try await send(method, url, headers, body: body?.json())
     }
 
+    /// A call that changes something at the org. It has succeeded only if `accept` returns, since a proxy or a
+    /// maintenance page may answer 200 too.
+    ///
+    /// A failure that leaves open whether the org acted gets the remedy `ifUnknown`.
+    func change<Value>(
+        _ method: String, _ url: String, token: AuthToken? = nil, body: JSONValue? = nil, ifUnknown: String,
+        accept: (HTTPResponse) throws -> Value
+    ) async throws -> Value {
+        do {
+            return try accept(await call(method, url, token: token, body: body))
+        } catch {
+            let failure = DeviceAuthenticatorError(error)
+            throw failure.leavesOutcomeUnknown ? failure.advising(ifUnknown) : failure
+        }
+    }
+
     /// A call to an OAuth endpoint.
     func post(_ url: String, form: [(name: String, value: String)]) async throws -> HTTPResponse {
         let headers = ["Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"]
@@ -46,6 +62,12 @@ struct OrgClient: Sendable {
 }
 
 extension HTTPResponse {
+    /// The error for a 2xx reply that is not the one with which Okta confirms `what`.
+    func doesNotConfirm(_ what: String) -> KeywayError {
+        let kind = body.isEmpty ? "no body" : header("Content-Type")?.quoted ?? "a body"
+        return KeywayError(.oktaBadReply, "the reply (HTTP \(status) with \(kind)) does not confirm \(what)")
+    }
+
     /// Reads the JSON body. What is wrong with it is the org's fault, and not reported as the user's input.
     func read<Value>(_ what: String, _ decode: (JSONField) throws -> Value) throws -> Value {
         do {

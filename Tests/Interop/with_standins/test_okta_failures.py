@@ -150,6 +150,7 @@ def test_a_failed_key_change_keeps_whichever_key_the_org_holds(okta, org, mishap
 )
 def test_several_failed_key_changes_lose_no_key(okta, org, mishaps):
     enrollment = okta.enroll("--user-verification", "pin", env=PIN)
+    first_key = enrollment.verification_key["kid"]
     for name in mishaps:
         org.inject(MISHAPS[name], UPDATE)
         okta("update", "--user-verification", "pin", token_of=okta.ada, env=PIN).fails(1)
@@ -158,7 +159,7 @@ def test_several_failed_key_changes_lose_no_key(okta, org, mishaps):
     okta("approve", challenge.id, env=PIN).ok()
 
     assert challenge.answer.consent == "APPROVED_USER_VERIFICATION"
-    assert not any(b"unconfirmed" in keys for _, keys in okta.stored_keys())
+    assert not any(first_key.encode() in keys for _, keys in okta.stored_keys())
 
 
 def test_a_confirmed_key_change_drops_the_unconfirmed_keys(okta, org):
@@ -167,7 +168,8 @@ def test_a_confirmed_key_change_drops_the_unconfirmed_keys(okta, org):
     for is_confirmed in (False, True):
         result = okta("update", "--user-verification", "pin", token_of=okta.ada, env=PIN)
         assert (result.returncode == 0) == is_confirmed
-        assert any(b"unconfirmed" in keys for _, keys in okta.stored_keys()) != is_confirmed
+        first_key = org.seen(UPDATE)[0].json()["methods"]["push"]["keys"]["userVerification"]["kid"]
+        assert any(first_key.encode() in keys for _, keys in okta.stored_keys()) != is_confirmed
 
 
 def test_a_refused_key_change_changes_nothing(okta, org):

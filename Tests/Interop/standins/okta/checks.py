@@ -23,10 +23,12 @@ class Schema:
         root = os.environ.get("KEYWAY_TEST_DATA")
         file = Path(root or "", "okta/schema/corrected.schema.json")
         self.present = bool(root) and file.is_file()
+        self.checked: set[str] = set()
         self._document = json.loads(file.read_text()) if self.present else None
 
     def check(self, name: str, document):
         if self.present:
+            self.checked.add(name)
             validator = Draft202012Validator(self._document | {"$ref": f"#/$defs/{name}"})
             if error := best_match(validator.iter_errors(document)):
                 require(False, f"{name} at {error.json_path}: {error.message}")

@@ -1,0 +1,82 @@
+import FoundationEssentials
+
+// An org holds at most one user-verification key for an enrollment. The ring has each key that this may be.
+
+extension KeyRing.Key {
+    /// Stands for having no key, so that switching verification off is a replacement like any other.
+    static func absence() -> Self { Self(kid: UUID().uuidString, protection: .unprotected, sealed: nil) }
+}
+
+extension KeyRing {
+    /// The key that the org was last seen to hold; nil if it was last seen to hold none.
+    var confirmedKey: SealedKey? { keys.first { status(of: $0.kid) == .confirmed }?.sealed }
+
+    /// Whether the org may hold no key at all.
+    var mayBeAbsent: Bool { confirmedKey == nil || keys.contains { $0.sealed == nil } }
+
+    /// Whether the last thing that the user asked for was to switch verification off.
+    var isProbablyAbsent: Bool { current?.sealed == nil }
+
+    /// The keys to sign with, in order. One whose request is under way comes last: if the org refuses the others, it
+    /// has arrived.
+    var signingOrder: [SealedKey] {
+        let sealed = keys.compactMap(\.sealed)
+        return sealed.filter { status(of: $0.kid) != .sent } + sealed.filter { status(of: $0.kid) == .sent }
+    }
+
+    /// From a record of 0.1, which kept the confirmed key and a list of those that were sent without a reply.
+    init(confirmed: SealedKey?, unanswered: [SealedKey] = []) {
+        self = confirmed.map { KeyRing(confirmed: Key($0)) } ?? KeyRing()
+        let longAgo = Date(timeIntervalSince1970: 0)
+        for key in unanswered {
+            // At a time before every expiry, so that none is dropped to make room.
+            add(Key(key), expiry: longAgo, now: longAgo - 1)
+            note(.unanswered, for: key.kid)
+        }
+    }
+}
+
+extension AuthenticatorEnrollment {
+    /// How long a request whose sender was killed may still reach the org.
+    private static let transitLimit: TimeInterval = 600
+
+    /// Has the org replace its user-verification key with `key`, whose public half is `jwk`.
+    ///
+    /// The key is stored first, so that the org never holds one that this machine has lost.
+    func replaceVerificationKey(with key: KeyRing.Key, jwk: JSONValue, token: AuthToken) async throws {
+        let (kid, isRemoval) = (key.kid, key.sealed == nil)
+        let change = isRemoval ? "switched user verification off" : "taken the new key"
+        try await exclusively {
+            try await updateRecord {
+                $0.verificationKeys.add(key, expiry: Date() + Self.transitLimit)
+                $0.verificationKeys.note(.sent, for: kid)
+            }
+            do {
+                try await patch(
+                    ["keys": ["userVerification": jwk]], token: token,
+                    ifUnknown: "the org may have \(change), so every key that it may hold is kept; repeat the change")
+            } catch {
+                let failure = DeviceAuthenticatorError(error)
+                // If this cannot be stored, the key merely stays.
+                try? await updateRecord { $0.verificationKeys.noteFailure(failure, ofSending: kid) }
+                throw failure
+            }
+            try await afterOrg(has: change) {
+                try await updateRecord { $0.verificationKeys = KeyRing(confirmed: key.sealed) }
+            }
+        }
+    }
+}
+
+extension KeyRing {
+    /// Only an error code of Okta's shows that the org itself refused. A bare status may be a proxy's.
+    fileprivate mutating func noteFailure(_ failure: DeviceAuthenticatorError, ofSending kid: String) {
+        if failure.leavesOutcomeUnknown {
+            note(.unanswered, for: kid)
+        } else if failure.refusal != nil, failure.serverErrorCode == nil {
+            note(.refused, for: kid)
+        } else {
+            remove(kid)
+        }
+    }
+}
