@@ -1,3 +1,6 @@
+import FoundationEssentials
+import KeywayStorage
+
 /// Sets device binding up, and manages the keys on this machine.
 public enum BindingModule {
     private struct Settings {
@@ -24,24 +27,71 @@ public enum BindingModule {
     /// The logger of operations that name none, automatic migration among them.
     public static func setLogger(_ logger: Logger?) { settings.withLock { $0.logger = logger } }
 
-    /// Every bound key, oldest first.
+    /// One key for each user and origin, oldest first. Spares are left out, and so is a damaged record, which is logged.
     public static func getAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws -> [UserKey] {
-        try await KeyStore(storage(storageConfig)).all().map(\.key)
+        let (keys, damaged) = try await inventory(storageConfig: storageConfig)
+        for id in damaged { settings.value.logger?.warn(KeywayError.damagedBinding(id).description) }
+        return keys
     }
 
-    /// Overwrites a key on this machine, and removes the legacy files that it was migrated from.
+    /// Overwrites a key and its spares on this machine, and removes the legacy files that they were migrated from.
     ///
     /// The server keeps its record until `Journey.delete(_:)` removes that.
     public static func deleteKey(_ key: UserKey, storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await delete(from: storage(storageConfig)) { $0.kid == key.kid && $0.userId == key.userId }
+        try await deleteKeys(from: storage(storageConfig)) { binding in
+            binding.key(key.kid)?.key.userId == key.userId ? binding.ring.keys.map(\.kid) : []
+        }
     }
 
-    /// Does ``deleteKey(_:storageConfig:)`` for every key on this machine.
+    /// Does ``deleteKey(_:storageConfig:)`` for every key on this machine, and deletes damaged records too.
     public static func deleteAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await delete(from: storage(storageConfig)) { _ in true }
+        try await deleteKeys(from: storage(storageConfig)) { $0.ring.keys.map(\.kid) }
+        try await deleteDamagedRecords(inventory(storageConfig: storageConfig).damaged, storageConfig: storageConfig)
     }
 
-    /// A configuration with what `preset` knows, and then the program's defaults.
+    /// The keys of ``getAllKeys(storageConfig:)``, and the ids of the records that cannot be read.
+    package static func inventory(storageConfig: UserKeyStorageConfig? = nil) async throws -> (
+        keys: [UserKey], damaged: [String]
+    ) {
+        let contents = try await KeyStore(storage(storageConfig)).contents()
+        return (contents.bindings.compactMap { $0.current?.key }, contents.damaged)
+    }
+
+    package static func deleteDamagedRecords(_ ids: [String], storageConfig: UserKeyStorageConfig? = nil) async throws {
+        if !ids.isEmpty { try await KeyStore(storage(storageConfig)).deleteRecords(ids) }
+    }
+
+    /// Confirms the keys that `server` listed in answer to a request sent after `asOf`, and deletes those that they
+    /// replaced. It makes no store, and ignores failures, since a later sign-in learns the same.
+    package static func confirm(_ devices: [RegisteredDevice], at server: Origin, asOf: Date) async {
+        let (kids, storage) = (devices.filter { $0.kind == .binding }.flatMap(\.kids), storage(nil))
+        guard !kids.isEmpty, let folder = try? storage.folder ?? DataFolder.path(),
+            FileManager.default.fileExists(atPath: "\(folder)/bindings.db")
+        else { return }
+        try? await withDeadline(.now + .seconds(5)) {
+            try await KeyStore(storage).update { bindings in
+                let listed = bindings.filter { !$0.isSettled }.flatMap(\.keys).map(\.key).filter {
+                    kids.contains($0.kid)
+                }
+                for user in Set(listed.map(\.userId)) { bindings.confirm(kids, of: user, at: server, asOf: asOf) }
+            }
+        }
+    }
+
+    /// Deletes the key of a device that the server has deleted. If that was the current key, the spares go too,
+    /// except those that are among the server's `remaining` devices.
+    package static func deleteKey(of device: RegisteredDevice, at server: Origin, remaining: [RegisteredDevice])
+        async throws
+    {
+        let (gone, listed) = (device.kids, remaining.flatMap(\.kids))
+        try await deleteKeys(from: storage(nil)) { binding in
+            guard let current = binding.current?.key, current.serves(server.host) else { return [] }
+            let kids = binding.ring.keys.map(\.kid)
+            return kids.filter { gone.contains(current.kid) ? !listed.contains($0) : gone.contains($0) }
+        }
+    }
+
+    /// A new configuration, changed first by `preset` and then by the program's defaults.
     static func configuration(preset: (DeviceBindingConfig) -> Void = { _ in }) -> DeviceBindingConfig {
         let (config, current) = (DeviceBindingConfig(), settings.value)
         config.logger = current.logger
@@ -54,13 +104,20 @@ public enum BindingModule {
         given ?? configuration().userKeyStorage
     }
 
-    /// Legacy files that a migration left go first, or the next signing would bring the key back from them.
-    private static func delete(
-        from storage: UserKeyStorageConfig, where isDoomed: @escaping @Sendable (UserKey) -> Bool
+    /// Deletes the kids that `doomed` gives for each record. Legacy files that a migration left go first, or the next
+    /// signing would bring the key back from them.
+    private static func deleteKeys(
+        from storage: UserKeyStorageConfig, _ doomed: @escaping @Sendable (Binding) -> [String]
     ) async throws {
         let (store, config) = (try await KeyStore(storage), configuration())
         config.userKeyStorage = storage
-        try await Migrator(store: store, config: config).removeFiles(ofStoredKeys: isDoomed)
-        try await store.delete(where: isDoomed)
+        let keys = try await store.contents().bindings.flatMap { binding in doomed(binding).compactMap(binding.key) }
+        guard !keys.isEmpty else { return }
+        try await Migrator(store: store, config: config).removeFiles(of: keys.map(\.key))
+        try await store.update { bindings in
+            for index in bindings.indices {
+                for kid in doomed(bindings[index]) { bindings[index].ring.remove(kid) }
+            }
+        }
     }
 }

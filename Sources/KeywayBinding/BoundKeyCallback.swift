@@ -18,7 +18,11 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
     public var failure: KeywayError? { lastFailure.value }
 
     /// Answers with a JWS that was made elsewhere.
-    public func setJws(_ jws: String) { setInput(JSONValue(jws), suffix: "jws") }
+    public func setJws(_ jws: String) {
+        setInput(JSONValue(jws), suffix: "jws")
+        observer = nil
+    }
+
     /// Answers with the name of an outcome, such as a custom one that the node lists.
     public func setClientError(_ outcome: String) { setInput(JSONValue(outcome), suffix: "clientError") }
 
@@ -32,13 +36,18 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
         }
     }
 
+    /// A JWS, and what follows the journey once the step is submitted.
+    typealias Answer = (jws: String, observer: (any JourneyObserver)?)
+
     /// Runs an operation that gives a JWS, and puts that or the `clientError` into the callback.
-    func settle(_ config: DeviceBindingConfig, _ operation: @Sendable (_ server: String) async throws -> String) async
+    func answer(_ config: DeviceBindingConfig, with operation: @Sendable (StepContext) async throws -> Answer) async
         -> Result<JSONValue, any Error>
     {
         do {
             guard !challenge.isEmpty else { throw KeywayError(.invalidInput, "the \(type) has no challenge") }
-            setJws(try await operation(requireContext().host))
+            let answer = try await operation(requireContext())
+            setJws(answer.jws)
+            observer = answer.observer
             setClientError("")
             lastFailure.withLock { $0 = nil }
             return .success(json)
@@ -57,11 +66,12 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
         }
     }
 
-    /// Runs the part of an operation that waits for the user.
+    /// Runs the part of an operation that waits for the user, and ends it at the timeout.
     func inTime<Value: Sendable>(_ config: DeviceBindingConfig, _ work: @escaping @Sendable () async throws -> Value)
         async throws -> Value
     {
-        // The search for a security key has the caller's limit too, and must end first: it can say that none came.
+        // The search for a security key has the same limit. It gets half a second's start, so that "no key was
+        // attached" is reported in place of a bare timeout.
         let limit =
             config.keys.timeout.map { min($0, .seconds(86_400)) + .milliseconds(500) } ?? .seconds(config.timeout)
         do {
@@ -71,7 +81,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
         }
     }
 
-    /// The times are taken now, after the user has answered, so that a slow answer does not expire the JWS.
+    /// What goes into the JWS. Call it after the user has answered, so that a slow answer does not expire the JWS.
     func parameters(
         for key: UserKey, pair: KeyPair, applicationId: String, claims: [String: JSONValue] = [:],
         config: DeviceBindingConfig
@@ -85,6 +95,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
 }
 
 extension DeviceBindingConfig {
+    /// The `iss` claim, given the one that the user's key was bound with.
     func issuer(boundAs stored: String?) -> String {
         applicationId ?? stored ?? ProcessInfo.processInfo.processName
     }

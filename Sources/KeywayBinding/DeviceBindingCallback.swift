@@ -4,8 +4,6 @@ import FoundationEssentials
 public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable {
     package static let wireName = "DeviceBindingCallback"
 
-    private let held = Locked<(key: StoredKey, store: KeyStore)?>(nil)
-
     /// The user's distinguished name.
     public var userId: String { outputText("userId") }
     /// The user's name, for people.
@@ -24,7 +22,8 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
 
     /// Makes, protects and stores a key, and answers the callback. Submit the step whether or not it succeeds.
     ///
-    /// The user's former key is replaced only once the JWS is made. A failure is a ``DeviceBindingStatus``.
+    /// The user's former key stays as a spare until the server is seen to hold the new one, which `next()` finds out.
+    /// A failure is a ``DeviceBindingStatus``.
     @discardableResult
     public func bind(
         isolation: isolated (any Actor)? = #isolation, config configure: (DeviceBindingConfig) -> Void = { _ in }
@@ -34,28 +33,23 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
             $0.attestation = attestation
         }
         configure(config)
-        return await settle(config) { try await bind(to: $0, config: config) }
+        return await answer(config) { try await bind(in: $0, config: config) }
     }
 
-    /// Completes a binding that `holdsReplacement` kept back.
-    package func replaceFormerKey() async throws {
-        if let (key, store) = held.withLock({ $0.take() }) { _ = try await store.replace(with: key) }
-    }
-
-    private func bind(to server: String, config: DeviceBindingConfig) async throws -> String {
+    private func bind(in context: StepContext, config: DeviceBindingConfig) async throws -> Answer {
         guard !userId.isEmpty else { throw KeywayError(.invalidInput, "the \(type) names no user") }
         nonisolated(unsafe) let authenticator = try config.authenticator(for: config.deviceBindingAuthenticationType)
         try requireSupport(of: authenticator, for: config.attestation)
-        let deviceId = try Machine.identifier(for: server)
+        let server = context.server
+        let deviceId = try Machine.identifier(for: server.host)
         let store = try await KeyStore(config.userKeyStorage)
         try await store.checkWritable()
-        let waiting = await Migrator(store: store, config: config, server: server).migrateUnprotected()
-        let existing = try await store.all()
-        let former = existing.first { $0.key.userId == userId && $0.key.server == server }
-        // A migrated key is not overwritten, but the new one would hide it.
-        let isRebinding = (existing.map(\.key) + waiting.map(\.key)).contains {
-            $0.userId == userId && $0.serves(server)
+        _ = await Migrator(store: store, config: config, server: server).migrateUnprotected()
+        let existing = try await store.contents().bindings.compactMap(\.current).filter {
+            $0.key.userId == userId && $0.key.server == server.host
         }
+        let former = existing.filter { $0.key.mayBelong(to: server) }
+        let boundAs = (former.last ?? existing.last)?.applicationId
         authenticator.setPrompt(serverPrompt)
 
         let operation = KeyOperation(
@@ -65,30 +59,50 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
             let (new, jws) = try await inTime(config) { [self] in
                 let pair = try await KeyOperation.$current.withValue(operation) { try await authenticator.register() }
                 made.withLock { $0 = pair }
-                let key = UserKey(
+                var key = UserKey(
                     keyTag: pair.keyTag, userId: userId, username: userName, kid: operation.kid,
-                    authType: pair.sealedType ?? authenticator.type(), createdAt: Date(), server: server)
+                    authType: pair.sealedType ?? authenticator.type(), createdAt: Date())
+                key.assign(to: server)
                 let signed = parameters(
-                    for: key, pair: pair, applicationId: config.issuer(boundAs: former?.applicationId), config: config)
+                    for: key, pair: pair, applicationId: config.issuer(boundAs: boundAs), config: config)
                 let stored = StoredKey(key: key, sealed: pair.sealed, applicationId: signed.applicationId)
                 return (stored, try await authenticator.sign(params: signed))
             }
-            if config.holdsReplacement, isRebinding {
-                held.withLock { $0 = (new, store) }
-            } else {
-                for old in try await store.replace(with: new) where old.key.keyTag != new.key.keyTag {
-                    try? await authenticator.deleteKeys(keyTag: old.key.keyTag)
-                }
+            // A custom authenticator is told now to discard its former key, which therefore cannot be a spare.
+            let discarded = authenticator is DefaultDeviceAuthenticator ? [] : former.filter { $0.sealed == nil }
+            try await add(new, to: store, dropping: discarded, context: context, timeout: config.timeout)
+            for old in former where old.key.keyTag != new.key.keyTag {
+                try? await authenticator.deleteKeys(keyTag: old.key.keyTag)
             }
             setDeviceId(deviceId)
             setDeviceName(config.deviceName)
-            config.logger?.info("bound the key \(new.key.kid) for \(userId) at \(server)")
-            return jws
+            config.logger?.info("made the key \(new.key.kid) for \(userId) at \(server)")
+            let inUse = KeyInUse(store: store, key: new.key, server: server, config: config)
+            return (jws, BindingObserver(inUse, keepsFormerKey: former.count > discarded.count))
         } catch {
-            if let tag = made.value?.keyTag, (try? await store.all().contains { $0.key.keyTag == tag }) == false {
+            if let tag = made.value?.keyTag, let contents = try? await store.contents(),
+                !contents.bindings.flatMap(\.keys).contains(where: { $0.key.keyTag == tag })
+            {
                 try? await authenticator.deleteKeys(keyTag: tag)
             }
             throw error
+        }
+    }
+
+    /// Puts the new key on disk, before its public half can leave the machine. If the caller submits the step itself,
+    /// Keyway never learns the outcome, so the new key becomes the current one at once.
+    private func add(
+        _ new: StoredKey, to store: KeyStore, dropping discarded: [StoredKey], context: StepContext, timeout: Int
+    ) async throws {
+        if Task.isCancelled { throw KeywayError.cancelled }
+        // The server takes the JWS until it expires, and for up to a minute more to allow for clocks.
+        let expiry = Date(timeIntervalSinceNow: TimeInterval(min(timeout, 86_400)) + 60)
+        let id = Binding.id(for: new.key)
+        try await store.update { bindings in
+            for old in discarded { bindings[id: Binding.id(for: old.key)].ring.remove(old.key.kid) }
+            bindings[id: id].ring.add(new.ringKey, expiry: expiry)
+            bindings[id: id].triesSecondChoice = false
+            if !context.seesOutcome { bindings[id: id].ring.note(.unanswered, for: new.key.kid) }
         }
     }
 

@@ -12,6 +12,11 @@ public final class DeviceBindingConfig: @unchecked Sendable {
     public var claims: [String: Any] = [:]
     /// Asks for an application PIN.
     public var pinCollector: any PinCollector = DefaultPinCollector()
+    /// Asks for an application PIN on the main actor, in place of ``pinCollector``.
+    public var mainActorPinCollector: (any MainActorPinCollector)?
+    /// Whether signing may turn to a spare with weaker protection after a sign-in with the current key has failed.
+    /// Set it only if the user agrees.
+    public var allowsWeakerKey = false
     /// Chooses among several users' keys.
     public var userKeySelector: any UserKeySelector = DefaultUserKeySelector()
     /// Where keys are kept.
@@ -22,15 +27,15 @@ public final class DeviceBindingConfig: @unchecked Sendable {
     public var authenticatorConfig: (any AuthenticatorConfig)?
     /// How a new key is protected. It starts as what the server asks for.
     public var deviceBindingAuthenticationType = DeviceBindingAuthenticationType.none
-    /// What the server demands.
+    /// The proof that the server demands of where the key is kept.
     public var attestation = Attestation.none
     /// The seconds that the user has, and that the JWS stays valid. It starts as the server's.
     public var timeout = 60
-    /// Gives `iat`. It is called once the user has answered.
+    /// Gives the JWS's `iat` claim. It is called once the user has answered.
     public var issueTime: () -> Date = { Date() }
-    /// Gives `nbf`.
+    /// Gives the JWS's `nbf` claim.
     public var notBeforeTime: () -> Date = { Date() }
-    /// Gives `exp`, from ``timeout``.
+    /// Gives the JWS's `exp` claim, from ``timeout``.
     public var expirationTime: (Int) -> Date = { Date(timeIntervalSinceNow: TimeInterval($0)) }
     /// How security keys are reached. It starts as the journey's.
     public var keys = KeyAccess()
@@ -39,10 +44,8 @@ public final class DeviceBindingConfig: @unchecked Sendable {
 
     /// Takes the place of every collector.
     package var applicationPIN: ApplicationPIN?
-    /// Takes the place of the selector.
+    /// Takes the place of the selector: a user's name or id, or the kid of any key, a spare included.
     package var account: String?
-    /// Leaves a user's former key in place until `replaceFormerKey()`, for a caller that knows when the JWS has arrived.
-    package var holdsReplacement = false
 
     init() {}
 
@@ -57,10 +60,11 @@ public final class DeviceBindingConfig: @unchecked Sendable {
         }
     }
 
-    /// The ways to reach `user`. An `AppPinConfig` has the last word on the PIN.
+    /// How to ask `user` for a PIN or a security key. The settings of an `AppPinConfig` override this configuration's.
     func unlocker(for user: String, prompt: Prompt, own: AppPinConfig? = nil) -> Unlocker {
         let settings = own ?? authenticatorConfig as? AppPinConfig ?? AppPinConfig()
-        nonisolated(unsafe) let collector = settings.pinCollector ?? pinCollector
+        nonisolated(unsafe) let collector =
+            settings.pinCollector ?? mainActorPinCollector.map(MainActorPinAdapter.init) ?? pinCollector
         let shown = settings.prompt ?? prompt
         let pin =
             collector is DefaultPinCollector
@@ -71,6 +75,13 @@ public final class DeviceBindingConfig: @unchecked Sendable {
         return Unlocker(keys: keys, pin: applicationPIN ?? pin)
     }
 
+    /// Shows the user a note on the keys, and logs it.
+    func tell(_ message: String) {
+        logger?.warn(message)
+        keys.interaction.notify(InteractionEvent(.binding, message))
+    }
+
+    /// Has the selector choose among several users' keys.
     func select(from keys: [UserKey], prompt: Prompt) async throws -> UserKey? {
         if let standard = userKeySelector as? DefaultUserKeySelector { return try await standard.choose(from: keys) }
         // On a task of its own, so that a selector which ignores cancellation cannot outlast the timeout.
@@ -84,8 +95,8 @@ public final class DeviceBindingConfig: @unchecked Sendable {
 public struct Attestation: Sendable, Hashable {
     private let isDemanded: Bool
 
-    /// It does not.
+    /// The server demands no proof.
     public static let none = Self(isDemanded: false)
-    /// It demands an Android key attestation chain.
+    /// The server demands an Android key attestation chain.
     public static let android = Self(isDemanded: true)
 }

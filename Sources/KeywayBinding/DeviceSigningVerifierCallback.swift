@@ -1,15 +1,14 @@
+import FoundationEssentials
 import KeywayVault
 
 /// Asks for a challenge to be signed with a bound key: the Device Signing Verifier node.
 public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked Sendable {
     package static let wireName = "DeviceSigningVerifierCallback"
 
-    /// A key that could sign, and how to get at it.
-    private struct Candidate {
-        let key: UserKey
-        var applicationId: String?
-        let open: KeyOperation.Opener?
-    }
+    private let advice = Locked<BindingAdvice?>(nil)
+
+    /// What to suggest if the server refuses the signature and the user has another key.
+    package var adviceIfRefused: BindingAdvice? { advice.value }
 
     /// Whose key is wanted; nil if the key is to say who the user is.
     public var userId: String? { outputText("userId").isEmpty ? nil : outputText("userId") }
@@ -23,8 +22,8 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
     ) async -> Result<JSONValue, any Error> {
         let config = configuration()
         configure(config)
-        return await settle(config) { server in
-            try await inTime(config) { try await self.sign(for: server, config: config) }
+        return await answer(config) { context in
+            try await inTime(config) { try await self.sign(in: context, config: config) }
         }
     }
 
@@ -36,65 +35,92 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         await sign { $0.deviceAuthenticator = authenticator }
     }
 
-    private func sign(for server: String, config: DeviceBindingConfig) async throws -> String {
+    private func sign(in context: StepContext, config: DeviceBindingConfig) async throws -> Answer {
         let claims = try CustomClaims.checked(config.claims)
         guard config.deviceAuthenticator?.validateCustomClaims(config.claims) != false else {
             throw DeviceBindingStatus.invalidCustomClaims
         }
-        let chosen = try await choose(from: candidates(at: server, config: config), at: server, config: config)
+        let store = try await KeyStore(config.userKeyStorage)
+        let migrator = Migrator(store: store, config: config, server: context.server)
+        let waiting = await migrator.migrateUnprotected()
+        let user = try await chooseUser(in: store.contents(), waiting: waiting, at: context.server, config: config)
+        let chosen = try chooseKey(of: user, context: context, config: config)
         let key = chosen.key
+
+        var observer: SigningObserver?
+        if context.seesOutcome, user.isUnsettled {
+            let isOwn = user.own?.key(key.kid) != nil
+            observer = SigningObserver(
+                KeyInUse(store: store, key: key, server: context.server, config: config),
+                isSecondChoice: isOwn == (user.own?.isDoubtful == true))
+        }
+        advice.withLock { $0 = observer == nil ? nil : user.adviceAfterFailure(of: key) }
+
+        var open: KeyOperation.Opener?
+        if let sealed = chosen.stored.sealed { open = { try await sealed.open(using: $0) } }
+        if let record = chosen.waiting { open = { try await migrator.migrate(record, using: $0) } }
         let authenticator = try config.authenticator(for: key.authType)
         authenticator.setPrompt(serverPrompt)
         let operation = KeyOperation(
-            config: config, prompt: serverPrompt, kid: key.kid, userId: key.userId, username: key.username,
-            open: chosen.open)
-        let pair = try await KeyOperation.$current.withValue(operation) {
-            try await authenticator.authenticate(keyTag: key.keyTag).get()
+            config: config, prompt: serverPrompt, kid: key.kid, userId: key.userId, username: key.username, open: open)
+        let released = await KeyOperation.$current.withValue(operation) {
+            await authenticator.authenticate(keyTag: key.keyTag)
         }
-        let issuer = config.issuer(boundAs: chosen.applicationId)
+        // The user may have the PIN or the security key of the other key, so the next sign-in tries that.
+        if case .failure(let error) = released, !Task.isCancelled,
+            ![.abort, .timeout].contains(error as? DeviceBindingStatus ?? DeviceBindingStatus(KeywayError(error)))
+        {
+            await observer?.noteFailure()
+        }
+        let issuer = config.issuer(boundAs: chosen.stored.applicationId)
         let jws = try await authenticator.sign(
-            params: parameters(for: key, pair: pair, applicationId: issuer, claims: claims, config: config))
+            params: parameters(for: key, pair: released.get(), applicationId: issuer, claims: claims, config: config))
         config.logger?.info("signed with the key \(key.kid) of \(key.userId)")
-        return jws
+        return (jws, observer)
     }
 
-    /// Keys bound at another server are left out: this one could pass that one's challenge off as its own.
-    private func candidates(at server: String, config: DeviceBindingConfig) async throws -> [Candidate] {
-        let store = try await KeyStore(config.userKeyStorage)
-        let migrator = Migrator(store: store, config: config, server: server)
-        let waiting = await migrator.migrateUnprotected().map { record in
-            Candidate(key: record.key) { try await migrator.migrate(record, using: $0) }
-        }
-        let stored = try await store.all().map { entry in
-            var open: KeyOperation.Opener?
-            if let sealed = entry.sealed { open = { try await sealed.open(using: $0) } }
-            return Candidate(key: entry.key, applicationId: entry.applicationId, open: open)
-        }
-        // A migrated key names no server. It serves wherever its user has not bound anew.
-        let own = stored.filter { $0.key.server == server }
-        let rebound = Set(own.map(\.key.userId))
-        return own + (stored + waiting).filter { $0.key.server == nil && !rebound.contains($0.key.userId) }
-    }
-
-    private func choose(from candidates: [Candidate], at server: String, config: DeviceBindingConfig) async throws
-        -> Candidate
-    {
-        var keys = candidates.map(\.key)
+    /// The keys of the user whom the step names, or else of the one whom the configuration or its selector picks.
+    private func chooseUser(
+        in contents: KeyStore.Contents, waiting: [LegacyRecord], at server: Origin, config: DeviceBindingConfig
+    ) async throws -> UserKeys {
+        var users = UserKeys.all(at: server, in: contents.bindings, waiting: waiting)
         if let userId {
-            keys = Array(keys.filter { $0.userId == userId }.prefix(1))
+            users = users.filter { $0.likeliest?.key.userId == userId }
         } else if let account = config.account {
-            keys = keys.named(account)
+            users = users.filter { !$0.candidates.map(\.key).named(account).isEmpty }
         }
-        guard !keys.isEmpty else {
+        let damaged = contents.damaged.filter { id in userId.map { id.hasSuffix(" \($0)") } ?? true }
+        guard !users.isEmpty else {
+            if let id = damaged.first { throw KeywayError.damagedBinding(id) }
             let whose = (userId ?? config.account).map { " of \($0.quoted)" } ?? ""
             throw KeywayError(
-                .noCredential, "this machine has no bound key\(whose) for \(server)",
+                .noCredential, "this machine has no bound key\(whose) for \(server.host)",
                 remedy: "bind one with a journey that has a Device Binding node")
         }
+        for id in damaged { config.tell(KeywayError.damagedBinding(id).message) }
+        let keys = users.compactMap { $0.likeliest?.key }
         let key = keys.count == 1 ? keys.first : try await config.select(from: keys, prompt: serverPrompt)
-        guard let chosen = candidates.first(where: { $0.key == key }) else {
+        guard let chosen = users.first(where: { $0.likeliest?.key == key }) else {
             throw KeywayError(.declined, "no key was chosen")
         }
         return chosen
+    }
+
+    /// The key that is asked for by its kid, or that this journey has just bound, or else the next one to try.
+    private func chooseKey(of user: UserKeys, context: StepContext, config: DeviceBindingConfig) throws
+        -> UserKeys.Candidate
+    {
+        let justBound = (context.earlierObservers.last { $0 is BindingObserver || $0 is SigningObserver })
+        for kid in [config.account, (justBound as? BindingObserver)?.new.key.kid] {
+            if let named = user.candidates.first(where: { $0.key.kid == kid }) { return named }
+        }
+        let next = context.seesOutcome ? user.keyToTry(allowingWeaker: config.allowsWeakerKey) : user.likeliest
+        guard let next else { throw KeywayError(.noCredential, "this machine has no key for the user") }
+        if next.key.kid != user.likeliest?.key.kid {
+            let date = next.key.createdAt.formatted(.iso8601)
+            config.tell(
+                "An earlier sign-in did not succeed, so this one uses your other key, a spare bound at \(date).")
+        }
+        return next
     }
 }

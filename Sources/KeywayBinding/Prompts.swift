@@ -16,11 +16,12 @@ public struct Prompt: Sendable, Equatable {
         self.description = description
     }
 
-    var line: String { [title, subtitle, description].filter { !$0.isEmpty }.joined(separator: " - ") }
+    var line: String { [title, subtitle, description].filter { !$0.isEmpty }.joined(separator: " - ").asServerLine }
 }
 
 extension InteractionEvent.Kind {
-    /// A bound key is about to be sealed or released; the message is the server's ``Prompt``.
+    /// A bound key is about to be sealed or released. The message is the server's ``Prompt``, or a note on which key
+    /// is used.
     public static let binding = Self("binding")
 }
 
@@ -30,14 +31,31 @@ public protocol PinCollector {
     func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void)
 }
 
-/// Asks on the terminal.
+/// Asks for the PIN of a bound key, in a class that runs on the main actor. It is the counterpart of ``PinCollector``
+/// for ``DeviceBindingConfig/mainActorPinCollector``.
+@MainActor
+public protocol MainActorPinCollector: Sendable {
+    /// Called again after a wrong PIN. Give nil to cancel.
+    func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void)
+}
+
+/// Calls a ``MainActorPinCollector`` on the main actor.
+struct MainActorPinAdapter: PinCollector {
+    let collector: any MainActorPinCollector
+
+    func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void) {
+        Task { [collector] in await collector.collectPin(prompt: prompt, completion: completion) }
+    }
+}
+
+/// Asks for the PIN of a bound key on the terminal.
 public struct DefaultPinCollector: PinCollector, Sendable {
-    /// The terminal is opened when it is needed.
+    /// Makes a collector. The terminal is opened when it is needed.
     public init() {}
 
     /// Reads a PIN without echo; gives nil if there is no terminal.
     public func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void) {
-        Task { completion(try? await Terminal()?.ask("\(prompt.title) PIN: ", secret: true)) }
+        Task { completion(try? await Terminal()?.ask("\(prompt.title) PIN: ".asServerLine, secret: true)) }
     }
 }
 
@@ -49,10 +67,10 @@ public protocol UserKeySelector {
 
 /// Lists the users on the terminal.
 public struct DefaultUserKeySelector: UserKeySelector, Sendable {
-    /// The terminal is opened when it is needed.
+    /// Makes a selector. The terminal is opened when it is needed.
     public init() {}
 
-    /// Gives nil if there is no terminal.
+    /// Asks which user is to sign; gives nil if there is no terminal.
     public func selectKey(userKeys: [UserKey], prompt: Prompt) async -> UserKey? { try? await choose(from: userKeys) }
 
     func choose(from keys: [UserKey]) async throws -> UserKey? {
@@ -63,7 +81,7 @@ public struct DefaultUserKeySelector: UserKeySelector, Sendable {
 }
 
 extension [UserKey] {
-    /// Those that a user name, a user id or a key id means.
+    /// The keys that have this user name, user id or key id.
     package func named(_ name: String) -> [UserKey] { filter { [$0.username, $0.userId, $0.kid].contains(name) } }
 
     /// The user's name, with the key's id where two would read the same.
@@ -74,6 +92,6 @@ extension [UserKey] {
     var choiceNeeded: KeywayError {
         KeywayError(
             .accountChoiceNeeded, "several users are bound to this machine: \(labels.joined(separator: ", "))",
-            remedy: "name one with --account")
+            advice: BindingAdvice.chooseUser)
     }
 }

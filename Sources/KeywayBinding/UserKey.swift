@@ -41,13 +41,27 @@ public struct UserKey: Sendable, Hashable, Identifiable {
     public let createdAt: Date
     /// The only host that it signs for. Nil for a migrated key whose server is not known, which signs for any.
     public internal(set) var server: String?
+    /// The origin at which it was bound, port included. Nil if only its host is known, as for a key that Keyway 0.1
+    /// stored, or if nothing is.
+    public internal(set) var origin: String?
+    /// False if the server refused the key or never answered, or if Keyway did not submit the step that bound it.
+    public internal(set) var isConfirmed = true
 
     /// The same as ``kid``.
     public var id: String { kid }
 
     var label: String { username.isEmpty ? userId : username }
 
-    package func serves(_ host: String) -> Bool { server ?? host == host }
+    /// A type that only a custom authenticator knows counts as the weakest.
+    var protection: KeyProtection { KeyProtection(rawValue: authType.rawValue) ?? .unprotected }
+
+    /// Whether it may sign for `host`.
+    func serves(_ host: String) -> Bool { server ?? host == host }
+
+    /// Whether it was bound at `place`, or may have been.
+    func mayBelong(to place: Origin) -> Bool { origin.map { $0 == place.description } ?? serves(place.host) }
+
+    mutating func assign(to place: Origin) { (server, origin) = (place.host, place.description) }
 }
 
 extension UserKey {
@@ -62,7 +76,8 @@ extension UserKey {
             keyTag: try fields.required("id").string(), userId: try fields.required("userId").string(),
             username: try fields.required("userName").string(), kid: try fields.required("kid").string(),
             authType: DeviceBindingAuthenticationType(rawValue: try fields.required("authType").string()),
-            createdAt: Date(timeIntervalSince1970: seconds), server: try fields["server"]?.string())
+            createdAt: Date(timeIntervalSince1970: seconds), server: try fields["server"]?.string(),
+            origin: try fields["origin"]?.string())
         guard !userId.isEmpty, !kid.isEmpty else { throw KeywayError(.invalidInput, "userId or kid is empty") }
     }
 
@@ -71,6 +86,7 @@ extension UserKey {
             "id": JSONValue(keyTag), "userId": JSONValue(userId), "userName": JSONValue(username),
             "kid": JSONValue(kid), "authType": JSONValue(authType.rawValue),
             "createdAt": JSONValue(createdAt.timeIntervalSince1970), "server": server.map { JSONValue($0) },
+            "origin": origin.map { JSONValue($0) },
         ])
     }
 }

@@ -38,55 +38,37 @@ public final class Journey: Sendable {
         var options = JourneyOptions()
         configure(&options)
         let index: Query = journeyName.map { [("authIndexType", "service"), ("authIndexValue", $0)] } ?? []
-        return await authenticate(query: index + options.query)
+        return await authenticate(on: Route(journey: self, query: index + options.query))
     }
 
     /// Goes on with a suspended journey, from the link that the server sent to the user.
     ///
-    /// Only the link's `suspendedId` is used: the request goes to this journey's server, wherever the link points.
+    /// Only the link's `suspendedId` and the journey that it names are used: the request goes to this journey's
+    /// server, wherever the link points.
     public func resume(_ uri: URL, configure: @Sendable (inout JourneyOptions) -> Void = { _ in }) async -> any Node {
         var options = JourneyOptions()
         configure(&options)
-        return await resume(uri, query: options.query)
+        return await resume(uri, on: Route(journey: self, query: options.query))
     }
 
-    func resume(_ link: URL, query: Query) async -> any Node {
+    func resume(_ link: URL, on route: Route) async -> any Node {
         let id = link.parameters(among: ["suspendedId"])
         guard !id.isEmpty else {
             return FailureNode(
                 KeywayError(.invalidInput, "the link has no suspendedId", remedy: "give the whole link"))
         }
-        return await authenticate(query: query, once: id)
-    }
-
-    /// `query` is repeated on every later step, and `once` is not.
-    func authenticate(query: Query, once: Query = [], step: JSONValue? = nil, secrets: [String] = []) async -> any Node
-    {
-        do {
-            let server = try server.get()
-            let reply = try await server.send(
-                "POST", "authenticate", query: query + once, version: "resource=2.1, protocol=1.0", body: step,
-                secrets: secrets + once.map(\.value))
-            if let refusal = reply.refusal {
-                return reply.status < 500 ? ErrorNode(reply, error: refusal) : FailureNode(refusal)
-            }
-            if reply.body["authId"] != nil {
-                guard let node = try? ContinueNode(reply.body, context: server.context, route: (self, query)) else {
-                    throw Reply.unexpected("a well-formed step")
-                }
-                return node
-            }
-            // Any proxy can answer 200 with some JSON, and that must not pass for a sign-in.
-            guard reply.body["tokenId"]?.string != nil || reply.body["successUrl"] != nil else {
-                throw Reply.unexpected("a step, a success or a failure")
-            }
-            let success = SuccessNode(input: reply.body)
-            if !success.session.value.isEmpty { server.adopt(success.session) }
-            return success
-        } catch {
-            return FailureNode(KeywayError(error))
+        var route = route
+        if let name = link.parameters(among: ["authIndexValue"]).first, !name.value.isEmpty {
+            let type = link.parameters(among: ["authIndexType"]).first ?? ("authIndexType", "service")
+            route.query = [type, name] + route.query.filter { !$0.name.hasPrefix("authIndex") }
         }
+        return await authenticate(on: route, once: id)
     }
+}
+
+extension Journey: CustomReflectable {
+    /// Has no children, so that `dump` shows no token or cookie.
+    public var customMirror: Mirror { Mirror(self, children: []) }
 }
 
 extension URL {

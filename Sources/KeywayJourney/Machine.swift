@@ -8,8 +8,8 @@ package enum Machine {
         return String(decoding: buffer.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
     }
 
-    /// Stable for this machine, user and `audience`. As machine-id(5) asks, it is a keyed hash, from which neither the
-    /// machine id nor another audience's identifier follows. A container without a machine id has its host name.
+    /// An identifier that is stable for this machine, Unix user and `audience`. It is an HMAC keyed by the machine id,
+    /// as machine-id(5) asks, so it does not reveal that id. Where there is no machine id, the host name is the key.
     package static func identifier(for audience: String) throws -> String {
         let stored = (try? Descriptor(open: "/etc/machine-id", O_RDONLY).read(upTo: 32)) ?? []
         let key = stored.count == 32 ? stored : Bytes("host \(name)".utf8)

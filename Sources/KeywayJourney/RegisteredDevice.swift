@@ -40,28 +40,63 @@ public struct RegisteredDevice: Sendable {
 extension Journey {
     /// The WebAuthn and bound devices of the user whose ``session`` this is.
     public func devices() async throws -> [RegisteredDevice] {
-        let owner = "users/\(try await sessionInfo().username.percentEncoded)/devices/2fa"
-        return try await devices(.webAuthn, of: owner) + devices(.binding, of: owner)
+        let user = try await sessionInfo()
+        return try await (devices(.webAuthn, of: user) ?? []) + (devices(.binding, of: user) ?? [])
     }
 
     /// Gives a device another name.
     public func rename(_ device: RegisteredDevice, to name: String) async throws {
         var record = device.input
         record["deviceName"] = JSONValue(name)
-        _ = try await asUser("PUT", device.path, version: "resource=1.0", body: record)
+        try await change(device, to: record)
     }
 
     /// Removes a device from the server. The credential or key itself stays where it is.
-    public func delete(_ device: RegisteredDevice) async throws {
-        _ = try await asUser("DELETE", device.path, version: "resource=1.0")
+    public func delete(_ device: RegisteredDevice) async throws { try await change(device, to: nil) }
+
+    /// The devices of one kind, for the user whose ``session`` this is. Nil if the server has no list of bound devices,
+    /// as before AM 7.4.
+    package func devices(_ kind: RegisteredDevice.Kind, of user: SessionInfo) async throws -> [RegisteredDevice]? {
+        try await devices(kind, in: "users/\(user.username.percentEncoded)/devices/2fa/\(kind.rawValue)")
     }
 
-    private func devices(_ kind: RegisteredDevice.Kind, of owner: String) async throws -> [RegisteredDevice] {
-        let collection = "\(owner)/\(kind.rawValue)"
-        let reply = try await server.get().send(
-            "GET", collection, query: [("_queryFilter", "true")], version: "resource=1.0")
-        // Servers from before device binding lack that collection.
-        if kind == .binding, reply.status == 404 { return [] }
+    /// Replaces the device's record, or with nil deletes it. PingAM answers both with the record, and a deletion also
+    /// with 204. Any other 2xx may be a proxy's, so the list is then read again to see whether the change was made.
+    private func change(_ device: RegisteredDevice, to record: JSONValue?) async throws {
+        let server = try serverWithSession()
+        let request = try await server.prepare(
+            record == nil ? "DELETE" : "PUT", device.path, version: "resource=1.0",
+            headers: record == nil ? [:] : ["If-Match": "*"], body: record)
+        let (name, verb) = (record?["deviceName"], record == nil ? "deleted" : "renamed")
+        let refusal = try await noting("the server may have \(verb) the device", advice: .checkDevices) {
+            let response = try await server.send(request)
+            if record == nil, response.status == 204 { return nil }
+            let reply = Result { try Reply(response, realm: server.realm, secrets: request.secrets) }
+            guard (200..<300).contains(response.status) else {
+                if try reply.get().isRefused { return try reply.get().refusal }
+                throw try reply.get().refusal ?? Reply.unexpected("the device's record")
+            }
+            if let body = try? reply.get().body, (body["uuid"] ?? body["_id"])?.string == device.uuid,
+                record == nil || body["deviceName"] == name
+            {
+                return nil
+            }
+            if let listed = try? await devices(device.kind, in: device.collection),
+                listed.first(where: { $0.uuid == device.uuid })?.deviceName == name?.string
+            {
+                return nil
+            }
+            _ = try reply.get()
+            throw Reply.unexpected("the record of the \(verb) device")
+        }
+        if let refusal { throw refusal }
+    }
+
+    private func devices(_ kind: RegisteredDevice.Kind, in collection: String) async throws -> [RegisteredDevice]? {
+        let server = try serverWithSession()
+        let reply = try await server.reply(
+            to: server.prepare("GET", collection, query: [("_queryFilter", "true")], version: "resource=1.0"))
+        if reply.status == 404, kind == .binding { return nil }
         if let refusal = reply.refusal { throw refusal }
         guard let records = reply.body["result"]?.array else { throw Reply.unexpected("a list of devices") }
         return try records.map { record in

@@ -9,6 +9,8 @@ struct Reply {
     let body: JSONValue
     /// The server's own words, less any secret that it quotes.
     let message: String
+    /// The values of its `Set-Cookie` headers, by name.
+    let cookies: [String: String]
     private let realm: String
 
     /// Throws for a redirect, a web page, and anything else that is not a JSON object.
@@ -22,6 +24,10 @@ struct Reply {
         let words = document["message"]?.string ?? document["reason"]?.string ?? ""
         message = secrets.filter { !$0.isEmpty }.reduce(words) { $0.replacing($1, with: "<secret>") }
         self.realm = realm
+        let pairs = response.headers.filter { $0.name.lowercased() == "set-cookie" }.map {
+            $0.value.prefix { $0 != ";" }.split(separator: "=", maxSplits: 1).map { String($0).trimmed }
+        }
+        cookies = Dictionary(pairs.filter { $0.count == 2 }.map { ($0[0], $0[1]) }) { $1 }
     }
 
     /// Nil if the request succeeded.
@@ -39,7 +45,7 @@ struct Reply {
         if status == 400 || status == 404, words.contains("realm") {
             return KeywayError(
                 .unknownRealm, "the server has no realm \(realm.quoted): \(said)",
-                remedy: "name the realm with --realm; Advanced Identity Cloud has alpha and bravo")
+                advice: JourneyAdvice.nameRealm)
         }
         guard status < 500 else {
             return KeywayError(.journeyServerError, "the server failed: \(said)", remedy: "its log has the cause")
@@ -50,10 +56,15 @@ struct Reply {
             remedy: isUnknownJourney ? "check the journey's name and its realm, both case-sensitive" : nil)
     }
 
+    /// Whether the server said no, and so did not act. After a 5xx it may have.
+    var isRefused: Bool { (400..<500).contains(status) }
+
+    /// The error for JSON that is not `what` the protocol promises.
     static func unexpected(_ what: String) -> KeywayError {
         KeywayError(.journeyServerError, "the server's answer is not \(what)", remedy: addressRemedy)
     }
 
+    /// The error for an answer that is not a JSON object, such as a proxy's page.
     private static func foreign(_ response: HTTPResponse) -> KeywayError {
         let status = "HTTP \(response.status)"
         if (300..<400).contains(response.status) {

@@ -3,11 +3,21 @@ import KeywayHTTP
 
 /// PingAM's REST interface in one realm, and the session that is held there.
 final class Server: Sendable {
+    /// A request that is ready to send.
+    struct Request {
+        let http: HTTPRequest
+        let secrets: [String]
+        /// Whether the token goes under AM's default name, because the server did not give its own.
+        let isCookieNameGuessed: Bool
+    }
+
     private struct State {
         var http: HTTPClient
         var cookieName: String?
         var session: Session?
     }
+
+    private static let defaultCookieName = "iPlanetDirectoryPro"
 
     let context: StepContext
     let realm: String
@@ -26,7 +36,8 @@ final class Server: Sendable {
         }
         base = String(address.reversed().drop { $0 == "/" }.reversed())
         context = StepContext(
-            origin: try config.origin.map(Origin.init(url:)) ?? own, host: own.host, keys: config.keys)
+            origin: try config.origin.map(Origin.init(url:)) ?? own, server: own, keys: config.keys,
+            seesOutcome: true)
         let levels = config.realm.split(separator: "/").map(String.init)
         let names = levels.first == "root" ? levels : ["root"] + levels
         realm = config.realm
@@ -37,7 +48,7 @@ final class Server: Sendable {
         state = Locked(State(http: http, cookieName: config.cookie))
     }
 
-    /// Setting it also drops the cookies, among which the former session's may be.
+    /// Setting it also empties the cookie jar, which may hold the former session's cookie.
     var session: Session? {
         get { state.value.session }
         set { state.withLock { ($0.session, $0.http) = (newValue, $0.http.fresh()) } }
@@ -46,21 +57,48 @@ final class Server: Sendable {
     /// Keeps the session that a journey has just made, beside the cookies that came with it.
     func adopt(_ session: Session) { state.withLock { $0.session = session } }
 
-    /// A request under the realm. `secrets` are kept out of errors, should the server quote them.
-    func send(
-        _ method: String, _ path: String, query: Query = [], version: String, body: JSONValue? = nil,
-        secrets: [String] = []
-    ) async throws -> Reply {
-        var headers = ["Accept-API-Version": version, "Content-Type": "application/json"]
+    /// Builds a request under the realm, with the session's token. Nothing that changes the server is sent yet, so a
+    /// failure here leaves no doubt. `secrets` are kept out of errors, should the server quote them.
+    func prepare(
+        _ method: String, _ path: String, query: Query = [], version: String, headers: [String: String] = [:],
+        body: JSONValue? = nil, secrets: [String] = []
+    ) async throws -> Request {
+        var headers = headers.merging(["Accept-API-Version": version, "Content-Type": "application/json"]) { $1 }
         let token = session?.value
-        if let token { headers[try await cookieName()] = token }
+        var isCookieNameGuessed = false
+        if let token {
+            let name = try await cookieName()
+            headers[name ?? Self.defaultCookieName] = token
+            isCookieNameGuessed = name == nil
+        }
+        if Task.isCancelled { throw KeywayError.cancelled }
         let target = realmPath + path + (query.isEmpty ? "" : "?" + String(query: query))
-        let response = try await request(method, target, headers: headers, body: body)
-        return try Reply(response, realm: realm, secrets: secrets + [token ?? ""])
+        return Request(
+            http: try httpRequest(method, target, headers: headers, body: body), secrets: secrets + [token ?? ""],
+            isCookieNameGuessed: isCookieNameGuessed)
     }
 
-    private func request(_ method: String, _ target: String, headers: [String: String] = [:], body: JSONValue? = nil)
-        async throws -> HTTPResponse
+    /// Sends the request, and gives whatever answered.
+    func send(_ request: Request) async throws -> HTTPResponse { try await state.value.http.send(request.http) }
+
+    /// Sends the request, and throws unless the answer is PingAM's JSON.
+    func reply(to request: Request) async throws -> Reply {
+        try Reply(await send(request), realm: realm, secrets: request.secrets)
+    }
+
+    /// The session that a success with an empty `tokenId` leaves in force: the one that it sets as a cookie, or else
+    /// the one that was sent.
+    func sessionInForce(after reply: Reply) async -> Session? {
+        guard !reply.cookies.isEmpty, let name = try? await cookieName() ?? Self.defaultCookieName,
+            let set = reply.cookies[name].map(Session.init), !set.value.isEmpty
+        else { return session }
+        return set
+    }
+
+    private func httpRequest(
+        _ method: String, _ target: String, headers: [String: String] = [:], body: JSONValue? = nil
+    )
+        throws -> HTTPRequest
     {
         guard let url = URL(string: "\(base)/json/\(target)") else {
             throw KeywayError(.urlRefused, "the server's address is not a valid URL")
@@ -70,16 +108,16 @@ final class Server: Sendable {
         request.headers["Accept-Language"] = language
         request.headers["Origin"] = context.origin.description
         request.headers["X-Requested-With"] = "Keyway"
-        return try await state.value.http.send(request)
+        return request
     }
 
-    /// A server that will not say is taken to have AM's default.
-    private func cookieName() async throws -> String {
+    /// The configured name of the session cookie, or else the one in `serverinfo`. Nil if the server does not say.
+    private func cookieName() async throws -> String? {
         if let known = state.value.cookieName { return known }
-        let response = try await request("GET", "serverinfo/*")
-        guard let name = (try? JSONValue(parsing: response.body))?["cookieName"]?.string else {
-            return "iPlanetDirectoryPro"
-        }
+        let response = try await state.value.http.send(httpRequest("GET", "serverinfo/*"))
+        guard response.status == 200, let name = (try? JSONValue(parsing: response.body))?["cookieName"]?.string,
+            !name.isEmpty
+        else { return nil }
         state.withLock { $0.cookieName = name }
         return name
     }

@@ -11,9 +11,9 @@ public struct Session: Sendable, Hashable, CustomStringConvertible, CustomReflec
         self.value = isQuoted ? String(value.dropFirst().dropLast()) : value
     }
 
-    /// Leaves the token out.
+    /// The type's name, without the token.
     public var description: String { "Session" }
-    /// Leaves the token out.
+    /// Has no children, so that `dump` shows no token.
     public var customMirror: Mirror { Mirror(self, children: []) }
 }
 
@@ -34,20 +34,30 @@ public struct SessionInfo: Sendable {
     private func time(_ name: String) -> Date? { input[name]?.string.flatMap { try? Date($0, strategy: .iso8601) } }
 }
 
+extension SessionInfo: CustomReflectable {
+    /// Has only the user's name, since the session's properties may hold tokens.
+    public var customMirror: Mirror { Mirror(self, children: ["username": username]) }
+}
+
 extension Journey {
     /// Asks the server about ``session``, without counting as a use of it. Throws `invalidSession` if it has ended.
     public func sessionInfo() async throws -> SessionInfo {
-        let body = try await asUser("POST", "sessions", query: [("_action", "getSessionInfo")], version: "resource=2.1")
-        guard let username = body["username"]?.string else { throw Reply.unexpected("a description of a session") }
-        return SessionInfo(username: username, input: body)
+        let server = try serverWithSession()
+        let request = try await server.prepare(
+            "POST", "sessions", query: [("_action", "getSessionInfo")], version: "resource=2.1")
+        let reply = try await server.reply(to: request)
+        if let refusal = reply.sessionRefusal(of: request) { throw refusal }
+        guard let username = reply.body["username"]?.string else {
+            throw reply.body["valid"] == false ? Reply.sessionEnded : Reply.unexpected("a description of a session")
+        }
+        return SessionInfo(username: username, input: reply.body)
     }
 
-    /// Ends ``session`` on the server, and forgets it. It is kept if the server could not be told.
+    /// Ends ``session`` on the server, and forgets it. It is kept unless the server says that it has ended.
     @discardableResult
     public func signOff() async -> Result<Void, any Error> {
         do {
-            _ = try await asUser(
-                "POST", "sessions", query: [("_action", "logout")], version: "resource=3.1, protocol=1.0", body: [:])
+            try await logOut()
             session = nil
             return .success(())
         } catch {
@@ -56,17 +66,57 @@ extension Journey {
         }
     }
 
-    func asUser(_ method: String, _ path: String, query: Query = [], version: String, body: JSONValue? = nil)
-        async throws -> JSONValue
-    {
+    func serverWithSession() throws -> Server {
         let server = try server.get()
         guard server.session != nil else {
             throw KeywayError(.invalidSession, "there is no session", remedy: "sign in first")
         }
-        let reply = try await server.send(method, path, query: query, version: version, body: body)
-        guard let refusal = reply.refusal else { return reply.body }
-        guard reply.status == 401, path == "sessions" else { throw refusal }
-        throw KeywayError(
-            .invalidSession, "the session has ended, or its token is not from this server", remedy: "sign in again")
+        return server
+    }
+
+    private func logOut() async throws {
+        let server = try serverWithSession()
+        let request = try await server.prepare(
+            "POST", "sessions", query: [("_action", "logout")], version: "resource=3.1, protocol=1.0", body: [:])
+        let refusal = try await noting("the server may have ended the session", advice: .checkSession) {
+            let reply = try await server.reply(to: request)
+            if reply.isRefused { return reply.sessionRefusal(of: request) }
+            if let failure = reply.refusal { throw failure }
+            let result = reply.body["result"]?.string?.lowercased() ?? ""
+            if result.contains("expired") { return Reply.sessionEnded }
+            guard result.contains("successfully") else { throw Reply.unexpected("the result of a logout") }
+            return nil
+        }
+        if let refusal { throw refusal }
+    }
+
+    /// Runs a request that changes the server. `send` returns a refusal, and throws when the outcome is unknown; such
+    /// an error is thrown on with `change` added, unless the request never left.
+    func noting(_ change: String, advice: JourneyAdvice, _ send: () async throws -> KeywayError?) async throws
+        -> KeywayError?
+    {
+        do {
+            return try await send()
+        } catch {
+            let cause = KeywayError(error)
+            throw cause.mayHaveReachedServer ? cause.noting([change], advice: advice) : cause
+        }
+    }
+}
+
+extension Reply {
+    fileprivate static let sessionEnded = KeywayError(
+        .invalidSession, "the session has ended, or its token is not from this server", remedy: "sign in again")
+
+    /// The refusal of a request to `/sessions`. A 401 means that the session has ended only if PingAM itself sent it,
+    /// and had the token under the right name.
+    fileprivate func sessionRefusal(of request: Server.Request) -> KeywayError? {
+        guard status == 401, body["code"]?.lenientInt == 401 else { return refusal }
+        guard request.isCookieNameGuessed else { return Self.sessionEnded }
+        return KeywayError(
+            .journeyServerError,
+            "the server did not give the name of its session cookie, and refused the token under the default name, "
+                + "so the session may still be valid",
+            advice: JourneyAdvice.nameCookie)
     }
 }

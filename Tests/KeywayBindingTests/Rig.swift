@@ -51,13 +51,17 @@ struct Rig {
         return try JWS(callback)
     }
 
-    private func callback<Kind>(_ type: String, _ own: [String: JSONValue], inputs: [String]) throws -> Kind {
+    static func step(_ type: String, _ own: [String: JSONValue], inputs: [String]) -> JSONValue {
         let outputs = own.merging(["challenge": "+/9/gA==", "title": "Sign in", "timeout": 600]) { $1 }
         let callback: JSONValue = [
             "type": "\(type)Callback", "output": JSONValue(outputs.map { ["name": JSONValue($0), "value": $1] }),
             "input": JSONValue(inputs.map { ["name": "IDToken1\($0)", "value": ""] }),
         ]
-        let step: JSONValue = ["callbacks": [callback]]
+        return ["authId": "secret-auth-id", "callbacks": [callback]]
+    }
+
+    private func callback<Kind>(_ type: String, _ own: [String: JSONValue], inputs: [String]) throws -> Kind {
+        let step = Self.step(type, own, inputs: inputs)
         let keys = KeyAccess(sources: [.virtual(key)], interaction: ScriptedInteraction())
         let node = try ContinueNode(json: step.json(), origin: "https://id.example.com", keys: keys)
         return try #require(node.callbacks.first as? Kind)

@@ -4,7 +4,7 @@ public protocol AuthenticatorConfig {
     var logger: Logger? { get }
     /// The `keyTag` of new keys; by default their `kid`. It is only a label.
     var keyTag: String? { get }
-    /// Only 256 is supported.
+    /// The size of new keys. Only 256 is supported.
     var keySizeInBits: Int { get }
 }
 
@@ -18,7 +18,7 @@ public struct AppPinConfig: AuthenticatorConfig {
     public var pinRetry: Int
     /// The `keyTag` of new keys.
     public var keyTag: String?
-    /// Only 256 is supported.
+    /// The size of new keys. Only 256 is supported.
     public var keySizeInBits: Int
     /// Takes the place of the operation's collector.
     public var pinCollector: (any PinCollector)?
@@ -31,6 +31,16 @@ public struct AppPinConfig: AuthenticatorConfig {
         (self.logger, self.prompt, self.pinRetry) = (logger, prompt, pinRetry)
         (self.keyTag, self.keySizeInBits, self.pinCollector) = (keyTag, keySizeInBits, pinCollector)
     }
+
+    /// Settings with a collector that is called on the main actor.
+    public init(
+        logger: Logger? = nil, prompt: Prompt? = nil, pinRetry: Int = 3, keyTag: String? = nil,
+        keySizeInBits: Int = 256, mainActorPinCollector: any MainActorPinCollector
+    ) {
+        self.init(
+            logger: logger, prompt: prompt, pinRetry: pinRetry, keyTag: keyTag, keySizeInBits: keySizeInBits,
+            pinCollector: MainActorPinAdapter(collector: mainActorPinCollector))
+    }
 }
 
 /// Settings for the two authenticators that use a security key.
@@ -39,10 +49,10 @@ public struct BiometricAuthenticatorConfig: AuthenticatorConfig, Sendable {
     public var logger: Logger?
     /// The `keyTag` of new keys.
     public var keyTag: String?
-    /// Only 256 is supported.
+    /// The size of new keys. Only 256 is supported.
     public var keySizeInBits: Int
 
-    /// Every setting has a default.
+    /// Settings for a security key's authenticator. Each has a default.
     public init(logger: Logger? = nil, keyTag: String? = nil, keySizeInBits: Int = 256) {
         (self.logger, self.keyTag, self.keySizeInBits) = (logger, keyTag, keySizeInBits)
     }

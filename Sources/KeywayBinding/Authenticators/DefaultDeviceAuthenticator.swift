@@ -1,6 +1,6 @@
 import KeywayVault
 
-/// The binding or signing that is under way. It travels with the task, so that Keyway's authenticators find it even
+/// The binding or signing that is under way. It is a task-local value, so that Keyway's authenticators find it even
 /// when a custom one calls them.
 struct KeyOperation: Sendable {
     typealias Opener = @Sendable (Unlocker) async throws -> SigningKey
@@ -75,19 +75,19 @@ public class DefaultDeviceAuthenticator: DeviceAuthenticator {
 
 /// Keys that nothing guards but the file's permissions.
 public final class NoneAuthenticator: DefaultDeviceAuthenticator {
-    /// It has no settings.
+    /// Makes an authenticator. It has no settings.
     public init() { super.init(.none, settings: nil) }
 }
 
 /// Keys sealed under a PIN of their own.
 public final class AppPinAuthenticator: DefaultDeviceAuthenticator {
-    /// With the given settings.
+    /// Makes an authenticator with the given settings.
     public init(config: AppPinConfig = AppPinConfig()) { super.init(.applicationPin, settings: config) }
 }
 
 /// Keys sealed to a security key, and released by its fingerprint reader alone.
 public final class BiometricOnlyAuthenticator: DefaultDeviceAuthenticator {
-    /// With the given settings.
+    /// Makes an authenticator with the given settings.
     public init(config: BiometricAuthenticatorConfig = BiometricAuthenticatorConfig()) {
         super.init(.biometricOnly, settings: config)
     }
@@ -95,7 +95,7 @@ public final class BiometricOnlyAuthenticator: DefaultDeviceAuthenticator {
 
 /// Keys sealed to a security key, and released by a fingerprint or by that key's PIN.
 public final class BiometricDeviceCredentialAuthenticator: DefaultDeviceAuthenticator {
-    /// With the given settings.
+    /// Makes an authenticator with the given settings.
     public init(config: BiometricAuthenticatorConfig = BiometricAuthenticatorConfig()) {
         super.init(.biometricAllowFallback, settings: config)
     }

@@ -20,20 +20,20 @@ public protocol DeviceAuthenticator {
     func validateCustomClaims(_ customClaims: [String: Any]) -> Bool
     /// The JWS. The default is what the nodes expect.
     func sign(params: SigningParameters) async throws -> String
-    /// Discards a key that has been replaced, or whose binding failed.
+    /// Discards a key whose binding failed, or the user's former key once the new one has signed its JWS.
     func deleteKeys(keyTag: String) async throws
 }
 
 extension DeviceAuthenticator {
-    /// True unless attestation is demanded.
+    /// By default, an authenticator is supported unless attestation is demanded.
     public func isSupported(attestation: Attestation) -> Bool { attestation == .none }
-    /// Does nothing.
+    /// By default, the prompt is ignored.
     public func setPrompt(_ prompt: Prompt) {}
-    /// True.
+    /// By default, all claims are accepted.
     public func validateCustomClaims(_ customClaims: [String: Any]) -> Bool { true }
-    /// The same as ``SigningParameters/jws()``.
+    /// By default, the JWS is that of ``SigningParameters/jws()``.
     public func sign(params: SigningParameters) async throws -> String { try await params.jws() }
-    /// Does nothing.
+    /// By default, nothing is discarded.
     public func deleteKeys(keyTag: String) async throws {}
 }
 
@@ -41,17 +41,17 @@ extension DeviceAuthenticator {
 public struct SigningParameters: Sendable {
     /// The key that signs.
     public let keyPair: KeyPair
-    /// Gives `kid` and `sub`.
+    /// The key's description, which gives the `kid` header and the `sub` claim.
     public let userKey: UserKey
     /// The server's challenge.
     public let challenge: String
-    /// `iss`.
+    /// The `iss` claim.
     public let applicationId: String
-    /// `iat`.
+    /// The `iat` claim.
     public let issueTime: Date
-    /// `nbf`.
+    /// The `nbf` claim.
     public let notBeforeTime: Date
-    /// `exp`.
+    /// The `exp` claim.
     public let expiration: Date
     /// The program's own claims.
     public let customClaims: [String: JSONValue]

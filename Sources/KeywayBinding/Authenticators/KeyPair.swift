@@ -67,3 +67,10 @@ public struct KeyPair: Sendable {
         }
     }
 }
+
+extension KeyPair: CustomStringConvertible, CustomReflectable {
+    /// The type's name and the tag, without the key.
+    public var description: String { "KeyPair(keyTag: \(keyTag.quoted))" }
+    /// Has only the tag, so that `dump` shows no private key.
+    public var customMirror: Mirror { Mirror(self, children: ["keyTag": keyTag]) }
+}

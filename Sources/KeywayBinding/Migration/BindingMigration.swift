@@ -29,7 +29,7 @@ public enum BindingMigration {
         config.logger = logger ?? config.logger
         config.userKeyStorage = storageConfig ?? config.userKeyStorage
         configure(config)
-        let host = try server.map { try Origin(url: $0).host }
+        let origin = try server.map(Origin.init(url:))
         let (folder, names) = try legacyRecords(config.userKeyStorage)
         guard !names.isEmpty else {
             if finished.value.contains(folder.path) { return MigrationReport() }
@@ -41,7 +41,7 @@ public enum BindingMigration {
         } catch {
             throw MigrationError.failedToSaveKeys(KeywayError(error))
         }
-        let report = try await Migrator(store: store, config: config, cleansUp: cleanupLegacyData, server: host)
+        let report = try await Migrator(store: store, config: config, cleansUp: cleanupLegacyData, server: origin)
             .migrateAll(names)
         if report.left.isEmpty { finished.withLock { $0.insert(folder.path) } }
         return report
@@ -52,17 +52,17 @@ public enum BindingMigration {
     public static func isMigrationNeeded(accessGroup: String? = nil, storageConfig: UserKeyStorageConfig? = nil) async
         -> Bool
     {
-        await isMigrationNeeded(storageConfig, host: nil)
+        await isMigrationNeeded(storageConfig, origin: nil)
     }
 
-    private static func isMigrationNeeded(_ storageConfig: UserKeyStorageConfig?, host: String?) async -> Bool {
+    private static func isMigrationNeeded(_ storageConfig: UserKeyStorageConfig?, origin: Origin?) async -> Bool {
         let config = BindingModule.configuration()
         config.userKeyStorage = storageConfig ?? config.userKeyStorage
         guard let (folder, names) = try? legacyRecords(config.userKeyStorage), !names.isEmpty,
             let store = try? await KeyStore(config.userKeyStorage)
         else { return false }
-        for name in names {
-            switch try? await Migrator(store: store, config: config, server: host).standing(of: folder.record(name)) {
+        for record in names.compactMap({ try? folder.record($0) }) {
+            switch try? await Migrator(store: store, config: config, server: origin).progress(of: record) {
             case .waiting: return true
             case .stored(let stored) where !stored.keepsLegacyFiles: return true
             default: continue
@@ -78,8 +78,8 @@ public enum BindingMigration {
         storageConfig: UserKeyStorageConfig? = nil, server: String? = nil,
         isolation: isolated (any Actor)? = #isolation, config configure: (DeviceBindingConfig) -> Void = { _ in }
     ) async -> Bool {
-        let host = server.flatMap { try? Origin(url: $0).host }
-        guard await isMigrationNeeded(storageConfig, host: host) else { return false }
+        let origin = server.flatMap { try? Origin(url: $0) }
+        guard await isMigrationNeeded(storageConfig, origin: origin) else { return false }
         do {
             let report = try await migrate(
                 logger: logger, cleanupLegacyData: cleanupLegacyData, storageConfig: storageConfig, server: server,
@@ -118,7 +118,7 @@ public struct MigrationReport: Sendable {
 
     /// The keys that are now in the store.
     public internal(set) var migrated: [UserKey] = []
-    /// The records that are not.
+    /// The records that could not be migrated.
     public internal(set) var left: [Leftover] = []
 
     package init() {}
@@ -127,7 +127,9 @@ public struct MigrationReport: Sendable {
     package var problem: KeywayError? {
         guard let first = left.first?.reason else { return nil }
         let causes = left.map { "\($0.name): \($0.reason.message)" }.joined(separator: "; ")
-        return KeywayError(first.code, "not migrated: \(causes)", remedy: left.lazy.compactMap(\.reason.remedy).first)
+        let (message, helpful) = ("not migrated: \(causes)", left.map(\.reason).first { $0.remedy != nil })
+        guard let advice = helpful?.advice else { return KeywayError(first.code, message, remedy: helpful?.remedy) }
+        return KeywayError(first.code, message, advice: advice)
     }
 }
 

@@ -23,8 +23,9 @@ struct LegacyFolder: Sendable {
         return files.filter { $0.hasSuffix(".json") && !$0.hasPrefix("._") }.map { String($0.dropLast(5)) }.sorted()
     }
 
-    func record(_ name: String) throws -> LegacyRecord {
-        guard let contents = try read("\(name).json") else { throw KeywayError(.system, "\(name).json has gone") }
+    /// Nil if the record has been removed since it was listed.
+    func record(_ name: String) throws -> LegacyRecord? {
+        guard let contents = try read("\(name).json") else { return nil }
         return LegacyRecord(name: name, key: try UserKey(JSONValue(parsing: contents, name: "\(name).json")))
     }
 
@@ -33,7 +34,7 @@ struct LegacyFolder: Sendable {
         try read("\(record.name).pem").map { try SigningKey(pem: String(fileContents: $0) ?? "", kid: record.key.kid) }
     }
 
-    /// The key goes first: a record without its key is recognised next time, and a key without its record is not.
+    /// Removes the `.pem` and then the `.json`. If this is cut short, the next migration still finds the record.
     func remove(_ record: LegacyRecord) throws {
         for file in ["\(record.name).pem", "\(record.name).json"] where unlink("\(path)/\(file)") != 0 {
             let failure = Errno()
@@ -43,21 +44,27 @@ struct LegacyFolder: Sendable {
         }
     }
 
+    /// Nil if there is no such file. Anything but a regular file is refused, since reading a FIFO could wait for ever.
     private func read(_ file: String) throws -> Bytes? {
+        var status = stat()
         do {
-            // Without blocking, in case it is a pipe.
             let source = try Descriptor(open: "\(path)/\(file)", O_RDONLY | O_NONBLOCK)
+            guard fstat(source.raw, &status) == 0, status.st_mode & S_IFMT == S_IFREG else {
+                throw KeywayError(.invalidInput, "\(file) is not a regular file", remedy: "move it out of the folder")
+            }
             guard let contents = try source.readToEnd(limit: Limit.documentBytes) else {
                 throw Limit.tooLarge(file, limit: Limit.documentBytes)
             }
             return contents
         } catch let failure as Errno {
-            if failure.code == ENOENT { return nil }
+            // A broken link is there, although opening it finds nothing.
+            if failure.code == ENOENT, lstat("\(path)/\(file)", &status) != 0 { return nil }
             throw KeywayError(.system, "cannot read \(file): \(failure)")
         }
     }
 }
 
+/// A record of the legacy store, under its files' name.
 struct LegacyRecord: Sendable {
     let name: String
     var key: UserKey

@@ -1,9 +1,10 @@
+import FoundationEssentials
 import KeywayVault
 
 /// Moves legacy records into the store. Each is stored durably before its files go, so it can be stopped anywhere.
 struct Migrator: Sendable {
-    /// What is left to do for a record.
-    enum Standing {
+    /// How far a record has got: its key is still only in the legacy folder, or it is in the store.
+    enum Progress {
         case waiting(SigningKey)
         case stored(StoredKey)
     }
@@ -14,8 +15,8 @@ struct Migrator: Sendable {
     let store: KeyStore
     let config: DeviceBindingConfig
     var cleansUp = true
-    /// The host that the keys are for, if it is known.
-    var server: String?
+    /// The server that the keys are wanted for, if it is known.
+    var server: Origin?
 
     private var folder: LegacyFolder {
         get throws { try LegacyFolder(config.userKeyStorage) }
@@ -29,10 +30,11 @@ struct Migrator: Sendable {
         var undeleted: KeywayError?
         for name in names {
             do {
-                var record = try folder.record(name)
+                // A record that has gone was migrated by another process.
+                guard var record = try folder.record(name) else { continue }
                 isAnyReadable = true
-                record.key.server = server ?? record.key.server
-                switch try await standing(of: record) {
+                if let server { record.key.assign(to: server) }
+                switch try await progress(of: record) {
                 case .stored(let stored): record.key = stored.key
                 case .waiting(let key):
                     let unlocker = config.unlocker(for: record.key.label, prompt: Self.prompt)
@@ -43,6 +45,8 @@ struct Migrator: Sendable {
             } catch let error as KeywayError where error.code != .cancelled {
                 config.logger?.warn("left \(name) where it is: \(error)")
                 report.left.append(MigrationReport.Leftover(name: name, reason: error))
+            } catch let error as KeywayError {
+                throw error.noting(report.migrated.map { "the key of \($0.label.quoted) has been migrated" })
             }
         }
         if !isAnyReadable, let problem = report.problem { throw MigrationError.invalidLegacyData(problem) }
@@ -50,14 +54,14 @@ struct Migrator: Sendable {
         return report
     }
 
-    /// What can be done without asking anybody. Gives the records that wait for their protection. It never fails:
+    /// Migrates the records of type NONE, which need no prompt, and returns the others. It never fails, because
     /// a bad legacy record must not keep another user from signing in.
     func migrateUnprotected() async -> [LegacyRecord] {
         var waiting: [LegacyRecord] = []
         for name in (try? folder.names()) ?? [] {
             do {
-                let record = try folder.record(name)
-                switch try await standing(of: record) {
+                guard let record = try folder.record(name) else { continue }
+                switch try await progress(of: record, isAutomatic: true) {
                 case .stored(let stored): if !stored.keepsLegacyFiles { cleanUp(record) }
                 case .waiting where record.key.authType != .none: waiting.append(record)
                 case .waiting: _ = try await migrate(record, using: Unlocker())
@@ -71,55 +75,82 @@ struct Migrator: Sendable {
 
     /// Migrates one record, and gives its key so that the user is not asked a second time.
     func migrate(_ record: LegacyRecord, using unlocker: Unlocker) async throws -> SigningKey {
-        guard let key = try folder.privateKey(of: record) else { throw Self.missingKey(record) }
-        try await save(key, as: record, using: unlocker)
-        cleanUp(record)
-        return key
+        switch try await progress(of: record, isAutomatic: true) {
+        case .waiting(let key):
+            try await save(key, as: record, using: unlocker, isAutomatic: true)
+            cleanUp(record)
+            return key
+        case .stored(let stored):
+            // Another process has just migrated it.
+            guard let sealed = stored.sealed else { throw Self.missingKey(record) }
+            return try await sealed.open(using: unlocker)
+        }
     }
 
-    /// Removes only records whose very key is in the store.
-    func removeFiles(ofStoredKeys isChosen: (UserKey) -> Bool) async throws {
+    /// Removes the legacy files that these stored keys were migrated from.
+    func removeFiles(of keys: [UserKey]) async throws {
         for record in (try? folder.names())?.compactMap({ try? folder.record($0) }) ?? [] {
-            guard case .stored(let stored) = try? await standing(of: record), isChosen(stored.key) else { continue }
+            guard case .stored(let stored) = try? await progress(of: record), keys.contains(stored.key) else {
+                continue
+            }
             try folder.remove(record)
         }
     }
 
-    /// Throws if the record can never be migrated as it is.
-    func standing(of record: LegacyRecord) async throws -> Standing {
+    /// Throws if the record cannot be migrated as it is. `isAutomatic` is true within binding and signing.
+    func progress(of record: LegacyRecord, isAutomatic: Bool = false) async throws -> Progress {
         _ = try record.key.authType.protection()
+        // The file is read first: if another process has removed it, the store already has its key.
         let key = try folder.privateKey(of: record)
-        let existing = try await stored { try await store.all() }.filter { competes($0.key, with: record) }
+        let existing = try await stored {
+            rivals(of: record, in: try await store.contents().bindings, isAutomatic: isAutomatic)
+        }
         guard existing.isEmpty else { return .stored(try copy(of: record, key, among: existing)) }
         guard let key else { throw Self.missingKey(record) }
         return .waiting(key)
     }
 
-    private func save(_ key: SigningKey, as record: LegacyRecord, using unlocker: Unlocker) async throws {
+    private func save(_ key: SigningKey, as record: LegacyRecord, using unlocker: Unlocker, isAutomatic: Bool = false)
+        async throws
+    {
         let protection = try record.key.authType.protection()
         let sealed = try await SealedKey(key, user: record.key.userId, protection: protection, using: unlocker)
         let new = StoredKey(key: record.key, sealed: sealed, legacy: (try Self.fingerprint(key), !cleansUp))
-        let kept = try await stored { try await store.add(new) { competes($0, with: record) } }
+        let kept = try await stored {
+            try await store.update { bindings in
+                let existing = rivals(of: record, in: bindings, isAutomatic: isAutomatic)
+                guard existing.isEmpty else { return existing }
+                bindings[id: Binding.id(for: new.key)].ring.add(new.ringKey, expiry: Date())
+                bindings[id: Binding.id(for: new.key)].ring.note(.confirmed, for: key.kid)
+                return [new]
+            }
+        }
         _ = try copy(of: record, key, among: kept)
         config.logger?.info("migrated the key \(key.kid) of \(record.key.userId)")
     }
 
-    /// The user's key at one server says nothing of a record that is wanted at another.
-    private func competes(_ key: UserKey, with record: LegacyRecord) -> Bool {
-        key.userId == record.key.userId && (key.kid == record.key.kid || server.map(key.serves) != false)
+    /// The stored keys that keep a record from being migrated: the same key, and the user's keys at the server in
+    /// question. A key that the server refused is no rival, nor, when signing, one that it was never seen to hold.
+    private func rivals(of record: LegacyRecord, in bindings: [Binding], isAutomatic: Bool) -> [StoredKey] {
+        bindings.flatMap { binding in
+            let isInUse = isAutomatic ? binding.hasProvenKey : !binding.isDoubtful
+            return binding.keys.filter { stored in
+                let key = stored.key
+                return key.userId == record.key.userId
+                    && (key.kid == record.key.kid || (isInUse && server.map(key.mayBelong) != false))
+            }
+        }
     }
 
-    /// A record counts as stored only if this very key is; its files may hold the only copy of any other.
-    private func copy(of record: LegacyRecord, _ key: SigningKey?, among existing: [StoredKey]) throws
-        -> StoredKey
-    {
+    /// The stored copy of the record's key. Throws if `existing` holds only other keys, since the record's files may
+    /// then be the only copy of its own.
+    private func copy(of record: LegacyRecord, _ key: SigningKey?, among existing: [StoredKey]) throws -> StoredKey {
         guard let stored = existing.first(where: { $0.key.kid == record.key.kid }), let legacy = stored.legacy,
             try key.map(Self.fingerprint) ?? legacy.fingerprint == legacy.fingerprint
         else {
             throw KeywayError(
                 .alreadyRegistered, "\(record.key.label) already has another bound key on this machine",
-                remedy: "if that one is for another server, name this one's with --server; otherwise delete one of them"
-            )
+                advice: BindingAdvice.nameMigrationServer)
         }
         return stored
     }
@@ -136,7 +167,7 @@ struct Migrator: Sendable {
         }
     }
 
-    /// A store that fails would fail for every record.
+    /// Turns a failure of the store into a `MigrationError`, which ends the migration: it would fail for every record.
     private func stored(_ access: () async throws -> [StoredKey]) async throws -> [StoredKey] {
         do {
             return try await access()

@@ -18,33 +18,49 @@ let bindingCommands = [
 extension Command {
     fileprivate static let listBindings = Command(
         name: "list", summary: "List them: key id, user, server, protection and date",
+        details: "A key is marked unconfirmed if the server refused it or never answered.",
         examples: ["keyway binding list"]
     ) { invocation in
-        try invocation.output.list(await BindingModule.getAllKeys())
+        let (keys, damaged) = try await BindingModule.inventory()
+        for id in damaged { invocation.output.warn(KeywayError.damagedBinding(id).explanation) }
+        try invocation.output.list(keys)
     }
 
     fileprivate static let deleteBinding = Command(
         name: "delete", summary: "Delete a bound key for good", operands: ["[NAME]"], options: [everyKey, .yes],
-        details: "NAME is a key id, a user name or a user id. The server keeps its record of the key.",
+        details:
+            "NAME is a key id, a user name or a user id. The key's spares go with it. The server keeps its record.",
         examples: ["keyway binding delete alice"]
     ) { invocation in
         let name = invocation.operands.first
         guard (name == nil) == invocation.has(everyKey) else {
             throw invocation.usageError("give either NAME or --all")
         }
-        let all = try await BindingModule.getAllKeys()
+        let (all, allDamaged) = try await BindingModule.inventory()
         let doomed = name.map(all.named) ?? all
-        let listing = doomed.labels.joined(separator: ", ")
-        if let name, doomed.isEmpty {
+        // A damaged record's id is its origin, a space and the user id.
+        let damaged = allDamaged.filter { id in name.map { id == $0 || id.hasSuffix(" \($0)") } ?? true }
+        let labels = doomed.labels + damaged.map { "\($0.quoted) (damaged)" }
+        let listing = labels.joined(separator: ", ")
+        if let name, labels.isEmpty {
             throw KeywayError(
                 .noCredential, "there is no bound key for \(name.quoted)", remedy: "see keyway binding list")
         }
-        guard name == nil || doomed.count == 1 else {
+        guard name == nil || labels.count == 1 else {
             throw invocation.usageError("several keys match, so give a key id: \(listing)")
         }
-        guard !doomed.isEmpty else { return invocation.output.event("done", "There are no bound keys.") }
+        guard !labels.isEmpty else { return invocation.output.event("done", "There are no bound keys.") }
         try await invocation.confirm("This deletes the bound key of \(listing); signing then needs a new binding.")
-        for key in doomed { try await BindingModule.deleteKey(key) }
+        var deleted: [String] = []
+        do {
+            for (key, label) in zip(doomed, labels) {
+                try await BindingModule.deleteKey(key)
+                deleted.append("the key of \(label) has been deleted")
+            }
+            try await BindingModule.deleteDamagedRecords(damaged)
+        } catch {
+            throw KeywayError(error).noting(deleted)
+        }
         invocation.output.event("done", "Deleted.")
     }
 
@@ -89,10 +105,16 @@ extension Output {
                 "kid": JSONValue(key.kid), "userId": JSONValue(key.userId), "username": JSONValue(key.username),
                 "server": key.server.map { JSONValue($0) } ?? .null, "authType": JSONValue(key.authType.rawValue),
                 "keyTag": JSONValue(key.keyTag), "createdAt": JSONValue(key.createdAt.formatted(.iso8601)),
+                "origin": key.origin.map { JSONValue($0) } ?? .null, "confirmed": JSONValue(key.isConfirmed),
             ]
         }
-        let rows: [[String?]] = keys.map {
-            [$0.kid, $0.username, $0.server ?? "any server", $0.authType.rawValue, $0.createdAt.formatted(.iso8601)]
+        let rows: [[String?]] = keys.map { key in
+            // The port is shown only where the host alone would not tell two of a user's keys apart.
+            let hasTwin = keys.count { $0.userId == key.userId && $0.server == key.server } > 1
+            return [
+                key.kid, key.username, (hasTwin ? key.origin : nil) ?? key.server ?? "any server",
+                key.authType.rawValue, key.createdAt.formatted(.iso8601), key.isConfirmed ? "" : "unconfirmed",
+            ]
         }
         try result(JSONValue(records), rows: rows)
     }

@@ -19,7 +19,6 @@ extension Invocation {
             config.applicationId = self[BindingOption.applicationID]
             config.deviceName = deviceName ?? config.deviceName
             config.claims = claims
-            config.holdsReplacement = true
             config.account = self[.account]
             config.applicationPIN = pin.map(ApplicationPIN.fixed)
         }
@@ -28,13 +27,11 @@ extension Invocation {
             await (callback as? DeviceSigningVerifierCallback)?.sign()
             if let failure = (callback as? BoundKeyCallback)?.failure { throw failure }
         }
-        // The server gives no reason for refusing a JWS, and this is the usual one.
-        let hint =
-            "if the server refused the bound key, check that --application-id is among the node's Application IDs"
+        let advice = { (callback: Callback) in
+            (callback as? DeviceSigningVerifierCallback)?.adviceIfRefused ?? BindingAdvice.checkApplicationID
+        }
         for type in [DeviceBindingCallback.wireName, DeviceSigningVerifierCallback.wireName] {
-            answerer.ceremonies[type] = StepAnswerer.Ceremony(remedyIfRefused: hint, run: run) {
-                try await ($0 as? DeviceBindingCallback)?.replaceFormerKey()
-            }
+            answerer.handlers[type] = StepAnswerer.Handler(adviceIfRefused: advice, run: run)
         }
     }
 

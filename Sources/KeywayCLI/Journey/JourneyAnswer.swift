@@ -16,8 +16,12 @@ extension Command {
         let step = try await ContinueNode(
             json: Input.data(invocation.operands.first), origin: origin, keys: invocation.keyAccess())
         let failure = try await answerer.answer(step)
-        try invocation.output.result(step.json())
-        try await answerer.conclude(step)
+        do {
+            try invocation.output.result(step.json())
+        } catch {
+            await step.noteNotSent()
+            throw error
+        }
         if let failure { throw failure }
     }
 }

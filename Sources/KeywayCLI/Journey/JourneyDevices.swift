@@ -12,7 +12,9 @@ extension Command {
         name: "list", summary: "List them: uuid, kind, name and last use", options: JourneyOption.session,
         examples: ["keyway journey devices list --server https://id.example.com/am --token-file session.json"]
     ) { invocation in
+        let asOf = Date()
         let devices = try await invocation.journeyWithSession().devices()
+        await BindingModule.confirm(devices, at: try Origin(url: invocation.required(JourneyOption.server)), asOf: asOf)
         let records = devices.map { device in
             var record = device.input
             record["kind"] = JSONValue(device.kind.rawValue)
@@ -36,7 +38,7 @@ extension Command {
             throw invocation.usageError("the new name is empty")
         }
         let journey = try await invocation.journeyWithSession()
-        try await journey.rename(invocation.device(in: journey), to: name)
+        try await journey.rename(invocation.device(among: journey.devices()), to: name)
         invocation.output.event("done", "The device is renamed.")
     }
 
@@ -47,13 +49,19 @@ extension Command {
         examples: ["keyway journey devices delete Desk --server https://id.example.com/am --token-file session.json"]
     ) { invocation in
         let journey = try await invocation.journeyWithSession()
-        let device = try await invocation.device(in: journey)
+        let devices = try await journey.devices()
+        let device = try invocation.device(among: devices)
         try await invocation.confirm("This removes \(device.deviceName.quoted), which can then no longer sign you in.")
         try await journey.delete(device)
         if device.kind == .binding {
-            let host = try Origin(url: invocation.required(JourneyOption.server)).host
-            for key in try await BindingModule.getAllKeys() where key.kid == device.uuid && key.serves(host) {
-                try await BindingModule.deleteKey(key)
+            do {
+                try await BindingModule.deleteKey(
+                    of: device, at: Origin(url: invocation.required(JourneyOption.server)),
+                    remaining: devices.filter { $0.uuid != device.uuid })
+            } catch {
+                throw KeywayError(error).noting([
+                    "the server has deleted the device, but its key is still on this machine"
+                ])
             }
         }
         invocation.output.event("done", "The device is deleted.")
@@ -61,8 +69,9 @@ extension Command {
 }
 
 extension Invocation {
-    fileprivate func device(in journey: Journey) async throws -> RegisteredDevice {
-        let (wanted, devices) = (operands.first ?? "", try await journey.devices())
+    /// The device that the first operand names.
+    fileprivate func device(among devices: [RegisteredDevice]) throws -> RegisteredDevice {
+        let wanted = operands.first ?? ""
         let byID = devices.filter { $0.uuid == wanted || $0.input["credentialId"]?.string == wanted }
         let matches = byID.isEmpty ? devices.filter { $0.deviceName == wanted } : byID
         guard let match = matches.first else {
@@ -71,7 +80,8 @@ extension Invocation {
         }
         guard matches.count == 1 else {
             throw usageError(
-                "several devices have that name; give one of \(matches.map(\.uuid).joined(separator: ", "))")
+                "several devices have that name; give one of \(matches.map(\.uuid.shellQuoted).joined(separator: ", "))"
+            )
         }
         return match
     }

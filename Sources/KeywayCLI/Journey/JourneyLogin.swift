@@ -1,5 +1,6 @@
 import FoundationEssentials
 import KeywayJourney
+import KeywayPhone
 
 private let journeyName = Option("journey", "NAME", "The journey to run; the realm's default one otherwise")
 private let resumeLink = Option("resume", "FILE", "A file that holds the link with which a suspended journey goes on")
@@ -27,15 +28,24 @@ extension Command {
         let journey = try invocation.journey {
             $0.keys = keys
             $0.language = invocation[language]
-            // A short wait for a touch is no reason to hurry the server, but a silent one must not outlast it by much.
+            // --timeout is meant for the touch, so each request gets that long only within 5 to 30 seconds.
             $0.timeout = min(max($0.timeout, 5), 30)
         }
         if invocation.has(JourneyOption.token.option) || invocation.has(forceAuth) {
             journey.session = try await invocation.storedSession()
         }
-        var runner = JourneyRunner(try await invocation.stepAnswerer(), waitLimit: keys.timeout)
+        var answerer = try await invocation.stepAnswerer()
+        answerer.drawQRCode = { try QRCode($0).drawing }
+        var runner = JourneyRunner(answerer, waitLimit: keys.timeout)
         let success = try await runner.finish(from: invocation.firstNode(of: journey))
-        try invocation.output.result(success.input.json())
+        if success.session.value.isEmpty, !invocation.has(noSession) {
+            invocation.output.warn("the journey succeeded, but the server made no session")
+        }
+        do {
+            try invocation.output.result(success.input.json())
+        } catch {
+            throw KeywayError(error).noting(["the journey itself has succeeded"])
+        }
     }
 }
 
@@ -45,7 +55,7 @@ extension Invocation {
             ($0.forceAuth, $0.noSession) = (has(forceAuth), has(noSession))
         }
         guard let path = self[resumeLink] else { return await journey.start(self[journeyName], configure: configure) }
-        // The link signs its holder in, so it is no more an argument than a token is.
+        // The link signs its holder in, so it must not be an argument, which other users can see.
         guard !path.contains("://"), let link = URL(string: try await Input.secret(path).trimmed) else {
             throw usageError("--resume takes a file that holds the link, or - to read it from standard input")
         }

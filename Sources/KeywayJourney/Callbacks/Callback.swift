@@ -6,14 +6,27 @@ public typealias AbstractCallback = Callback
 /// To add a type, subclass this with properties over ``output(_:)`` and ``setInput(_:suffix:)``, and register it with
 /// ``CallbackRegistry``.
 open class Callback: @unchecked Sendable {
-    private let document: Locked<JSONValue>
-    private let attached = Locked<StepContext?>(nil)
+    private struct State {
+        var json: JSONValue
+        var answeredSuffixes: Set<String> = []
+        var context: StepContext?
+        var observer: (any JourneyObserver)?
+    }
+
+    /// Keeps the state, which may hold a password, out of `dump`. A subclass stays free to have its own mirror.
+    private struct Unreflected: CustomReflectable {
+        let state: Locked<State>
+
+        var customMirror: Mirror { Mirror(self, children: []) }
+    }
+
+    private let storage: Unreflected
 
     /// From one element of a step's `callbacks`.
-    public required init(json: JSONValue) { document = Locked(json) }
+    public required init(json: JSONValue) { storage = Unreflected(state: Locked(State(json: json))) }
 
     /// The callback as it would now go back to the server.
-    public var json: JSONValue { document.value }
+    public var json: JSONValue { storage.state.value.json }
     /// The server's name for it, such as `NameCallback`.
     public var type: String { json["type"]?.string ?? "" }
     /// The text to ask with; empty if there is none.
@@ -29,20 +42,32 @@ open class Callback: @unchecked Sendable {
         json["input"]?.array?.first { Self.isInput($0, suffix) }?["value"]
     }
 
-    /// Sets that input, if the server sent it.
+    /// Sets the input that ``input(suffix:)`` reads, if the server sent it.
     public func setInput(_ value: JSONValue, suffix: String = "") {
-        document.withLock { json in
-            guard var inputs = json["input"]?.array, let index = inputs.firstIndex(where: { Self.isInput($0, suffix) })
-            else { return }
-            inputs[index]["value"] = value
-            json["input"] = JSONValue(inputs)
+        storage.state.withLock { state in
+            Self.replaceInput(in: &state.json, suffix: suffix, with: value)
+            state.answeredSuffixes.insert(suffix)
         }
     }
 
-    /// Nil for a callback that is not part of a step.
-    package var context: StepContext? { attached.value }
+    /// Sets an input to a default, which does not count as an answer.
+    func preset(_ text: String, suffix: String) {
+        storage.state.withLock { Self.replaceInput(in: &$0.json, suffix: suffix, with: JSONValue(text)) }
+    }
 
-    func attach(to context: StepContext) { attached.withLock { $0 = context } }
+    /// Nil for a callback that is not part of a step.
+    package var context: StepContext? { storage.state.value.context }
+
+    /// Is told what comes of the step, once it is submitted.
+    package var observer: (any JourneyObserver)? {
+        get { storage.state.value.observer }
+        set { storage.state.withLock { $0.observer = newValue } }
+    }
+
+    /// Whether that input has been set, even to the value that the server gave it.
+    func isAnswered(suffix: String = "") -> Bool { storage.state.value.answeredSuffixes.contains(suffix) }
+
+    func attach(to context: StepContext) { storage.state.withLock { $0.context = context } }
 
     package func requireContext() throws -> StepContext {
         guard let context else {
@@ -64,6 +89,14 @@ open class Callback: @unchecked Sendable {
     var inputFlag: Bool {
         get { input()?.lenientBool ?? false }
         set { setInput(JSONValue(newValue)) }
+    }
+
+    private static func replaceInput(in json: inout JSONValue, suffix: String, with value: JSONValue) {
+        guard var inputs = json["input"]?.array, let index = inputs.firstIndex(where: { isInput($0, suffix) }) else {
+            return
+        }
+        inputs[index]["value"] = value
+        json["input"] = JSONValue(inputs)
     }
 
     private static func isInput(_ input: JSONValue, _ suffix: String) -> Bool {

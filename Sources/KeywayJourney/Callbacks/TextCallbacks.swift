@@ -37,6 +37,19 @@ public final class HiddenValueCallback: Callback, @unchecked Sendable {
         set { inputText = newValue }
     }
 
+    /// Whether this is the field that takes the outcome of a WebAuthn ceremony.
+    public var isWebAuthnOutcome: Bool { valueId == WebAuthnCallback.outcomeID }
+
+    /// The `otpauth:`, `pushauth:` or `mfauth:` URI with which the server registers an authenticator app; nil if this
+    /// callback carries none. It holds a secret that the server sends only now, so show it before you submit the step.
+    public var authenticatorURI: String? {
+        for text in [outputText("value"), inputText] {
+            let starts = ["otpauth://", "pushauth://", "mfauth://"].compactMap { text.firstRange(of: $0)?.lowerBound }
+            if let start = starts.min() { return String(text[start...].prefix { $0 != "\"" }).trimmed }
+        }
+        return nil
+    }
+
     /// Sets ``value``.
     public func setValue(_ value: String) { self.value = value }
 }

@@ -39,12 +39,15 @@ package struct Answers: Sendable {
         return take([type]) != nil
     }
 
-    /// A recovery code is asked for in a NameCallback, and the user name that answered the last one is no such code.
+    /// Whether there is an answer under `name`.
+    func has(_ name: String) -> Bool { next(Self.key(name)) != nil }
+
+    /// Drops a used answer for `NameCallback`. A recovery code is asked for in one too, and must not get the user name.
     mutating func forgetUserName() { if used.contains("namecallback") { values["namecallback"] = nil } }
 
     private func next(_ key: String) -> JSONValue? { values[key].flatMap { $0.array.map(\.first) ?? $0 } }
 
-    /// Prompts differ between versions in case, and in a closing colon.
+    /// A name in lower case and without a closing colon, since prompts differ in both between versions.
     private static func key(_ name: String) -> String {
         let text = name.trimmed.lowercased()
         return text.hasSuffix(":") ? String(text.dropLast()).trimmed : text

@@ -14,22 +14,32 @@ package struct JourneyRunner {
         self.waitLimit = waitLimit ?? .seconds(900)
     }
 
-    /// A failed ceremony is submitted, as the journey may have another way in. If it has none, that failure is
+    /// Answers and submits each step until the journey ends. An error also says what earlier steps may have changed.
+    ///
+    /// A failed ceremony is submitted too, as the journey may have another way in. If it has none, that failure is
     /// thrown: it says more than the server's "Login failure".
     package mutating func finish(from first: any Node) async throws -> SuccessNode {
+        var changes: [String] = []
+        do {
+            return try await follow(first) { changes = $0.route?.possibleChanges ?? [] }
+        } catch {
+            throw KeywayError(error).noting(changes)
+        }
+    }
+
+    private mutating func follow(_ first: any Node, onStep: (ContinueNode) -> Void) async throws -> SuccessNode {
         var node = first
         var keyFailure: KeywayError?
-        var remedy: String?
+        var advice: (any Advice)?
         while let step = node as? ContinueNode {
+            onStep(step)
             do {
                 let failure = try await answerer.answer(step)
                 if failure?.code == .cancelled { try await abandon(step) }
-                remedy = answerer.remedyIfRefused(step)
-                if remedy != nil { keyFailure = failure }
+                advice = answerer.adviceIfRefused(step)
+                if advice != nil { keyFailure = failure }
                 node = try await submit(step)
-                guard node is ContinueNode || node is SuccessNode else { break }
-                try await answerer.conclude(step)
-                if let failure { answerer.notify(.failure(failure)) }
+                if let failure, node is ContinueNode || node is SuccessNode { answerer.notify(.failure(failure)) }
             } catch let error as KeywayError where error.code != .cancelled {
                 guard let keyFailure else { throw error }
                 answerer.notify(.failure(error))
@@ -38,13 +48,14 @@ package struct JourneyRunner {
         }
         if let success = node as? SuccessNode { return success }
         if let refusal = (node as? ErrorNode)?.error {
-            throw keyFailure ?? KeywayError(refusal.code, refusal.message, remedy: refusal.remedy ?? remedy)
+            guard keyFailure == nil, refusal.remedy == nil, let advice else { throw keyFailure ?? refusal }
+            throw KeywayError(refusal.code, refusal.message, advice: advice)
         }
         let cause = (node as? FailureNode)?.cause ?? Reply.unexpected("a step")
         throw cause.code == .journeyServerError ? keyFailure ?? cause : cause
     }
 
-    /// Tells the server that the user has left, without keeping the user waiting.
+    /// Submits the step, which holds the cancellation, for at most two seconds, and then throws `cancelled`.
     private func abandon(_ step: ContinueNode) async throws -> Never {
         _ = await Task { try await withDeadline(.now + .seconds(2)) { await step.next() } }.result
         throw KeywayError.cancelled
@@ -54,9 +65,9 @@ package struct JourneyRunner {
         if let suspension = step.all(SuspendedTextOutputCallback.self).first, let route = step.route {
             let unattended = KeywayError(
                 .journeySuspended, "the journey is suspended until you follow the link that the server has sent",
-                remedy: "go on with `keyway journey login --resume FILE`, with the link in FILE")
+                advice: JourneyAdvice.resumeFromLink)
             let link = try await url(for: suspension, asking: "Paste the link: ", otherwise: unattended)
-            return await route.journey.resume(link, query: route.query.filter { !$0.name.hasPrefix("authIndex") })
+            return await route.journey.resume(link, on: route)
         }
         if let redirect = step.all(RedirectCallback.self).first {
             guard redirect.redirectMethod.uppercased() != "POST" else {
@@ -66,7 +77,7 @@ package struct JourneyRunner {
             answerer.notify(.message("Open this address in a browser: \(redirect.redirectUrl)", .information))
             let unattended = KeywayError(
                 .answerNeeded, "the journey has a RedirectCallback, and there is no terminal to go on from",
-                remedy: "run the command at a terminal")
+                remedy: "run the journey at a terminal")
             let back = try await url(for: redirect, asking: "Paste the address that it led to: ", otherwise: unattended)
             return await step.next(returningTo: back)
         }

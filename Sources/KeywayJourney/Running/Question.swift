@@ -49,7 +49,7 @@ struct Question {
         return (callback as? AttributeInputCallback)?.required == false
     }
 
-    /// Without this, the answer would be lost in silence.
+    /// Throws if the callback has no input to take the answer, which would otherwise be dropped unnoticed.
     func requireInput() throws {
         guard callback.input(suffix: callback is KbaCreateCallback ? "answer" : "") == nil else { return }
         throw KeywayError(
@@ -60,7 +60,8 @@ struct Question {
         if case .text(let standing) = kind { callback.inputText = standing }
     }
 
-    /// Errors do not quote the value, which may be a secret that was put under the wrong name.
+    /// Puts an answer from the file into the callback. Errors do not quote the value,
+    /// which may be a secret that was put under the wrong name.
     func set(_ value: JSONValue) throws {
         switch kind {
         case .text, .secret:
@@ -96,7 +97,7 @@ struct Question {
     }
 
     func ask(on terminal: Terminal) async throws {
-        let title = prompt.isEmpty ? callback.type : prompt.trimmed
+        let title = (prompt.isEmpty ? callback.type : prompt.trimmed).asServerLine
         let line = title.hasSuffix(":") || title.hasSuffix("?") ? title + " " : title + ": "
         switch kind {
         case .text(let standing):

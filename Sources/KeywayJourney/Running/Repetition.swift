@@ -6,9 +6,10 @@ struct Repetition {
     private var previous: [String] = []
     private var steps = 0
 
-    /// `step` is what is asked and the stored answers given to it, without what is new each time, such as a challenge.
+    /// Counts a visit to a step, and says whether it may be answered again. `step` identifies it by its questions and
+    /// the stored answers to them.
     ///
-    /// Stored answers go to a step twice at most, and never twice running. Whoever types may try more often.
+    /// Stored answers are sent twice at most, and never twice in a row. A user at a terminal gets ten tries.
     mutating func allows(_ step: [String], hasStoredAnswers: Bool, isAttended: Bool) -> Bool {
         defer { previous = step }
         steps += 1

@@ -4,37 +4,39 @@ package struct StepAnswerer {
     package enum Notice {
         case message(String, MessageType)
         case recoveryCodes(RecoveryCodes)
+        /// Keyway's own note on something that it could not do.
+        case warning(String)
         /// A ceremony failed, and the journey goes on with that outcome.
         case failure(KeywayError)
     }
 
     /// How to answer a callback that another module adds.
-    package struct Ceremony {
+    package struct Handler {
         /// What to suggest if the server refuses the step, although `run` succeeded.
-        let remedyIfRefused: String
+        let adviceIfRefused: (Callback) -> any Advice
         /// If it throws, it has put its error into the callback.
         let run: (Callback) async throws -> Void
-        /// Called once the answer has been handed on, and was not refused.
-        let conclude: (Callback) async throws -> Void
 
         package init(
-            remedyIfRefused: String, run: @escaping (Callback) async throws -> Void,
-            conclude: @escaping (Callback) async throws -> Void
+            adviceIfRefused: @escaping (Callback) -> any Advice, run: @escaping (Callback) async throws -> Void
         ) {
-            self.remedyIfRefused = remedyIfRefused
+            self.adviceIfRefused = adviceIfRefused
             self.run = run
-            self.conclude = conclude
         }
     }
 
     package var deviceName: String?
     package var usesRecoveryCode = false
     /// By the callback's type.
-    package var ceremonies: [String: Ceremony] = [:]
+    package var handlers: [String: Handler] = [:]
+    /// Draws a QR code for a terminal. If it is set, a step that carries an authenticator app's secret is not
+    /// answered until that has been shown. It is nil where the caller has the step itself.
+    package var drawQRCode: ((String) throws -> String)?
 
     var answers: Answers
     let terminal: Terminal?
     let notify: (Notice) -> Void
+    var shownSecrets: Set<String> = []
     private var repetition = Repetition()
 
     package init(answers: Answers, terminal: Terminal?, notify: @escaping (Notice) -> Void) {
@@ -43,7 +45,8 @@ package struct StepAnswerer {
         self.notify = notify
     }
 
-    /// Gives the error of a ceremony, which the step now carries to the server. Throws if the step cannot go back.
+    /// Fills in every callback. If a ceremony fails, its error is put into the step for the server, and returned.
+    /// Throws if the step cannot be answered.
     package mutating func answer(_ node: ContinueNode) async throws -> KeywayError? {
         try requireReadableWebAuthn(in: node)
         let button = node.sideButton
@@ -51,8 +54,10 @@ package struct StepAnswerer {
         var (asked, stored): ([String], [String]) = ([], [])
         var open: [Question] = []
         var lead = ""
-        if let terminal, let header = node.header, !header.isEmpty { terminal.write(header.printable + "\n") }
-        for callback in node.callbacks where callback !== button {
+        if let terminal, let header = node.header, !header.isEmpty { terminal.write(header.asServerLine + "\n") }
+        let protect = ProtectStep(node)
+        if let protect { answer(protect) }
+        for callback in node.callbacks where callback !== button && protect?.includes(callback) != true {
             show(callback)
             if let text = callback as? TextOutputCallback, text.messageType != .script { lead = text.message }
             (callback as? AbstractValidatedCallback)?.validateOnly = false
@@ -73,23 +78,17 @@ package struct StepAnswerer {
             if !node.isWait { answers.forgetUserName() }
             return nil
         }
+        try await showAuthenticatorSecret(in: node, unanswered: open, hasStoredAnswers: !stored.isEmpty)
         for question in open { try await ask(question) }
         return try await runCeremonies(in: node)
     }
 
-    /// Call it once the step has been handed on, unless the server refused it.
-    package func conclude(_ node: ContinueNode) async throws {
-        for callback in node.callbacks { try await ceremonies[callback.type]?.conclude(callback) }
-    }
-
-    /// The server never says why it refused what a key made, so this names the likeliest cause. Nil for a
-    /// step that used no key.
-    func remedyIfRefused(_ node: ContinueNode) -> String? {
+    /// The likeliest cause if the server refuses what a key made, since the server never says. Nil for a step that
+    /// used no key.
+    func adviceIfRefused(_ node: ContinueNode) -> (any Advice)? {
         guard node.sideButton?.selectedIndex == nil else { return nil }
-        guard node.all(WebAuthnCallback.self).isEmpty else {
-            return "if the node has Origin domains, they must include the origin; --origin claims another"
-        }
-        return node.callbacks.compactMap { ceremonies[$0.type]?.remedyIfRefused }.first
+        guard node.all(WebAuthnCallback.self).isEmpty else { return JourneyAdvice.checkOrigin }
+        return node.callbacks.compactMap { handlers[$0.type]?.adviceIfRefused($0) }.first
     }
 
     private mutating func fillFromAnswers(_ callback: Callback, _ question: Question?, in node: ContinueNode) throws
@@ -100,7 +99,7 @@ package struct StepAnswerer {
             try question.set(value)
             return value
         }
-        guard callback.hasInputs, ceremonies[callback.type] == nil, !callback.isOutcome(in: node) else { return nil }
+        guard callback.hasInputs, handlers[callback.type] == nil, !callback.isOutcome(in: node) else { return nil }
         guard let value = answers.take([callback.outputText("id"), callback.prompt, callback.type]) else {
             try (callback as? DeviceProfileCallback)?.collect()
             guard callback is HiddenValueCallback || callback is DeviceProfileCallback else {
@@ -120,7 +119,7 @@ package struct StepAnswerer {
         guard question.isOptional else {
             throw KeywayError(
                 .answerNeeded, "the journey asks for \(question.label), and there is no terminal to ask on",
-                remedy: "give the answer in a file with --answers, under the prompt or the type")
+                advice: JourneyAdvice.giveAnswer)
         }
         question.acceptDefault()
     }
@@ -133,7 +132,7 @@ package struct StepAnswerer {
                     try await request.register(node: node, deviceName: deviceName, usePasskeysIfAvailable: true)
                 case let request as WebAuthnAuthenticationCallback:
                     try await request.authenticate(node: node, usePasskeysIfAvailable: true)
-                default: try await ceremonies[callback.type]?.run(callback)
+                default: try await handlers[callback.type]?.run(callback)
                 }
             }
             return nil
@@ -141,7 +140,7 @@ package struct StepAnswerer {
             let failure = KeywayError(error)
             if let terminal, let button = node.sideButton, failure.code != .cancelled {
                 terminal.write(failure.message + "\n")
-                if try await terminal.confirm("\(button.options.joined())?") {
+                if try await terminal.confirm("\(button.options.joined())?".asServerLine) {
                     button.selectedIndex = 0
                     answers.forgetUserName()
                     return nil
@@ -165,7 +164,7 @@ package struct StepAnswerer {
         }
     }
 
-    /// Without this, a WebAuthn request in a form that Keyway does not know would go back untouched.
+    /// Throws for a WebAuthn step whose options are in an unknown form, which would otherwise go back unanswered.
     private func requireReadableWebAuthn(in node: ContinueNode) throws {
         guard WebAuthnCallback.outcomeField(among: node.callbacks) != nil, node.all(WebAuthnCallback.self).isEmpty
         else { return }
@@ -177,7 +176,7 @@ package struct StepAnswerer {
         KeywayError(
             .unhandledCallback,
             "the journey asks for a \(callback.type.truncated(toBytes: 120)), which Keyway cannot handle",
-            remedy: "use a journey without it, or give its value in a file with --answers, under its type")
+            advice: JourneyAdvice.giveUnknownCallback)
     }
 
     private func stalled(at node: ContinueNode, asking asked: [String], hasStoredAnswers: Bool) -> KeywayError {

@@ -5,8 +5,8 @@ public struct RecoveryCodes: Sendable, Equatable {
     /// The device that they are for.
     public let deviceName: String?
 
-    /// Goes by the script's structure, since its words are translated: each code is a string of its own, added to
-    /// the one that opens its `div`.
+    /// Finds the codes by the script's structure, since its words are translated. Each code is the string literal
+    /// that follows an opening `div`. Nil if there are none.
     init?(script: String) {
         codes = script.split(separator: #"<div class=\"text-center\">\n""#).dropFirst().compactMap { after in
             let next = after.drop { $0.isWhitespace || $0 == "+" }

@@ -63,7 +63,8 @@ struct ScriptLiteral {
         return nil
     }
 
-    /// The server pastes names in without escaping, so a quote ends one only where the object can go on from there.
+    /// Reads a user's or a site's name. The server does not escape quotes in it, so it ends only at a quote that is
+    /// followed by the next member or by the end of the object.
     private mutating func pastedName() -> JSONValue? {
         let start = rest.startIndex
         let whole = rest
@@ -78,7 +79,7 @@ struct ScriptLiteral {
         return nil
     }
 
-    /// Passes over commas too: the server's templates leave some with nothing between them.
+    /// Skips blanks and commas, then takes `bracket` if it comes next. The server's templates leave stray commas.
     private mutating func closes(with bracket: Unicode.Scalar) -> Bool {
         repeat { skipBlanks() } while take(",")
         return take(bracket)

@@ -30,20 +30,20 @@ enum ServerOptions {
         }
     }
 
-    /// The member of the metadata that is true or false.
+    /// A Boolean member of the metadata; false if it is missing, and for a script.
     func flag(_ name: String) -> Bool {
         guard case .metadata(let data) = self else { return false }
         return data[name]?.lenientBool ?? false
     }
 
-    /// The options as WebAuthn's JSON, less what that may leave out.
+    /// The options in WebAuthn's JSON form. An empty rp id is left out, which means the origin's host.
     func standard() throws -> JSONValue {
         var options =
             switch self {
             case .metadata(let data): try isRegistration ? Self.creation(data) : Self.request(data)
             case .script(let script): try Self.literal(in: script)
             }
-        // The user handle is the characters of the server's id, which only looks like something to decode.
+        // The user handle is the UTF-8 of the server's id. That id looks like base64url, but is not to be decoded.
         if let id = options["user"]?["id"]?.string { options["user"]?["id"] = .base64URL(id.utf8) }
         if options["rpId"] == "" { options["rpId"] = nil }
         if options["rp"]?["id"] == "" { options["rp"]?["id"] = nil }
@@ -80,7 +80,7 @@ enum ServerOptions {
         try data["_relyingPartyId"] ?? fragment("relyingPartyId", of: data, in: "{}")?.members?.first?.value
     }
 
-    /// A member that holds a piece of JavaScript, which is whole once it is put between `brackets`.
+    /// Parses a member whose text is a piece of JavaScript, after putting it between `brackets` to make it a literal.
     private static func fragment(_ name: String, of data: JSONValue, in brackets: String) throws -> JSONValue? {
         guard let text = data[name]?.string, !text.trimmed.isEmpty else { return nil }
         guard let value = ScriptLiteral.read("\(brackets.prefix(1))\(text)\(brackets.suffix(1))".utf8) else {
@@ -89,7 +89,7 @@ enum ServerOptions {
         return value
     }
 
-    /// The object around the challenge: the variable that holds it has had several names.
+    /// Parses the object literal that contains `challenge:`. Its variable's name differs between versions.
     private static func literal(in script: Bytes) throws -> JSONValue {
         var depth = 0
         let start = script.firstRange(of: "challenge:".utf8).flatMap { challenge in
@@ -101,7 +101,7 @@ enum ServerOptions {
         guard let start, var options = ScriptLiteral.read(script[start...]) else {
             throw unreadable("the options in the server's WebAuthn script")
         }
-        // Up to 6.5 the list is a variable. Without it, any account on the key could answer.
+        // Up to 6.5 the allow list is in a variable. It must be read, or any account on the key could answer.
         if options["allowCredentials"]?.array == nil, options["user"] == nil,
             options["allowCredentials"] != nil || script.contains("var acceptableCredentials".utf8)
         {

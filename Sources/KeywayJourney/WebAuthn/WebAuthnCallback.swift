@@ -7,7 +7,7 @@ extension KeywayError {
     private static let unsupportedCodes: Set<Code> = [
         .noKey, .noPermission, .smartCardServiceUnavailable, .missingCapability, .noSharedAlgorithm,
     ]
-    /// Any other name makes some version of the node throw.
+    /// The `DOMException` names that every version of the node accepts. Any other makes some version throw.
     private static let portableNames = ["NotAllowedError", "InvalidStateError", "NotSupportedError", "SecurityError"]
 
     /// This error as the value of the HiddenValueCallback.
@@ -22,12 +22,13 @@ extension KeywayError {
 
 /// A request for WebAuthn. It takes the place of the metadata or the script that carries the options.
 public class WebAuthnCallback: Callback, @unchecked Sendable {
-    private static let outcomeID = "webAuthnOutcome"
+    static let outcomeID = "webAuthnOutcome"
 
     /// Whether the server takes the outcome as JSON, as it does from 8.0 on.
     public var supportsJsonResponse: Bool { ServerOptions(self)?.flag("supportsJsonResponse") ?? false }
 
-    /// Other nodes send metadata and scripts too; it is the hidden value that marks a WebAuthn step.
+    /// Replaces the callback that carries WebAuthn options with a typed one. Other nodes send metadata and scripts
+    /// too, so this is done only in a step that has the `webAuthnOutcome` field.
     static func recognise(among callbacks: [Callback]) -> [Callback] {
         guard outcomeField(among: callbacks) != nil else { return callbacks }
         return callbacks.map { callback in
@@ -77,11 +78,11 @@ public class WebAuthnCallback: Callback, @unchecked Sendable {
 
     /// Runs the async form for a caller with completion handlers.
     func start(
-        _ work: @escaping @Sendable () async throws -> String, _ onSuccess: @escaping @Sendable (String) -> Void,
-        _ onError: @escaping @Sendable (any Error) -> Void
+        _ work: @escaping @Sendable () async throws -> String, _ onSuccess: @escaping @Sendable (String) async -> Void,
+        _ onError: @escaping @Sendable (any Error) async -> Void
     ) -> Task<Void, Never> {
         Task {
-            do { onSuccess(try await work()) } catch { onError(error) }
+            do { await onSuccess(try await work()) } catch { await onError(error) }
         }
     }
 }

@@ -26,15 +26,16 @@ public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Se
                 options.user.name = options.user.displayName
             }
             let made = try await WebAuthnClient(origin: origin, keys: keys).register(options)
+            observer = NewCredential()
             let parts = [
                 String(decoding: made.clientDataJSON, as: UTF8.self), made.attestationObject.signedDecimals,
-                made.id.base64URL, Self.fitted(deviceName ?? ""),
+                made.id.base64URL, Self.acceptableName(deviceName ?? ""),
             ]
             return (parts.filter { !$0.isEmpty }, made.authenticatorAttachment)
         }
     }
 
-    /// The same with completion handlers, which run on any thread. Cancel the task to end the ceremony.
+    /// Makes the credential, and calls one of the handlers on any thread. Cancel the task to end the ceremony.
     @discardableResult
     public func register(
         node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
@@ -49,9 +50,29 @@ public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Se
             onSuccess, onError)
     }
 
-    /// The server drops a name with `::` in it, and pastes names unescaped into a script and its HTML.
-    private static func fitted(_ name: String) -> String {
+    /// Makes the credential, and calls one of the handlers on the main actor. Cancel the task to end the ceremony.
+    @discardableResult
+    public func register(
+        node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
+        usePasskeysIfAvailable: Bool = false, onMainSuccess: @escaping @MainActor (String) -> Void,
+        onMainError: @escaping @MainActor (any Error) -> Void
+    ) -> Task<Void, Never> {
+        start(
+            {
+                try await self.register(
+                    node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
+            }, { await onMainSuccess($0) }, { await onMainError($0) })
+    }
+
+    /// Removes from a device name what the server cannot take.
+    /// It drops a name with `::` in it, and pastes names unescaped into a script and its HTML.
+    private static func acceptableName(_ name: String) -> String {
         let safe = String(name.printable.unicodeScalars.filter { !#""\<>"#.unicodeScalars.contains($0) })
         return safe.unicodeScalars.split(separator: ":").map { String($0) }.joined(separator: ":").trimmed
     }
+}
+
+/// Has the errors of later steps say that a credential was made.
+private struct NewCredential: JourneyObserver {
+    let possibleChange: String? = "the key has made a credential, and the server may have registered it"
 }

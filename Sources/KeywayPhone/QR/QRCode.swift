@@ -1,9 +1,9 @@
 /// A QR code, made by libqrencode.
-struct QRCode {
+package struct QRCode {
     /// Rows of modules; true is dark.
     let modules: [[Bool]]
 
-    init(_ text: String) throws {
+    package init(_ text: String) throws {
         let library = try Library.shared.get()
         let (anyVersion, lowCorrection, mixedMode, keepCase): (Int32, Int32, Int32, Int32) = (0, 0, 2, 1)
         guard let code = library.encode(text, anyVersion, lowCorrection, mixedMode, keepCase) else {
@@ -19,7 +19,7 @@ struct QRCode {
     /// Two rows to a line, so that it fits 80 by 24, inside the quiet zone that scanners need.
     ///
     /// Black and white come from the colour cube, which themes leave alone, unlike the first sixteen colours.
-    var drawing: String {
+    package var drawing: String {
         let quietZone = 4
         let span = -quietZone..<modules.count + quietZone
         return stride(from: span.lowerBound, to: span.upperBound, by: 2).map { row in

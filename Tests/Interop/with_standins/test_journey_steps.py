@@ -130,7 +130,8 @@ def test_a_password_journey_works_on_a_plain_loopback_address(keyway):
 
 def test_force_auth_and_no_session(ping):
     env = {"KEYWAY_PING_TOKEN": ping.am.open_session(ping.alice)}
-    assert ping.login([nodes.Failure()], "--token-file", "-", input=env["KEYWAY_PING_TOKEN"]).json()["tokenId"] == ""
+    kept = ping.login([nodes.Failure()], "--token-file", "-", input=env["KEYWAY_PING_TOKEN"])
+    assert kept.json()["tokenId"] == env["KEYWAY_PING_TOKEN"]
     result = ping.login([nodes.Login()], "--force-auth", "--no-session", answers=credentials(), env=env)
     assert "tokenId" not in result.json() and ping.am.last("Login").outcome == "true"
     assert ping.am.token_of(ping.am.requests[-1]) == env["KEYWAY_PING_TOKEN"]

@@ -17,7 +17,10 @@ MODES = ("script", "metadata")
 
 
 class PingAM(WebServer):
-    """`realm` may be "/" or nested ("alpha/europe"). `sticky=False` does without the load-balancer cookie."""
+    """`realm` may be "/" or nested ("alpha/europe"). `sticky=False` does without the load-balancer cookie.
+
+    With `keeps_all_keys=False`, binding again replaces the user's record for that device id.
+    """
 
     def __init__(
         self,
@@ -27,6 +30,7 @@ class PingAM(WebServer):
         realm: str = "alpha",
         cookie_name: str = "6ac6499e9da2071",
         sticky: bool = True,
+        keeps_all_keys: bool = True,
         certificate: str | None = "valid",
     ):
         super().__init__(certificate)
@@ -38,6 +42,7 @@ class PingAM(WebServer):
         self.realm_path = "/" + realm.strip("/")
         self.cookie_name = cookie_name
         self.sticky = sticky
+        self.keeps_all_keys = keeps_all_keys
         self.users: dict[str, User] = {}
         self.anonymous = self._user("anonymous", "", "anonymous", "anonymous")
         self.journeys: dict[str, list[Node]] = {}

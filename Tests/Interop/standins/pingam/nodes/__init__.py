@@ -2,6 +2,7 @@
 
 from .binding import DeviceBinding, DeviceSigningVerifier
 from .collectors import (
+    AppRegistration,
     Attribute,
     Choice,
     Consent,
@@ -11,6 +12,7 @@ from .collectors import (
     Message,
     Metadata,
     Password,
+    Protect,
     Terms,
     TextInput,
     TextOutput,
@@ -24,6 +26,7 @@ from .recovery import RecoveryCodeCollector, RecoveryCodeDisplay
 from .webauthn import WebAuthnAuthentication, WebAuthnRegistration
 
 __all__ = [
+    "AppRegistration",
     "AsUser",
     "Attribute",
     "CheckPassword",
@@ -43,6 +46,7 @@ __all__ = [
     "Page",
     "Password",
     "PollingWait",
+    "Protect",
     "RecoveryCodeCollector",
     "RecoveryCodeDisplay",
     "Redirect",

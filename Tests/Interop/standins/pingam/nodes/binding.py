@@ -108,6 +108,8 @@ class DeviceBinding(_BindingNode):
             raise ValueError("no Android key attestation chain that this server trusts")
         name = values["deviceName"] or "Device Name"
         run.details["device"] = BoundDevice(uuid=header["kid"], name=name, device_id=values["deviceId"], key=key)
+        if not run.am.keeps_all_keys:
+            run.user.bound_devices[:] = [old for old in run.user.bound_devices if old.device_id != values["deviceId"]]
         run.user.bound_devices.append(run.details["device"])
         return "success"
 

@@ -171,6 +171,43 @@ class HiddenValue(Node):
 
 
 @dataclass
+class AppRegistration(Node):
+    """Offers an authenticator app's secret, with buttons. The one that is pressed is recorded under "app"."""
+
+    uri: str = "otpauth://totp/Example:alice?secret=JBSWY3DPEHPK3PXP&issuer=Example"
+    options: tuple = ("Next",)
+
+    def process(self, run):
+        hidden = Callback(
+            "HiddenValue", {"value": self.uri, "id": "mfaDeviceRegistration"}, {"": "mfaDeviceRegistration"}
+        )
+        *_, button = yield Step([text_output("Scan the code."), hidden, confirmation(self.options, 0, preset=0)])
+        run.am.answers["app"] = _chosen(self.options, button[""])
+        return "outcome"
+
+
+@dataclass
+class Protect(Node):
+    """A PingOne Protect evaluation, from the marketplace or built in. Recorded as "signals" and "clientError"."""
+
+    built_in: bool = False
+
+    def process(self, run):
+        if self.built_in:
+            inputs = {"signals": "", "clientError": ""}
+            run.am.answers |= yield from ask(
+                Callback("PingOneProtectEvaluation", {"pauseBehavioralData": True}, inputs)
+            )
+            return "outcome"
+        data = {"_type": "PingOneProtect", "_action": "protect_risk_evaluation", "envId": "env"}
+        ids = ("pingone_risk_evaluation_signals", "clientError")
+        hidden = [Callback("HiddenValue", {"value": "", "id": id}, {"": id}) for id in ids]
+        _, signals, error = yield Step([Callback("Metadata", {"data": data}), *hidden])
+        run.am.answers |= {"signals": signals[""], "clientError": error[""]}
+        return "outcome"
+
+
+@dataclass
 class Terms(Node):
     """Recorded under "terms". Asks again until they are accepted."""
 

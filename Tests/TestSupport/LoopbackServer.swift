@@ -1,33 +1,32 @@
 import FoundationEssentials
 import Glibc
-import TestSupport
 
 /// Plain HTTP on a loopback port, answering each request with the next of the given replies.
-final class LoopbackServer: Sendable {
-    enum Reply {
+package final class LoopbackServer: Sendable {
+    package enum Reply: Sendable {
         case send(String)
         case sendAndClose(String)
         case silence
 
-        static let drop = sendAndClose("")
+        package static let drop = sendAndClose("")
 
-        static func ok(_ body: String = "", status: Int = 200, headers: String...) -> Reply {
+        package static func ok(_ body: String = "", status: Int = 200, headers: String...) -> Reply {
             let lines = headers.map { $0 + "\r\n" }.joined()
             return .send("HTTP/1.1 \(status) X\r\n\(lines)Content-Length: \(body.utf8.count)\r\n\r\n\(body)")
         }
     }
 
-    struct Log {
-        var requests: [String] = []
-        var opened = 0
-        var closed = 0
+    package struct Log: Sendable {
+        package var requests: [String] = []
+        package var opened = 0
+        package var closed = 0
     }
 
-    let port: UInt16
-    let log = Locked(Log())
+    package let port: UInt16
+    package let log = Locked(Log())
     private let stop: Wakeup
 
-    init(_ replies: Reply...) throws {
+    package init(_ replies: Reply...) throws {
         let listener = Descriptor(owning: socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0))
         var address = sockaddr_in()
         address.sin_family = sa_family_t(AF_INET)
@@ -55,9 +54,9 @@ final class LoopbackServer: Sendable {
 
     deinit { stop.raise() }
 
-    var requests: [String] { log.value.requests }
+    package var requests: [String] { log.value.requests }
 
-    func url(_ path: String = "/") throws -> URL {
+    package func url(_ path: String = "/") throws -> URL {
         guard let url = URL(string: "http://127.0.0.1:\(port)\(path)") else { throw Errno(EINVAL) }
         return url
     }

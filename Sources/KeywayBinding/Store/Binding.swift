@@ -1,0 +1,109 @@
+import FoundationEssentials
+import KeywayVault
+
+/// A bound key as it is stored.
+struct StoredKey: Sendable {
+    var key: UserKey
+    /// Nil if a custom authenticator holds the key.
+    let sealed: SealedKey?
+    /// The `iss` with which it was bound.
+    var applicationId: String?
+    /// For a migrated key: a hash of its public half, and whether its legacy files were to be kept.
+    var legacy: (fingerprint: String, isKept: Bool)?
+
+    var keepsLegacyFiles: Bool { legacy?.isKept == true }
+
+    /// The key as a member of a ring.
+    var ringKey: KeyRing.Key {
+        var details = key.record
+        details["applicationId"] = applicationId.map { JSONValue($0) }
+        details["legacy"] = legacy.map { ["fingerprint": JSONValue($0.fingerprint), "kept": JSONValue($0.isKept)] }
+        return KeyRing.Key(kid: key.kid, protection: key.protection, sealed: sealed, details: details)
+    }
+}
+
+extension StoredKey {
+    /// Throws if the details cannot be read or contradict the seal, which alone is authenticated.
+    init(details: JSONValue, sealed: SealedKey?) throws {
+        let key = try UserKey(details)
+        if let sealed,
+            [sealed.kid, sealed.user, sealed.protection.rawValue] != [key.kid, key.userId, key.authType.rawValue]
+        {
+            throw KeywayError(.damagedSigningKey, "the stored key \(key.kid.quoted) was changed")
+        }
+        let legacy = details["legacy"]
+        self.init(
+            key: key, sealed: sealed, applicationId: details["applicationId"]?.string,
+            legacy: legacy?["fingerprint"]?.string.map { ($0, legacy?["kept"] == true) })
+    }
+}
+
+/// One user's keys at one origin: the current key and its spares. It is one record of the vault.
+struct Binding: Sendable {
+    private static let ringName = "signing"
+
+    let id: String
+    var ring = KeyRing()
+    /// Until the server is seen to hold one of the ring's keys, a key from outside it, such as a migrated one, may be
+    /// the right one. This is true when the likelier of the two has just failed a sign-in.
+    var triesSecondChoice = false
+
+    /// The id of the record for `key`. Keyway 0.1 knew only the host, and a migrated key may have neither.
+    static func id(for key: UserKey) -> String { "\(key.origin ?? key.server ?? "*") \(key.userId)" }
+
+    /// The likeliest first.
+    var keys: [StoredKey] {
+        ring.keys.compactMap { member in
+            var stored = try? StoredKey(details: member.details, sealed: member.sealed)
+            stored?.key.isConfirmed = [.accepted, .confirmed].contains(ring.status(of: member.kid))
+            return stored
+        }
+    }
+
+    /// The key that the server most likely holds, and the only one that lists and selectors show.
+    var current: StoredKey? { keys.first }
+
+    /// Whether the server has been seen to hold one of its keys.
+    var hasProvenKey: Bool { ring.keys.contains { ring.status(of: $0.kid) == .confirmed } }
+    /// Whether a sign-in can teach nothing: there is one key, and the server has been seen to hold it.
+    var isSettled: Bool { ring.keys.count == 1 && hasProvenKey }
+    /// Whether even its likeliest key was refused or never sent.
+    var isDoubtful: Bool { [.refused, .unsent].contains(ring.current.flatMap { ring.status(of: $0.kid) }) }
+
+    func key(_ kid: String?) -> StoredKey? { keys.first { $0.key.kid == kid } }
+
+    /// Notes that a new key was sent and that its fate is unknown.
+    ///
+    /// PingAM usually keeps a user's earlier devices, so a former key that worked is still the likeliest and stays
+    /// current. If the protection differs, the new key goes first, since the user asked for that protection.
+    mutating func noteUncertain(_ status: KeyRing.Status, for kid: String) {
+        let former = keys.first { $0.key.kid != kid && $0.key.isConfirmed }?.key
+        ring.note(status, for: kid)
+        guard let former, former.authType == key(kid)?.key.authType, let known = ring.status(of: former.kid) else {
+            return
+        }
+        ring.note(known, for: former.kid)
+    }
+
+    /// Nil if the ring is empty. The current key's details are also at the top, where Keyway 0.1 reads them.
+    var record: Vault.Record? {
+        guard let current = ring.current else { return nil }
+        var record = Vault.Record(id: id, keys: [:], metadata: current.details)
+        record.metadata["triesSecondChoice"] = triesSecondChoice ? true : nil
+        record.setRing(ring, named: Self.ringName)
+        return record
+    }
+}
+
+extension Binding {
+    /// Throws if the record is damaged. One that Keyway 0.1 wrote has a single key, which counts as confirmed.
+    init(_ record: Vault.Record) throws {
+        let top = try StoredKey(details: record.metadata, sealed: record.keys[Self.ringName])
+        self.init(
+            id: record.id, ring: try record.ring(named: Self.ringName) ?? KeyRing(confirmed: top.ringKey),
+            triesSecondChoice: record.metadata["triesSecondChoice"] == true)
+        guard keys.count == ring.keys.count, current?.key.kid == top.key.kid else {
+            throw KeywayError(.damagedSigningKey, "the record \(id.quoted) was changed")
+        }
+    }
+}

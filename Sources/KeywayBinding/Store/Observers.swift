@@ -1,0 +1,140 @@
+import FoundationEssentials
+import KeywayVault
+
+/// A key that has answered a step, and where to note what the rest of the journey shows about it.
+struct KeyInUse: Sendable {
+    let store: KeyStore
+    let key: UserKey
+    let server: Origin
+    let config: DeviceBindingConfig
+
+    /// The id of the key's record.
+    var id: String { Binding.id(for: key) }
+
+    /// Changes the store. A failure is only logged: the keys are on disk already, and the next sign-in learns again.
+    func update(_ change: @escaping @Sendable (inout [Binding]) -> Void) async {
+        do {
+            try await store.update(change)
+        } catch {
+            config.logger?.warn("could not note what became of the key \(key.kid): \(error)")
+        }
+    }
+
+    /// The kids that the server lists for the key's user; nil if it does not say within five seconds.
+    func listedKids(in journey: Journey?) async -> [String]? {
+        guard let journey else { return nil }
+        return try? await withDeadline(.now + .seconds(5)) {
+            let user = try await journey.sessionInfo()
+            guard user.universalId?.lowercased() == key.userId.lowercased() else { return nil }
+            return try await journey.devices(.binding, of: user)?.flatMap(\.kids)
+        }
+    }
+}
+
+/// Learns from a journey whether the server stored a new key.
+struct BindingObserver: JourneyObserver {
+    let new: KeyInUse
+    let possibleChange: String?
+
+    init(_ new: KeyInUse, keepsFormerKey: Bool) {
+        self.new = new
+        let kept = keepsFormerKey ? "this machine keeps both it and the former one" : "this machine keeps it"
+        possibleChange = "the server may have bound the new key, so \(kept)"
+    }
+
+    func willSend() async { await new.update { $0[id: new.id].noteUncertain(.sent, for: new.key.kid) } }
+
+    func note(_ outcome: StepOutcome, isDirect: Bool) async {
+        switch outcome {
+        case .notSent where isDirect: await note(.unsent)
+        case .unknown where isDirect, .nextStep where isDirect:
+            await new.update { $0[id: new.id].noteUncertain(.unanswered, for: new.key.kid) }
+        case .notSent, .unknown, .nextStep: break
+        case .refused: await note(.refused)
+        case .success(let journey):
+            let asOf = Date()
+            guard let kids = await new.listedKids(in: journey) else { return await note(.accepted) }
+            if !kids.contains(new.key.kid) {
+                new.config.tell("The journey succeeded, but the server does not list the new key as bound.")
+            }
+            await new.update { bindings in
+                if !kids.contains(new.key.kid) { bindings[id: new.id].ring.note(.refused, for: new.key.kid) }
+                bindings.confirm(kids, of: new.key.userId, at: new.server, asOf: asOf)
+            }
+        }
+    }
+
+    private func note(_ status: KeyRing.Status) async {
+        await new.update { $0[id: new.id].ring.note(status, for: new.key.kid) }
+    }
+}
+
+/// Learns from a journey whether the server holds the key that signed, when that is in doubt.
+struct SigningObserver: JourneyObserver {
+    let used: KeyInUse
+    /// Whether the key is the second choice between the origin's own record and another.
+    let isSecondChoice: Bool
+    private let signedAt = Date()
+
+    init(_ used: KeyInUse, isSecondChoice: Bool) { (self.used, self.isSecondChoice) = (used, isSecondChoice) }
+
+    private var ownID: String { "\(used.server) \(used.key.userId)" }
+
+    func note(_ outcome: StepOutcome, isDirect: Bool) async {
+        switch outcome {
+        // Another step may be the server's way to refuse, so it counts as a failure until the journey succeeds.
+        case .refused where isDirect, .nextStep where isDirect: await noteFailure()
+        case .notSent, .unknown, .refused, .nextStep: break
+        case .success(let journey):
+            let asOf = Date()
+            let listed = await used.listedKids(in: journey)
+            await used.update { bindings in
+                let kid = used.key.kid
+                bindings[id: ownID].triesSecondChoice = isSecondChoice
+                if let listed {
+                    // The list outranks the signature: a journey may also succeed after refusing one.
+                    bindings.confirm(listed, of: used.key.userId, at: used.server, asOf: asOf)
+                    if used.id != ownID { bindings[id: used.id].ring.confirm(listed, asOf: asOf) }
+                } else if isDirect {
+                    bindings[id: used.id].ring.confirm([kid], asOf: signedAt)
+                } else {
+                    let wasAccepted = bindings[id: used.id].ring.status(of: kid) == .accepted
+                    bindings[id: used.id].ring.note(wasAccepted ? .accepted : .unanswered, for: kid)
+                }
+            }
+        }
+    }
+
+    /// Has the next sign-in try another key.
+    func noteFailure() async {
+        await used.update { bindings in
+            bindings[id: used.id].ring.noteFailedSignIn(with: used.key.kid)
+            bindings[id: ownID].triesSecondChoice = !isSecondChoice
+        }
+    }
+}
+
+extension [Binding] {
+    /// Notes that `server` lists these kids for the user, and deletes the keys that the newest of them replaced.
+    mutating func confirm(_ kids: [String], of userId: String, at server: Origin, asOf: Date) {
+        let (id, hostID) = ("\(server) \(userId)", "\(server.host) \(userId)")
+        guard self[id: id].ring.keys.contains(where: { kids.contains($0.kid) }) else {
+            // None of the origin's keys is there, so a key from outside its record is the likelier one.
+            for key in self[id: id].ring.keys.reversed()
+            where [.unanswered, .accepted].contains(self[id: id].ring.status(of: key.kid)) {
+                self[id: id].ring.note(.refused, for: key.kid)
+            }
+            self[id: id].triesSecondChoice = self[id: id].triesSecondChoice && !self[id: id].isDoubtful
+            return
+        }
+        self[id: id].ring.confirm(kids, asOf: asOf)
+        self[id: id].triesSecondChoice = false
+        // Keyway 0.1 did not store the port. Only the list shows that its key was this server's, and is now replaced.
+        removeAll { $0.id == hostID && $0.ring.keys.allSatisfy { kids.contains($0.kid) } }
+    }
+}
+
+extension RegisteredDevice {
+    /// The ids under which the server knows a bound device's key.
+    package var kids: [String] { [uuid] + [input["key"]?["kid"]?.string].compactMap { $0 } }
+}
