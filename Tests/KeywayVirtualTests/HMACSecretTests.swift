@@ -32,8 +32,8 @@ import Testing
         let own = try #require(
             vectors["platformKeyAgreementPrivateKey"]?.hexBytes.flatMap { PrivateKey(.p256, rawValue: $0) })
         let point = ["x", "y"].map { CBOR.bytes(vectors["authenticatorKeyAgreementPublicKey"]?[$0]?.hexBytes ?? []) }
-        let secret = try SharedSecret(
-            #require(PINProtocol(rawValue: version)), own: own, peer: [1: 2, -1: 1, -2: point[0], -3: point[1]])
+        let secret = try CTAP2.SharedSecret(
+            #require(CTAP2.PINProtocol(rawValue: version)), own: own, peer: [1: 2, -1: 1, -2: point[0], -3: point[1]])
         #expect(try secret.decrypt(joined("saltEnc")) == salts)
         #expect(try secret.decrypt(joined("outputEnc")) == outputs)
 

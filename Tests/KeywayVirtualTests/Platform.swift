@@ -47,7 +47,8 @@ struct Platform {
         throws -> CBOR
     {
         let request = CBOR.compact([
-            1: .text(rp), 2: .bytes(Self.clientDataHash), 3: credential.flatMap { .descriptors([$0.credential.id]) },
+            1: .text(rp), 2: .bytes(Self.clientDataHash),
+            3: credential.map { [["id": .bytes($0.credential.id), "type": "public-key"]] },
             6: try token.map { try tag($0, Self.clientDataHash) }, 7: token.map { _ in .int(version) },
         ])
         return try send(.getAssertion, request.merging(changes))

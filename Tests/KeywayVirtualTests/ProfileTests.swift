@@ -8,7 +8,9 @@ import Testing
         let profile = try VirtualKey.Profile(named: name)
         let copy = try VirtualKey.Profile(json: profile.json())
         #expect(copy.json() == profile.json())
-        #expect(try VirtualKey(profile: copy).send([4]) == VirtualKey(profile: profile).send([4]))
+        // encIdentifier and encCredStoreState differ in every reply.
+        let infos = [copy, profile].map { try? Platform($0).send(.getInfo).merging([0x19: .null, 0x1E: .null]) }
+        #expect(infos[0] == infos[1] && (infos[0] != nil || name == "u2f"))
     }
 
     @Test func aProfileChangesOnlyWhatItNames() throws {
@@ -22,7 +24,9 @@ import Testing
 
     @Test(arguments: [
         ("[]", "not a JSON object"), (#"{"slots": 1}"#, "slots"), (#"{"base": "big"}"#, "big"),
-        (#"{"credentialIdLength": 1024}"#, "between 16 and 1023"), (#"{"algorithms": [-37]}"#, "PS256"),
+        (#"{"credentialIdLength": 1024}"#, "between 16 and 1023"), (#"{"algorithms": [-65535]}"#, "algorithms[0]"),
+        (#"{"selectionStatus": "0x100"}"#, "selectionStatus"), (#"{"touchTimeoutStatus": 0}"#, "touchTimeoutStatus"),
+        (#"{"minPINLength": 9, "maxPINLength": 8}"#, "maxPINLength"),
         (#"{"versions": []}"#, "versions"), (#"{"options": {"rk": []}}"#, "options.rk"),
         (#"{"attestation": "tpm"}"#, "attestation"), (#"{"pinUvAuthProtocols": [3]}"#, "pinUvAuthProtocols[0]"),
     ])

@@ -52,10 +52,8 @@ package enum CBOR: Sendable, Hashable {
             for element in elements { element.write(to: &output) }
         case .map(let members):
             Self.writeHead(5, members.count, to: &output)
-            // For integer and string keys, the order of their bytes is CTAP's: by major type, length, then value.
-            let sorted = members.map { ($0.key.encoded, $0.value) }.sorted { $0.0.lexicographicallyPrecedes($1.0) }
-            for (key, value) in sorted {
-                output += key
+            for (key, value) in members.sorted(by: { $0.key.precedes($1.key) }) {
+                key.write(to: &output)
                 value.write(to: &output)
             }
         case .bool(let value): output.append(value ? 0xF5 : 0xF4)
@@ -64,11 +62,26 @@ package enum CBOR: Sendable, Hashable {
         }
     }
 
+    /// CTAP's order of map keys: by major type, length, then value, which is the order of their encodings.
+    ///
+    /// The common kinds of key are compared without encoding them.
+    private func precedes(_ other: CBOR) -> Bool {
+        switch (self, other) {
+        case (.int(let left), .int(let right)): left >= 0 ? right < 0 || left < right : right < left
+        case (.text(let left), .text(let right)) where left.utf8.count != right.utf8.count:
+            left.utf8.count < right.utf8.count
+        case (.text(let left), .text(let right)): left.utf8.lexicographicallyPrecedes(right.utf8)
+        default: encoded.lexicographicallyPrecedes(other.encoded)
+        }
+    }
+
     private static func writeHead(_ major: UInt8, _ argument: Int, to output: inout Bytes) {
         guard argument >= 24 else { return output.append(major << 5 | UInt8(argument)) }
         let sizeClass: UInt8 = argument <= 0xFF ? 0 : argument <= 0xFFFF ? 1 : argument <= 0xFFFF_FFFF ? 2 : 3
         output.append(major << 5 | (24 + sizeClass))
-        output += Bytes(bigEndian: UInt64(argument)).suffix(1 << Int(sizeClass))
+        for index in (0..<1 << Int(sizeClass)).reversed() {
+            output.append(UInt8(truncatingIfNeeded: argument >> (8 * index)))
+        }
     }
 }
 

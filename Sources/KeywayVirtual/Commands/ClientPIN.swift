@@ -1,52 +1,48 @@
 internal import KeywayStorage
 
-extension Firmware {
-    private enum Subcommand: Int {
-        case getPINRetries = 1
-        case getKeyAgreement, setPIN, changePIN, getPINToken, getTokenUsingUV, getUVRetries
-        case getTokenUsingPIN = 9
-    }
+typealias ClientPIN = CTAP2.ClientPIN
 
+extension Firmware {
     private var needsPowerCycle: Bool { power.wrongPINsInARow >= 3 }
 
-    /// CTAP 2.1, 6.5.5.
-    func clientPIN(_ parameters: Parameters) throws -> CBOR? {
-        guard let subcommand = Subcommand(rawValue: try parameters.required(2, \.int)), implements(subcommand) else {
-            throw CTAPStatus.invalidSubcommand
+    /// CTAP 2.2, 6.5.5.
+    func clientPIN(_ request: ClientPIN.Request) throws -> ClientPIN.Response? {
+        guard let subcommand = request.subcommand, implements(subcommand) else { throw CTAPStatus.invalidSubcommand }
+        func secret() throws -> CTAP2.SharedSecret {
+            try sharedSecret(pinProtocol(request.pinUvAuthProtocol), peer: required(request.keyAgreement))
         }
-        func chosenProtocol() throws -> PINProtocol { try pinProtocol(parameters.optional(1, \.int)) }
-        func secret() throws -> SharedSecret { try sharedSecret(chosenProtocol(), peerIn: parameters, at: 3) }
         switch subcommand {
         case .getPINRetries:
-            // The specification is silent here; this is what YubiKeys answer, and python-fido2's suite expects.
+            // CTAP does not say what a key without a PIN answers. python-fido2's suite expects this, as real keys do it.
             guard hasPIN else { throw CTAPStatus.pinNotSet }
-            return .compact([3: .int(settings.pinTries), 4: profile.speaksCTAP21 ? .bool(needsPowerCycle) : nil])
-        case .getUVRetries: return [5: .int(settings.pinTries > 0 ? settings.fingerTries : 0)]
+            return .init {
+                ($0.pinRetries, $0.powerCycleState) = (settings.pinTries, profile.speaksCTAP21 ? needsPowerCycle : nil)
+            }
+        case .getUVRetries: return .init { $0.uvRetries = settings.pinTries > 0 ? settings.fingerTries : 0 }
         case .getKeyAgreement:
-            var key = try session.agreementKey(for: chosenProtocol()).publicKey.cose()
-            key[3] = -25  // ECDH-ES+HKDF-256, which CTAP has keys name although it is not what they do.
-            return [1: key]
-        case .setPIN: try setPIN(parameters, under: secret())
-        case .changePIN: try changePIN(parameters, under: secret())
+            let key = try session.agreementKey(for: pinProtocol(request.pinUvAuthProtocol))
+            return try .init { $0.keyAgreement = try key.keyAgreementCOSE() }
+        case .setPIN: try setPIN(request, under: secret())
+        case .changePIN: try changePIN(request, under: secret())
         case .getPINToken:
-            guard parameters[9] == nil, parameters[10] == nil else { throw CTAPStatus.invalidParameter }
+            guard request.permissions == nil, request.rpID == nil else { throw CTAPStatus.invalidParameter }
             let (secret, permitted) = (try secret(), allowsPINInCeremonies ? Token.Permissions.ceremonies : [])
-            try checkPIN(parameters.required(6, \.bytes), under: secret)
+            try checkPIN(required(request.pinHashEnc), under: secret)
             if settings.mustChangePIN { throw CTAPStatus.pinInvalid }
             return try issueToken(
                 tokensHavePermissions ? permitted : .all, rpID: nil, carriesPresence: false, under: secret)
         case .getTokenUsingPIN, .getTokenUsingUV:
-            return try getToken(parameters, usingPIN: subcommand == .getTokenUsingPIN, under: secret())
+            return try getToken(request, usingPIN: subcommand == .getTokenUsingPIN, under: secret())
         }
         return nil
     }
 
-    func sharedSecret(_ pinProtocol: PINProtocol, peerIn parameters: Parameters, at key: CBOR) throws -> SharedSecret {
-        let peer = CBOR.map(try parameters.required(key, \.map))
-        return try SharedSecret(pinProtocol, own: session.agreementKey(for: pinProtocol), peer: peer)
+    func sharedSecret(_ pinProtocol: CTAP2.PINProtocol, peer: CBOR) throws -> CTAP2.SharedSecret {
+        guard peer.map != nil else { throw CTAPStatus.cborUnexpectedType }
+        return try CTAP2.SharedSecret(pinProtocol, own: session.agreementKey(for: pinProtocol), peer: peer)
     }
 
-    private func implements(_ subcommand: Subcommand) -> Bool {
+    private func implements(_ subcommand: ClientPIN.Subcommand) -> Bool {
         switch subcommand {
         case .getKeyAgreement: true
         case .getPINRetries, .setPIN, .changePIN, .getPINToken: profile.supports("clientPin")
@@ -56,38 +52,46 @@ extension Firmware {
         }
     }
 
-    private func setPIN(_ parameters: Parameters, under secret: SharedSecret) throws {
-        let (tag, encrypted) = (try parameters.required(4, \.bytes), try parameters.required(5, \.bytes))
+    private func setPIN(_ request: ClientPIN.Request, under secret: CTAP2.SharedSecret) throws {
+        let (tag, encrypted) = (try required(request.pinUvAuthParam), try required(request.newPinEnc))
         try secret.check(tag, message: encrypted)
-        try store.changeSettings { settings in
-            guard settings.pinHash == nil else { throw CTAPStatus.pinAuthInvalid }
-            try settings.setPIN(newPIN(encrypted, under: secret))
+        try store.write { tables in
+            guard try tables.settings().pinHash == nil else { throw CTAPStatus.pinAuthInvalid }
+            try tables.setPIN(newPIN(encrypted, under: secret), profile: profile)
         }
     }
 
-    private func changePIN(_ parameters: Parameters, under secret: SharedSecret) throws {
-        let (tag, encrypted) = (try parameters.required(4, \.bytes), try parameters.required(5, \.bytes))
-        let current = try parameters.required(6, \.bytes)
+    private func changePIN(_ request: ClientPIN.Request, under secret: CTAP2.SharedSecret) throws {
+        let (tag, encrypted) = (try required(request.pinUvAuthParam), try required(request.newPinEnc))
+        let current = try required(request.pinHashEnc)
         try secret.check(tag, message: encrypted + current)
         try checkPIN(current, under: secret)
-        try store.changeSettings { try $0.setPIN(newPIN(encrypted, under: secret)) }
+        try store.write { tables in
+            try tables.setPIN(newPIN(encrypted, under: secret), profile: profile)
+            try tables.changeCTAP22State(for: profile) { try $0.revokePersistentToken() }
+        }
         power.tokenGeneration += 1
     }
 
-    private func newPIN(_ encrypted: Bytes, under secret: SharedSecret) throws -> Bytes {
+    private func newPIN(_ encrypted: Bytes, under secret: CTAP2.SharedSecret) throws -> Bytes {
         guard var pin = try secret.decrypt(encrypted) else { throw CTAPStatus.pinAuthInvalid }
         guard pin.count == 64 else { throw CTAPStatus.invalidParameter }
         while pin.last == 0 { pin.removeLast() }
         return pin
     }
 
-    private func getToken(_ parameters: Parameters, usingPIN: Bool, under secret: SharedSecret) throws -> CBOR {
-        let requested = try parameters.required(9, \.unsigned)
-        let rpID = try parameters.optional(10, \.text)
-        let encryptedHash = usingPIN ? try parameters.required(6, \.bytes) : nil
-        guard requested != 0 else { throw CTAPStatus.invalidParameter }
-        let permissions = Token.Permissions(rawValue: requested).intersection(.all)
-        guard permissions.isSubset(of: grantable(usingPIN: usingPIN)) else { throw CTAPStatus.unauthorizedPermission }
+    private func getToken(_ request: ClientPIN.Request, usingPIN: Bool, under secret: CTAP2.SharedSecret) throws
+        -> ClientPIN.Response
+    {
+        let requested = try required(request.permissions)
+        let encryptedHash = usingPIN ? try required(request.pinHashEnc) : nil
+        guard !requested.isEmpty else { throw CTAPStatus.invalidParameter }
+        // Permissions that the key does not know are ignored. The persistent token's cannot be combined with another.
+        let permissions = requested.intersection(.all)
+        let isPersistent = profile.hasPersistentToken && requested.contains(.persistentCredentialListing)
+        guard permissions.isSubset(of: isPersistent ? [] : grantable(usingPIN: usingPIN)) else {
+            throw CTAPStatus.unauthorizedPermission
+        }
         if let encryptedHash {
             try checkPIN(encryptedHash, under: secret)
             if settings.mustChangePIN { throw CTAPStatus.pinPolicyViolation }
@@ -95,7 +99,10 @@ extension Firmware {
             guard canVerify else { throw CTAPStatus.notAllowed }
             try verifyUser()
         }
-        return try issueToken(permissions, rpID: rpID, carriesPresence: !usingPIN, under: secret)
+        if isPersistent, let token = try store.ctap22State()?.persistentToken {
+            return try .init { $0.pinUvAuthToken = try secret.encrypt(token) }
+        }
+        return try issueToken(permissions, rpID: request.rpID, carriesPresence: !usingPIN, under: secret)
     }
 
     private func grantable(usingPIN: Bool) -> Token.Permissions {
@@ -109,9 +116,11 @@ extension Firmware {
         return permissions
     }
 
-    /// Spends a try, then compares. Both are one transaction, on disk before the verdict leaves the key: were they
-    /// two, eight processes that gave the right PIN at once would find the key blocked.
-    private func checkPIN(_ encryptedHash: Bytes, under secret: SharedSecret) throws {
+    /// Spends a PIN try, compares the hash, and restores the tries if it is right.
+    ///
+    /// It is one transaction, on disk before the key answers. With two, eight processes that gave the right PIN at once
+    /// could spend all the tries before any restored them.
+    private func checkPIN(_ encryptedHash: Bytes, under secret: CTAP2.SharedSecret) throws {
         let (isRight, triesLeft) = try store.write { tables in
             var settings = try tables.settings()
             guard let hash = settings.pinHash else { throw CTAPStatus.pinNotSet }

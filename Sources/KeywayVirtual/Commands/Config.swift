@@ -1,44 +1,41 @@
-extension Firmware {
-    private enum Subcommand: UInt8 {
-        case enableEnterpriseAttestation = 1
-        case toggleAlwaysUV, setMinPINLength
-    }
+internal import KeywayStorage
 
-    /// CTAP 2.1, 6.11.
-    func config(_ parameters: Parameters) throws {
-        guard let subcommand = UInt8(exactly: try parameters.required(1, \.int)).flatMap(Subcommand.init),
-            implements(subcommand)
-        else { throw CTAPStatus.invalidParameter }
-        // A key with no PIN lets alwaysUv be turned off, or nothing could be done with it.
+extension Firmware {
+    /// CTAP 2.2, 6.11.
+    func config(_ request: CTAP2.Config.Request) throws {
+        guard let subcommand = request.subcommand, implements(subcommand) else { throw CTAPStatus.invalidParameter }
+        // A key with no PIN lets alwaysUv be turned off without a token, or nothing could be done with it.
         if isProtected || settings.alwaysUV && subcommand != .toggleAlwaysUV {
-            var message = Bytes(repeating: 0xFF, count: 32)
-            message += [CTAPCommand.config.rawValue, subcommand.rawValue]
-            message += parameters[2]?.encoded ?? []
-            try authorize(proof(in: parameters, tag: 4, protocol: 3), message: message, for: .config)
+            let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
+            try authorize(auth, message: request.authenticatedMessage, for: .config)
         }
         switch subcommand {
         case .enableEnterpriseAttestation: try store.changeSettings { $0.enterpriseAttestation = true }
         case .toggleAlwaysUV: try store.changeSettings { $0.alwaysUV.toggle() }
-        case .setMinPINLength: try setMinPINLength(parameters.nested(2))
+        case .setMinPINLength: try setMinPINLength(request.parameters ?? .init())
+        case .enableLongTouchForReset:
+            try store.write { try $0.changeCTAP22State(for: profile) { $0.needsLongTouchForReset = true } }
         }
     }
 
-    private func implements(_ subcommand: Subcommand) -> Bool {
+    func implements(_ subcommand: CTAP2.Config.Subcommand) -> Bool {
         switch subcommand {
         case .enableEnterpriseAttestation: profile.supports("ep")
         case .toggleAlwaysUV: profile.supports("alwaysUv")
         case .setMinPINLength: profile.enables("setMinPINLength")
+        case .enableLongTouchForReset: profile.longTouchForReset != nil
         }
     }
 
-    private func setMinPINLength(_ arguments: Parameters) throws {
-        let (length, rpIDs) = (try arguments.optional(1, \.unsigned), try arguments.optional(2, \.texts))
-        let forcesChange = try arguments.optional(3, \.bool) == true
+    private func setMinPINLength(_ parameters: CTAP2.Config.Parameters) throws {
+        let (rpIDs, forcesChange) = (parameters.minPinLengthRPIDs, parameters.forceChangePin == true)
+        let enablesComplexity = parameters.pinComplexityPolicy == true
         if rpIDs != nil, !profile.extensions.contains("minPinLength") { throw CTAPStatus.invalidParameter }
-        var mustChangePIN = false
-        try store.changeSettings { settings in
-            let length = length ?? settings.minPINLength
-            guard length >= settings.minPINLength, length <= Settings.maximumPINBytes else {
+        if enablesComplexity, profile.pinComplexityPolicy == nil { throw CTAPStatus.invalidParameter }
+        let mustChangePIN = try store.write { tables in
+            var settings = try tables.settings()
+            let length = parameters.newMinPINLength ?? settings.minPINLength
+            guard length >= settings.minPINLength, length <= profile.longestPIN else {
                 throw CTAPStatus.pinPolicyViolation
             }
             if forcesChange, settings.pinHash == nil { throw CTAPStatus.pinNotSet }
@@ -48,7 +45,12 @@ extension Firmware {
             }
             settings.minPINLength = length
             if forcesChange || settings.pinHash != nil && settings.pinLength < length { settings.mustChangePIN = true }
-            mustChangePIN = settings.mustChangePIN
+            try tables.save(settings)
+            try tables.changeCTAP22State(for: profile) { state in
+                if enablesComplexity { state.enforcesPINComplexity = true }
+                if settings.mustChangePIN { try state.revokePersistentToken() }
+            }
+            return settings.mustChangePIN
         }
         if mustChangePIN { power.tokenGeneration += 1 }
     }

@@ -1,88 +1,112 @@
-extension Firmware {
-    private enum Subcommand: UInt8 {
-        case getMetadata = 1
-        case firstRelyingParty, nextRelyingParty, firstCredential, nextCredential, delete, updateUser
-    }
+internal import KeywayStorage
 
-    /// CTAP 2.1, 6.8.
-    func credentialManagement(_ parameters: Parameters, _ sequence: Session.Sequence?) throws -> CBOR? {
-        guard let subcommand = UInt8(exactly: try parameters.required(1, \.int)).flatMap(Subcommand.init) else {
-            throw CTAPStatus.invalidSubcommand
-        }
-        let arguments = try parameters.nested(2)
-        if subcommand != .nextRelyingParty, subcommand != .nextCredential {
-            let message = [subcommand.rawValue] + (parameters[2]?.encoded ?? [])
-            try authorize(proof(in: parameters, tag: 4, protocol: 3), message: message, for: .credentialManagement)
-        }
+typealias CredentialManagement = CTAP2.CredentialManagement
+
+extension Firmware {
+    /// CTAP 2.2, 6.8.
+    func credentialManagement(_ request: CredentialManagement.Request, _ sequence: ClientSession.Sequence?) throws
+        -> CredentialManagement.Response?
+    {
+        guard let subcommand = request.subcommand else { throw CTAPStatus.invalidSubcommand }
         switch (subcommand, sequence) {
         case (.getMetadata, _):
-            try checkTokenScope(rpIDHash: nil)
-            return [1: .int(settings.discoverableCount), 2: .int(freeSlots)]
-        case (.firstRelyingParty, _): return try firstRelyingParty()
+            try authorizeListing(request) { nil }
+            return .init {
+                ($0.existingCredentialCount, $0.remainingCredentialCount) = (settings.discoverableCount, freeSlots)
+            }
+        case (.firstRelyingParty, _):
+            try authorizeListing(request) { nil }
+            return try firstRelyingParty()
+        case (.firstCredential, _):
+            try authorizeListing(request) { try required(request.parameters?.rpIDHash) }
+            return try firstCredential(rpIDHash: required(request.parameters?.rpIDHash))
         case (.nextRelyingParty, .relyingParties(let remaining)): return try nextRelyingParty(of: remaining)
-        case (.firstCredential, _): return try firstCredential(rpIDHash: arguments.required(1, \.bytes))
         case (.nextCredential, .credentials(let remaining)): return try nextCredential(of: remaining)
         case (.nextRelyingParty, _), (.nextCredential, _): throw CTAPStatus.notAllowed
-        case (.delete, _):
-            let credential = try managedCredential(in: arguments)
-            try store.write { try $0.removeCredential(id: credential.id) }
-        case (.updateUser, _): try updateUser(arguments)
+        case (.delete, _): try delete(credentialToChange(request))
+        case (.updateUser, _): try update(credentialToChange(request), to: required(request.parameters?.user))
         }
         return nil
     }
 
-    private func firstRelyingParty() throws -> CBOR {
-        try checkTokenScope(rpIDHash: nil)
-        let all = try store.read { try $0.relyingParties() }.map { party -> CBOR in
-            [3: ["id": .text(party.id)], 4: .bytes(party.hash)]
+    /// Accepts the persistent token, or an ordinary one that is not bound to a site other than `rpIDHash`.
+    private func authorizeListing(_ request: CredentialManagement.Request, rpIDHash: () throws -> Bytes?) throws {
+        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
+        if profile.hasPersistentToken, let token = try store.ctap22State()?.persistentToken,
+            try auth?.authenticates(request.authenticatedMessage, token: token) == true
+        {
+            return
         }
+        try authorize(auth, message: request.authenticatedMessage, for: .credentialManagement)
+        try checkTokenScope(rpIDHash: rpIDHash())
+    }
+
+    /// The discoverable credential that the request names, if its token allows changing it.
+    private func credentialToChange(_ request: CredentialManagement.Request) throws -> Credential {
+        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
+        try authorize(auth, message: request.authenticatedMessage, for: .credentialManagement)
+        let id = try required(request.parameters?.credential).id
+        guard let credential = try store.read({ try $0.credential(id: id) }), credential.isDiscoverable else {
+            throw CTAPStatus.noCredentials
+        }
+        try checkTokenScope(rpIDHash: credential.rpIDHash)
+        return credential
+    }
+
+    private func firstRelyingParty() throws -> CredentialManagement.Response {
+        let all = try store.read { try $0.relyingParties() }
         guard !all.isEmpty else { throw CTAPStatus.noCredentials }
-        var reply = try nextRelyingParty(of: all[...])
-        reply[5] = .int(all.count)
-        return reply
+        var response = try nextRelyingParty(of: all[...])
+        response.totalRPs = all.count
+        return response
     }
 
-    private func nextRelyingParty(of remaining: ArraySlice<CBOR>) throws -> CBOR {
-        guard let next = remaining.first else { throw CTAPStatus.notAllowed }
+    private func nextRelyingParty(of remaining: ArraySlice<(id: String, hash: Bytes)>) throws
+        -> CredentialManagement.Response
+    {
+        guard let (id, hash) = remaining.first else { throw CTAPStatus.notAllowed }
         expectNext(.relyingParties(remaining.dropFirst()))
-        return next
+        let storedID = profile.storedRPIDLength.map { id.truncated(toBytes: $0) } ?? id
+        return .init { ($0.rp, $0.rpIDHash) = (.init(id: storedID), hash) }
     }
 
-    private func firstCredential(rpIDHash: Bytes) throws -> CBOR {
-        try checkTokenScope(rpIDHash: rpIDHash)
+    private func firstCredential(rpIDHash: Bytes) throws -> CredentialManagement.Response {
         let all = try store.read { try $0.discoverableCredentials(rpIDHash: rpIDHash) }
         guard !all.isEmpty else { throw CTAPStatus.noCredentials }
-        var reply = try nextCredential(of: ArraySlice(all.reversed()))
-        reply[9] = .int(all.count)
-        return reply
+        var response = try nextCredential(of: ArraySlice(all.reversed()))
+        response.totalCredentials = all.count
+        return response
     }
 
-    private func nextCredential(of remaining: ArraySlice<Credential>) throws -> CBOR {
+    private func nextCredential(of remaining: ArraySlice<Credential>) throws -> CredentialManagement.Response {
         guard let next = remaining.first else { throw CTAPStatus.notAllowed }
         expectNext(.credentials(remaining.dropFirst()))
-        return .compact([
-            6: next.user?.entity, 7: next.descriptor, 8: try next.privateKey().publicKey.cose(),
-            10: .int(next.protection.rawValue), 11: next.largeBlobKey.map(CBOR.bytes),
-        ])
+        return try .init {
+            ($0.user, $0.credential) = (next.user, .init(id: next.id))
+            $0.publicKey = try next.privateKey().publicKey.cose()
+            ($0.credProtect, $0.largeBlobKey) = (next.protection.rawValue, next.largeBlobKey)
+            $0.thirdPartyPayment = try store.isThirdPartyPayment(next)
+        }
     }
 
-    private func updateUser(_ arguments: Parameters) throws {
-        let user = try Credential.User(arguments.nested(3))
-        let credential = try managedCredential(in: arguments)
+    private func delete(_ credential: Credential) throws {
+        try store.write { tables in
+            guard profile.deletedCredentialsStillSign, var kept = try tables.credential(id: credential.id) else {
+                return try tables.removeCredential(id: credential.id)
+            }
+            // Imitates a key that wraps the private key into the id: only the listing entry goes.
+            (kept.isDiscoverable, kept.user) = (false, nil)
+            try tables.add(kept, slots: profile.discoverableSlots)
+        }
+    }
+
+    private func update(_ credential: Credential, to user: CTAP2.User) throws {
+        let user = try user.fittedToStore()
         guard user.id == credential.user?.id else { throw CTAPStatus.invalidParameter }
         // A name that is absent or empty is removed.
         func kept(_ name: String?) -> String? { name?.isEmpty == false ? name : nil }
         try store.write {
             try $0.rename(credentialID: credential.id, name: kept(user.name), displayName: kept(user.displayName))
         }
-    }
-
-    private func managedCredential(in arguments: Parameters) throws -> Credential {
-        let id = try arguments.nested(2).required("id", \.bytes)
-        guard let credential = try store.read({ try $0.credential(id: id) }), credential.isDiscoverable else {
-            throw CTAPStatus.noCredentials
-        }
-        try checkTokenScope(rpIDHash: credential.rpIDHash)
-        return credential
     }
 }

@@ -4,54 +4,46 @@ struct Assertion {
     let flags: AuthenticatorData.Flags
     let extensions: AssertionExtensionWork
     let flaws: Flaws
-    /// A key names accounts only to a verified user who has to choose between them.
+    /// Whether to return user names. CTAP allows that only after user verification, and with no allow list.
     let showsNames: Bool
 }
 
 extension Firmware {
     /// CTAP 2.1, 6.2.2; the numbers are its steps.
-    func getAssertion(_ parameters: Parameters) throws -> CBOR {
-        let allowed = try credentialList(3, in: parameters)
+    func getAssertion(_ request: CTAP2.GetAssertion.Request) throws -> CTAP2.GetAssertion.Response {
+        let allowed = try credentialIDs(in: request.allowList)
         // 1, 2
-        var request = try ceremony(
-            rpID: parameters.required(1, \.text), clientDataHash: parameters.required(2, \.bytes), in: parameters,
-            from: 5)
-        // 4, 5, and the inputs of 10, which are checked before the user is troubled
-        if request.options["rk"] != nil { throw CTAPStatus.unsupportedOption }
-        let wantsPresence = try request.options.optional("up", \.bool) ?? true
-        if wantsPresence { try applyAlwaysUV(to: &request) }
-        let extensions = try assertionExtensions(parameters.nested(4), wantsPresence: wantsPresence)
+        var ceremony = try beginCeremony(request)
+        // 4, 5, and the inputs of 10, which are checked before asking for a touch
+        if request.options.residentKey != nil { throw CTAPStatus.unsupportedOption }
+        let wantsPresence = request.options.userPresence ?? true
+        if wantsPresence { try applyAlwaysUV(to: &ceremony) }
+        let extensions = try assertionExtensions(request.extensions, wantsPresence: wantsPresence)
         // 6, 7
-        var flags = try verify(request, for: .getAssertion)
+        var flags = try verify(ceremony, for: .getAssertion)
         let isVerified = flags.contains(.userVerified)
-        let credentials = try applicableCredentials(allowed, rpIDHash: request.rpIDHash, isVerified: isVerified)
-        // 9. CTAP 2.0 has the touch come first, even when there is nothing to sign with.
+        let credentials = try applicableCredentials(allowed, rpIDHash: ceremony.rpIDHash, isVerified: isVerified)
+        // 9. CTAP 2.0 has the touch come first, even when no credential matches.
         if !wantsPresence {
             flags.remove(.userPresent)
-        } else if !credentials.isEmpty || !profile.speaksCTAP21 {
+        } else if !credentials.isEmpty || profile.touchesBeforeNoCredentials ?? !profile.speaksCTAP21 {
             try confirmPresence(&flags)
         }
-        guard let first = credentials.first else { throw CTAPStatus.noCredentials }
+        guard !credentials.isEmpty else { throw CTAPStatus.noCredentials }
         // 11 to 13
         let assertion = Assertion(
             clientDataHash: request.clientDataHash, flags: flags, extensions: extensions,
             flaws: wantsPresence ? controls.takeFlaws(of: CTAPCommand.getAssertion.name, isAssertion: true) : Flaws(),
             showsNames: isVerified && allowed == nil)
-        var reply = try sign(assertion, with: first)
-        if credentials.count > 1 {
-            reply[5] = .int(credentials.count)
-            expectNext(.assertions(assertion, remaining: credentials.dropFirst()))
-        }
-        return reply
+        var response = try sign(assertion, withNextOf: AccountQueue(credentials))
+        if credentials.count > 1 { response.numberOfCredentials = credentials.count }
+        return response
     }
 
     /// CTAP 2.1, 6.3.
-    func getNextAssertion(_ sequence: Session.Sequence?) throws -> CBOR {
-        guard case .assertions(let assertion, let remaining) = sequence, let next = remaining.first else {
-            throw CTAPStatus.notAllowed
-        }
-        expectNext(.assertions(assertion, remaining: remaining.dropFirst()))
-        return try sign(assertion, with: next)
+    func getNextAssertion(_ sequence: ClientSession.Sequence?) throws -> CTAP2.GetAssertion.Response {
+        guard case .assertions(let assertion, let accounts) = sequence else { throw CTAPStatus.notAllowed }
+        return try sign(assertion, withNextOf: accounts)
     }
 
     private func applicableCredentials(_ allowed: [Bytes]?, rpIDHash: Bytes, isVerified: Bool) throws -> [Credential] {
@@ -63,19 +55,22 @@ extension Firmware {
         return Array(held.filter { isVerified || $0.protection != .required }.prefix(1))
     }
 
-    private func sign(_ assertion: Assertion, with credential: Credential) throws -> CBOR {
-        let key = try store.signingKey(of: credential)
-        let count = try store.countSignature(by: credential)
+    private func sign(_ assertion: Assertion, withNextOf accounts: AccountQueue) throws -> CTAP2.GetAssertion.Response {
+        var accounts = accounts
+        let (credential, signCount) = try accounts.next(from: store)
+        expectNext(.assertions(assertion, accounts))
         let isVerified = assertion.flags.contains(.userVerified)
         let data = authenticatorData(
             rpIDHash: credential.rpIDHash, flags: assertion.flaws.flags(assertion.flags, of: credential),
-            signCount: assertion.flaws.signCount ?? count,
-            extensions: try assertion.extensions.outputs(for: credential, isVerified: isVerified))
-        let user = credential.user.map { assertion.showsNames ? $0 : Credential.User(id: $0.id) }
-        return .compact([
-            1: credential.descriptor, 2: .bytes(data),
-            3: .bytes(try assertion.flaws.sign(data + assertion.clientDataHash, with: key)), 4: user?.entity,
-            7: assertion.extensions.wantsLargeBlobKey ? credential.largeBlobKey.map(CBOR.bytes) : nil,
-        ])
+            signCount: assertion.flaws.signCount ?? signCount,
+            extensions: try outputs(of: assertion.extensions, for: credential, isVerified: isVerified).cbor)
+        var response = CTAP2.GetAssertion.Response()
+        response.credential = .init(id: credential.id)
+        response.authenticatorData = data
+        response.signature = try assertion.flaws.sign(
+            data + assertion.clientDataHash, with: store.signingKey(of: credential))
+        response.user = credential.user.map { assertion.showsNames ? $0 : .init(id: $0.id) }
+        if assertion.extensions.wantsLargeBlobKey { response.largeBlobKey = credential.largeBlobKey }
+        return response
     }
 }

@@ -1,52 +1,75 @@
 extension Firmware {
-    /// CTAP 2.1, 6.4.
-    func getInfo() -> CBOR {
-        var info = CBOR.compact([
-            0x01: Self.list(profile.versions.filter { $0 != "U2F_V2" || allowsU2F }.map(CBOR.text)),
-            0x02: Self.list(profile.extensions.map(CBOR.text)),
-            0x03: .bytes(KeyInfo.virtualAAGUID),
-            0x04: .map(Dictionary(uniqueKeysWithValues: options.map { (CBOR.text($0), CBOR.bool($1)) })),
-            0x05: profile.maxMessageSize.map(CBOR.int),
-            0x06: Self.list(profile.pinProtocols.map(CBOR.int)),
-        ])
-        info[0x07] = profile.maxCredentialCountInList.map(CBOR.int)
-        if profile.maxCredentialIDLength != nil { info[0x08] = .int(profile.longestCredentialID) }
+    /// CTAP 2.2, 6.4.
+    func getInfo() throws -> CTAP2.GetInfo.Response {
+        var info = CTAP2.GetInfo.Response()
+        info.versions = profile.versions.filter { $0 != "U2F_V2" || allowsU2F }
+        info.extensions = profile.extensions
+        info.aaguid = KeyInfo.virtualAAGUID
+        info.options = options
+        info.maxMsgSize = profile.maxMessageSize
+        info.pinUvAuthProtocols = profile.pinProtocols
+        info.maxCredentialCountInList = profile.maxCredentialCountInList
+        if profile.maxCredentialIDLength != nil { info.maxCredentialIdLength = profile.longestCredentialID }
         if profile.speaksCTAP21 || profile.versions.contains("FIDO_2_1_PRE") {
-            info[0x09] = Self.list(profile.transports.map(CBOR.text))
-            if !profile.algorithms.isEmpty { info[0x0A] = .parameters(profile.algorithms) }
+            if !profile.transports.isEmpty { info.transports = profile.transports }
+            info.algorithms = profile.algorithms.filter { profile.keyKind(for: $0) != nil }.map { .init($0) }
         }
+        // Late firmware for the CTAP 2.1 preview already has these two members.
+        info.firmwareVersion = profile.firmwareVersion ?? (profile.speaksCTAP21 ? 1 : nil)
+        if info.firmwareVersion != nil, profile.supports("clientPin") { info.minPINLength = settings.minPINLength }
         if profile.speaksCTAP21 { addCTAP21Members(to: &info) }
-        profile.editInfo?(&info)
+        try addCTAP22Members(to: &info)
         return info
-    }
-
-    private var options: [String: Bool] {
-        let hasFinger = settings.fingerprintCount > 0
-        let current = [
-            "clientPin": hasPIN, "uv": canVerify, "bioEnroll": hasFinger, "userVerificationMgmtPreview": hasFinger,
-            "ep": settings.enterpriseAttestation, "alwaysUv": settings.alwaysUV,
-            "makeCredUvNotRqd": profile.enables("makeCredUvNotRqd") && !settings.alwaysUV,
-        ]
-        return profile.options.merging(current.filter { profile.supports($0.key) }) { $1 }
-    }
-
-    private func addCTAP21Members(to info: inout CBOR) {
-        if profile.enables("largeBlobs") { info[0x0B] = .int(profile.maxLargeBlobArraySize) }
-        if profile.supports("clientPin") {
-            info[0x0C] = .bool(settings.mustChangePIN)
-            info[0x0D] = .int(settings.minPINLength)
-        }
-        info[0x0E] = 1  // The firmware version.
-        if profile.extensions.contains("credBlob") { info[0x0F] = .int(profile.maxCredBlobLength) }
-        if profile.enables("setMinPINLength") { info[0x10] = .int(profile.maxRPIDsForMinPINLength) }
-        if profile.supports("uv") {
-            info[0x11] = .int(profile.fingerprintTries)
-            info[0x12] = 2  // The FIDO registry's code for a fingerprint.
-        }
-        if profile.enables("rk") { info[0x14] = .int(freeSlots) }
     }
 
     var freeSlots: Int { max(profile.discoverableSlots - settings.discoverableCount, 0) }
 
-    private static func list(_ elements: [CBOR]) -> CBOR? { elements.isEmpty ? nil : .array(elements) }
+    /// The profile's options, with the current values of those that can change.
+    private var options: [String: Bool] {
+        let hasFinger = settings.fingerprintCount > 0
+        let current: KeyValuePairs = [
+            "clientPin": hasPIN, "uv": canVerify, "bioEnroll": hasFinger, "userVerificationMgmtPreview": hasFinger,
+            "ep": settings.enterpriseAttestation, "alwaysUv": settings.alwaysUV,
+            "makeCredUvNotRqd": profile.enables("makeCredUvNotRqd") && !settings.alwaysUV,
+        ]
+        var options = profile.options
+        for (name, value) in current { options[name]? = value }
+        return options
+    }
+
+    private func addCTAP21Members(to info: inout CTAP2.GetInfo.Response) {
+        if profile.enables("largeBlobs") { info.maxSerializedLargeBlobArray = profile.maxLargeBlobArraySize }
+        if profile.supports("clientPin") { info.forcePINChange = settings.mustChangePIN }
+        if profile.extensions.contains("credBlob") { info.maxCredBlobLength = profile.maxCredBlobLength }
+        if profile.enables("setMinPINLength") { info.maxRPIDsForSetMinPINLength = profile.maxRPIDsForMinPINLength }
+        if profile.supports("uv") {
+            info.preferredPlatformUvAttempts = profile.fingerprintTries
+            info.uvModality = 2  // The FIDO registry's code for a fingerprint.
+        }
+        if profile.enables("rk") { info.remainingDiscoverableCredentials = freeSlots }
+    }
+
+    private func addCTAP22Members(to info: inout CTAP2.GetInfo.Response) throws {
+        info.transportsForReset = profile.transportsForReset
+        info.maxPINLength = profile.maxPINLength
+        if profile.speaksCTAP22 {
+            if profile.attestation != .none { info.attestationFormats = ["packed"] }
+            if profile.enables("authnrCfg") {
+                info.authenticatorConfigCommands = CTAP2.Config.Subcommand.allCases.filter(implements).map(\.rawValue)
+            }
+        }
+        guard let state = try store.ctap22State() else { return }
+        if profile.longTouchForReset != nil { info.longTouchForReset = state.needsLongTouchForReset }
+        if profile.pinComplexityPolicy != nil { info.pinComplexityPolicy = state.enforcesPINComplexity }
+        guard profile.hasPersistentToken else { return }
+        info.encIdentifier = try encrypt(state.identifier, as: "encIdentifier", token: state.persistentToken)
+        info.encCredStoreState = try encrypt(state.storeState, as: "encCredStoreState", token: state.persistentToken)
+    }
+
+    /// Encrypts a member under a new IV, so that only a holder of the persistent token can recognise the key by it.
+    private func encrypt(_ value: Bytes, as member: String, token: Bytes) throws -> Bytes {
+        // An absent HKDF salt equals the 32 zero bytes that CTAP gives.
+        let (key, iv) = (try Crypto.hkdf(key: token, info: Bytes(member.utf8), count: 16), try Crypto.random(16))
+        return try iv + AES.cbc(encrypting: true, value, key: key, iv: iv)
+    }
 }

@@ -1,45 +1,39 @@
 extension Firmware {
     /// CTAP 2.1, 6.1.2; the numbers are its steps.
-    func makeCredential(_ parameters: Parameters) throws -> CBOR {
-        let clientDataHash = try parameters.required(1, \.bytes)
-        let rp = try parameters.nested(2)
-        _ = try rp.optional("name", \.text)
-        let user = try Credential.User(parameters.nested(3))
-        guard let offered = try parameters.publicKeyEntries(4, member: "alg", \.int) else {
-            throw CTAPStatus.missingParameter
-        }
-        let excluded = try credentialList(5, in: parameters) ?? []
+    func makeCredential(_ request: CTAP2.MakeCredential.Request) throws -> CTAP2.MakeCredential.Response {
+        let user = try request.user.fittedToStore()
+        let offered = try request.pubKeyCredParams.filter { try required($0.type) == CTAP2.publicKeyType }
+        let excluded = try credentialIDs(in: request.excludeList) ?? []
         // 1, 2
-        var request = try ceremony(
-            rpID: rp.required("id", \.text), clientDataHash: clientDataHash, in: parameters, from: 7)
+        var ceremony = try beginCeremony(request)
         // 3
-        guard let kind = offered.map(COSEAlgorithm.init).first(where: profile.algorithms.contains)?.keyKind else {
+        guard let kind = offered.lazy.compactMap({ profile.keyKind(for: $0.algorithm) }).first else {
             throw CTAPStatus.unsupportedAlgorithm
         }
         // 5
-        let isDiscoverable = try request.options.optional("rk", \.bool) == true
+        let isDiscoverable = request.options.residentKey == true
         if isDiscoverable, !profile.enables("rk") { throw CTAPStatus.unsupportedOption }
-        if try request.options.optional("up", \.bool) == false { throw CTAPStatus.invalidOption }
+        if request.options.userPresence == false { throw CTAPStatus.invalidOption }
         // 6 to 8
-        try applyAlwaysUV(to: &request)
-        if isProtected, request.proof == nil, !request.wantsBuiltInVerification,
+        try applyAlwaysUV(to: &ceremony)
+        if isProtected, ceremony.auth == nil, !ceremony.wantsBuiltInVerification,
             isDiscoverable || !profile.enables("makeCredUvNotRqd")
         {
             throw hasPIN ? verificationMissing : .operationDenied
         }
-        // 9, and the inputs of 15, which are checked before the user is troubled
-        let isEnterprise = try grantsEnterpriseAttestation(parameters.optional(10, \.unsigned), to: request.rpID)
-        let extensions = try creationExtensions(
-            parameters.nested(6), rpID: request.rpID, isDiscoverable: isDiscoverable)
+        // 9, and the inputs of 15, which are checked before asking for a touch
+        let isEnterprise = try grantsEnterpriseAttestation(request.enterpriseAttestation, to: request.rpID)
+        var extensions = try creationExtensions(request.extensions, rpID: request.rpID, isDiscoverable: isDiscoverable)
         // 11 to 14
-        var flags = try verify(request, for: .makeCredential)
-        try refuse(excluded, rpIDHash: request.rpIDHash, flags: flags)
+        var flags = try verify(ceremony, for: .makeCredential)
+        try checkExcludeList(excluded, rpIDHash: ceremony.rpIDHash, flags: flags)
         try confirmPresence(&flags)
         // 16 to 18
         if isDiscoverable, controls.takeFullStore() { throw CTAPStatus.keyStoreFull }
         let flaws = controls.takeFlaws(of: CTAPCommand.makeCredential.name, isAssertion: false)
         let (credential, key) = try store.makeCredential(
-            kind, rpIDHash: request.rpIDHash, idLength: profile.credentialIDLength
+            kind, rpIDHash: ceremony.rpIDHash, idLength: profile.credentialIDLength,
+            isThirdPartyPayment: extensions.isThirdPartyPayment
         ) { credential, secret in
             credential.rpID = request.rpID
             credential.isDiscoverable = isDiscoverable
@@ -49,20 +43,24 @@ extension Firmware {
             credential.backupFlags = flaws.backupFlags ?? credential.backupFlags
             if extensions.wantsLargeBlobKey { credential.largeBlobKey = try Credential.largeBlobKey(from: secret) }
         }
+        extensions.outputs.hmacSecretMC = try extensions.hmacSecret?
+            .output(for: credential, isVerified: flags.contains(.userVerified))
         // 19
         let idLength = Bytes(bigEndian: UInt16(clamping: credential.id.count))
+        let attested = [KeyInfo.virtualAAGUID, idLength, credential.id, try key.publicKey.cose().encoded]
         let data = authenticatorData(
-            rpIDHash: request.rpIDHash, flags: flaws.flags(flags, of: credential),
-            signCount: flaws.signCount ?? credential.signCount ?? 0,
-            credential: [KeyInfo.virtualAAGUID, idLength, credential.id, try key.publicKey.cose().encoded].flatMap {
-                $0
-            },
-            extensions: extensions.outputs)
-        let statement = try attest(data + clientDataHash, credentialKey: key, isEnterprise: isEnterprise, flaws: flaws)
-        return .compact([
-            1: statement == nil ? "none" : "packed", 2: .bytes(data), 3: statement ?? [:], 4: isEnterprise ? true : nil,
-            5: credential.largeBlobKey.map(CBOR.bytes),
-        ])
+            rpIDHash: ceremony.rpIDHash, flags: flaws.flags(flags, of: credential),
+            signCount: flaws.signCount ?? credential.signCount ?? 0, credential: Bytes(attested.joined()),
+            extensions: extensions.outputs.cbor)
+        let statement =
+            request.attestationFormatsPreference == ["none"]
+            ? nil
+            : try attest(data + request.clientDataHash, credentialKey: key, isEnterprise: isEnterprise, flaws: flaws)
+        return .init {
+            ($0.format, $0.attestationStatement) = (statement == nil ? "none" : "packed", statement ?? [:])
+            ($0.authenticatorData, $0.largeBlobKey) = (data, credential.largeBlobKey)
+            if isEnterprise, statement != nil { $0.isEnterpriseAttestation = true }
+        }
     }
 
     private func grantsEnterpriseAttestation(_ kind: Int?, to rpID: String) throws -> Bool {
@@ -73,8 +71,9 @@ extension Firmware {
         return kind == 2 || profile.enterpriseRPIDs.contains(rpID)
     }
 
-    /// Admits to an excluded credential only after asking for a touch, and to a protected one only after verification.
-    private func refuse(_ excluded: [Bytes], rpIDHash: Bytes, flags: AuthenticatorData.Flags) throws {
+    /// Throws `credentialExcluded` if the key holds a listed credential. It asks for a touch first, so that a site cannot
+    /// test for credentials silently. A credential with credProtect level 3 counts only after user verification.
+    private func checkExcludeList(_ excluded: [Bytes], rpIDHash: Bytes, flags: AuthenticatorData.Flags) throws {
         guard !excluded.isEmpty else { return }
         let held = try store.read { try $0.credentials(ids: excluded, rpIDHash: rpIDHash) }
         guard held.contains(where: { $0.protection != .required || flags.contains(.userVerified) }) else { return }

@@ -34,7 +34,7 @@ extension Firmware {
             return .init(status: StatusWord.unknownInstruction)
         }
         do {
-            try sufferFaults(before: command.name) { VirtualKey.LogEntry(u2f: request, reply: nil).isSilent }
+            try applyInjectedFaults(before: command.name) { VirtualKey.LogEntry(u2f: request, reply: nil).isSilent }
             guard allowsU2F else { return .init(status: StatusWord.commandNotAllowed) }
             switch command {
             case .register: return try register(apdu.data)
@@ -52,9 +52,7 @@ extension Firmware {
         guard pollPresence() else { return .init(status: StatusWord.conditionsNotSatisfied) }
         let (challenge, application) = (Bytes(data.prefix(32)), Bytes(data.suffix(32)))
         let idLength = UInt8(clamping: profile.credentialIDLength)
-        let (credential, key) = try store.makeCredential(.p256, rpIDHash: application, idLength: Int(idLength)) {
-            _, _ in
-        }
+        let (credential, key) = try store.makeCredential(.p256, rpIDHash: application, idLength: Int(idLength))
         let point = try key.publicKey.point()
         let signed = [[0], application, challenge, credential.id, point].flatMap { $0 }
         let flaws = controls.takeFlaws(of: U2FCommand.register.name, isAssertion: false)
@@ -76,7 +74,9 @@ extension Firmware {
         }
         let isTouched = mode == .signAfterTouch
         let flaws = isTouched ? controls.takeFlaws(of: U2FCommand.authenticate.name, isAssertion: true) : Flaws()
-        let count = try store.countSignature(by: credential)
+        guard let count = try store.advanceCounters(of: [credential]).first ?? nil else {
+            throw CTAPStatus.noCredentials
+        }
         let signed = authenticatorData(
             rpIDHash: application, flags: isTouched && !flaws.clearedFlags.contains(.userPresent) ? .userPresent : [],
             signCount: flaws.signCount ?? count)

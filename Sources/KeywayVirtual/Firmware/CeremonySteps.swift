@@ -1,60 +1,66 @@
-/// What makeCredential and getAssertion ask for alike.
+/// The parameters that makeCredential and getAssertion have in common.
+protocol CeremonyRequest {
+    var rpID: String { get }
+    var clientDataHash: Bytes { get }
+    var options: CTAP2.Options { get }
+    var pinUvAuthParam: Bytes? { get }
+    var pinUvAuthProtocol: Int? { get }
+}
+
+extension CTAP2.GetAssertion.Request: CeremonyRequest {}
+
+extension CTAP2.MakeCredential.Request: CeremonyRequest {
+    var rpID: String { rp.id }
+}
+
+/// A ``CeremonyRequest`` that has passed the checks which both commands begin with.
 struct CeremonyParameters {
-    let rpID: String
     let rpIDHash: Bytes
     let clientDataHash: Bytes
-    let options: Parameters
-    let proof: Proof?
-    /// The `uv` option, which a proof overrides.
+    let auth: PINUVAuth?
+    /// The `uv` option. It is ignored when there is a pinUvAuthParam.
     var wantsBuiltInVerification: Bool
 }
 
 /// The steps that makeCredential (CTAP 2.1, 6.1.2) and getAssertion (6.2.2) share.
 extension Firmware {
-    /// Reads the options at the key `first`, and the pinUvAuthParam and its protocol at the two keys after it.
-    func ceremony(rpID: String, clientDataHash: Bytes, in parameters: Parameters, from first: Int) throws
-        -> CeremonyParameters
-    {
-        guard clientDataHash.count == 32 else { throw CTAPStatus.invalidLength }
-        // An empty pinUvAuthParam is how a CTAP 2.0 client has the user pick a key.
-        if !profile.pinProtocols.isEmpty, try parameters.optional(.int(first + 1), \.bytes)?.isEmpty == true {
+    /// Checks the client data hash, the pinUvAuthParam's protocol and the `uv` option.
+    func beginCeremony(_ request: some CeremonyRequest) throws -> CeremonyParameters {
+        guard request.clientDataHash.count == 32 else { throw CTAPStatus.invalidLength }
+        // An empty pinUvAuthParam asks only for a touch. It is how a CTAP 2.0 client has the user pick a key.
+        if !profile.pinProtocols.isEmpty, request.pinUvAuthParam?.isEmpty == true {
             try collectPresence(spendingTap: false)
-            throw hasPIN ? CTAPStatus.pinInvalid : .pinNotSet
+            throw profile.selectionStatus ?? (hasPIN ? .pinInvalid : .pinNotSet)
         }
-        let options = try parameters.nested(.int(first))
-        let proof = try proof(in: parameters, tag: .int(first + 1), protocol: .int(first + 2))
-        let wantsVerification = try options.optional("uv", \.bool) == true && proof == nil
+        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
+        let wantsVerification = request.options.userVerification == true && auth == nil
         if wantsVerification, !canVerify { throw profile.speaksCTAP21 ? CTAPStatus.invalidOption : .unsupportedOption }
         return CeremonyParameters(
-            rpID: rpID, rpIDHash: try Crypto.sha256(Bytes(rpID.utf8)), clientDataHash: clientDataHash, options: options,
-            proof: proof, wantsBuiltInVerification: wantsVerification)
+            rpIDHash: try Crypto.sha256(Bytes(request.rpID.utf8)), clientDataHash: request.clientDataHash, auth: auth,
+            wantsBuiltInVerification: wantsVerification)
     }
 
-    /// The ids in an allow or exclude list; nil if there is none, or it is empty.
-    func credentialList(_ key: CBOR, in parameters: Parameters) throws -> [Bytes]? {
-        guard let count = try parameters.optional(key, \.array)?.count, count > 0 else { return nil }
-        guard count <= profile.maxCredentialCountInList ?? .max else { throw CTAPStatus.limitExceeded }
-        return try parameters.publicKeyEntries(key, member: "id", \.bytes)
+    /// The ids of the public-key credentials in an allow or exclude list; nil if the list is empty.
+    func credentialIDs(in list: [CTAP2.Descriptor]) throws -> [Bytes]? {
+        guard !list.isEmpty else { return nil }
+        guard list.count <= profile.maxCredentialCountInList ?? .max else { throw CTAPStatus.limitExceeded }
+        return try list.filter { try required($0.type) == CTAP2.publicKeyType }.map(\.id)
     }
 
-    /// An extension's input, if the key has that extension.
-    func input<Value>(of name: String, in extensions: Parameters, _ view: (CBOR) -> Value?) throws -> Value? {
-        profile.extensions.contains(name) ? try extensions.optional(.text(name), view) : nil
-    }
+    /// The status for a request that needs user verification and has none.
+    var verificationMissing: CTAPStatus { allowsPINInCeremonies ? profile.pinRequiredStatus : .operationDenied }
 
-    /// The refusal of a request that lacks verification.
-    var verificationMissing: CTAPStatus { allowsPINInCeremonies ? .pinRequired : .operationDenied }
-
+    /// With alwaysUv on, demands a pinUvAuthParam, or else turns the `uv` option on.
     func applyAlwaysUV(to request: inout CeremonyParameters) throws {
         guard settings.alwaysUV else { return }
-        guard isProtected, request.proof != nil || canVerify else { throw verificationMissing }
-        request.wantsBuiltInVerification = request.proof == nil
+        guard isProtected, request.auth != nil || canVerify else { throw verificationMissing }
+        request.wantsBuiltInVerification = request.auth == nil
     }
 
-    /// The flags that the request's verification earns. A finger on the reader is presence too.
+    /// Verifies the user as the request asks, and returns the UV and UP flags. A fingerprint proves presence too.
     func verify(_ request: CeremonyParameters, for permission: Token.Permissions) throws -> AuthenticatorData.Flags {
-        if isProtected, let proof = request.proof {
-            try authorize(proof, message: request.clientDataHash, for: permission)
+        if isProtected, let auth = request.auth {
+            try authorize(auth, message: request.clientDataHash, for: permission)
             try checkTokenScope(rpIDHash: request.rpIDHash)
             if tokensHavePermissions { session.token?.rpIDHash = request.rpIDHash }
             return tokenCarriesPresence ? [.userVerified, .userPresent] : .userVerified
@@ -69,7 +75,7 @@ extension Firmware {
         return [.userVerified, .userPresent]
     }
 
-    /// Gets a touch unless the verification was one.
+    /// Sets the UP flag, after waiting for a touch unless a fingerprint has already proved presence.
     func confirmPresence(_ flags: inout AuthenticatorData.Flags) throws {
         if !flags.contains(.userPresent) { try collectPresence() }
         flags.insert(.userPresent)
@@ -82,10 +88,13 @@ extension Firmware {
     ) -> Bytes {
         var (flags, tail) = (flags, credential)
         if !credential.isEmpty { flags.insert(.attestedCredential) }
-        if extensions != [:] {
+        if extensions.map?.isEmpty == false {
             flags.insert(.extensions)
             tail += extensions.encoded
         }
-        return [rpIDHash, [flags.rawValue], Bytes(bigEndian: signCount), tail].flatMap { $0 }
+        var data = rpIDHash
+        data.append(flags.rawValue)
+        data += Bytes(bigEndian: signCount)
+        return data + tail
     }
 }

@@ -1,70 +1,100 @@
-/// What a registration's extensions add to the credential, and what the key says about them.
+/// What a registration's extensions add to the credential, and their outputs.
 struct CreationExtensionWork {
     var protection = Credential.Protection.optional
     var credBlob: Bytes?
     var wantsLargeBlobKey = false
-    var outputs: CBOR = [:]
+    var isThirdPartyPayment = false
+    /// From hmac-secret-mc. Its output needs the new credential, and so is not yet in ``outputs``.
+    var hmacSecret: HMACSecretRequest?
+    var outputs = CTAP2.MakeCredential.ExtensionOutputs()
 }
 
 /// What an assertion's extensions ask of each credential.
 struct AssertionExtensionWork {
-    var hmacSecret: (salts: Bytes, secret: SharedSecret)?
+    var hmacSecret: HMACSecretRequest?
     var wantsCredBlob = false
     var wantsLargeBlobKey = false
+    var wantsThirdPartyPayment = false
+}
 
-    func outputs(for credential: Credential, isVerified: Bool) throws -> CBOR {
-        var outputs: CBOR = [:]
-        if wantsCredBlob { outputs["credBlob"] = .bytes(credential.credBlob ?? []) }
-        if let (salts, secret) = hmacSecret {
-            let key = Bytes(isVerified ? credential.hmacSecrets.suffix(32) : credential.hmacSecrets.prefix(32))
-            let results = try salts.chunks(of: 32).flatMap { try Crypto.hmacSHA256(key: key, $0) }
-            outputs["hmac-secret"] = .bytes(try secret.encrypt(results))
-        }
-        return outputs
+/// The decrypted salts of hmac-secret or hmac-secret-mc, and the secret to encrypt the results with.
+struct HMACSecretRequest {
+    let salts: Bytes
+    let secret: CTAP2.SharedSecret
+
+    func output(for credential: Credential, isVerified: Bool) throws -> Bytes {
+        let key = Bytes(isVerified ? credential.hmacSecrets.suffix(32) : credential.hmacSecrets.prefix(32))
+        return try secret.encrypt(salts.chunks(of: 32).flatMap { try Crypto.hmacSHA256(key: key, $0) })
     }
 }
 
-/// CTAP 2.1, section 12. An extension that the profile lacks is ignored.
+/// CTAP 2.2, section 12. The inputs of an extension that the profile lacks were not decoded, and so are nil here.
 extension Firmware {
-    func creationExtensions(_ inputs: Parameters, rpID: String, isDiscoverable: Bool) throws -> CreationExtensionWork {
+    func creationExtensions(_ inputs: CTAP2.MakeCredential.ExtensionInputs, rpID: String, isDiscoverable: Bool) throws
+        -> CreationExtensionWork
+    {
         var work = CreationExtensionWork()
-        if let level = try input(of: "credProtect", in: inputs, \.int) {
+        if let level = inputs.credProtect {
             guard let protection = Credential.Protection(rawValue: level) else { throw CTAPStatus.invalidOption }
-            work.protection = protection
-            work.outputs["credProtect"] = .int(level)
+            (work.protection, work.outputs.credProtect) = (protection, level)
         }
-        if let blob = try input(of: "credBlob", in: inputs, \.bytes) {
+        if let blob = inputs.credBlob {
             work.credBlob = blob.count <= profile.maxCredBlobLength ? blob : nil
-            work.outputs["credBlob"] = .bool(work.credBlob != nil)
+            work.outputs.credBlob = work.credBlob != nil
         }
-        if try input(of: "hmac-secret", in: inputs, \.bool) == true { work.outputs["hmac-secret"] = true }
-        if try input(of: "minPinLength", in: inputs, \.bool) == true, settings.minPINLengthRPIDs.contains(rpID) {
-            work.outputs["minPinLength"] = .int(settings.minPINLength)
+        if inputs.hmacSecret == true { work.outputs.hmacSecret = true }
+        if let input = inputs.hmacSecretMC {
+            guard inputs.hmacSecret == true else { throw CTAPStatus.missingParameter }
+            work.hmacSecret = try decrypt(input)
         }
-        work.wantsLargeBlobKey = try wantsLargeBlobKey(inputs)
+        if settings.minPINLengthRPIDs.contains(rpID) {
+            if inputs.minPinLength == true { work.outputs.minPinLength = settings.minPINLength }
+            if inputs.pinComplexityPolicy == true {
+                work.outputs.pinComplexityPolicy = try store.ctap22State()?.enforcesPINComplexity ?? false
+            }
+        }
+        work.isThirdPartyPayment = inputs.thirdPartyPayment == true
+        work.wantsLargeBlobKey = try wantsLargeBlobKey(inputs.largeBlobKey)
         if work.wantsLargeBlobKey, !isDiscoverable { throw CTAPStatus.invalidOption }
         return work
     }
 
-    func assertionExtensions(_ inputs: Parameters, wantsPresence: Bool) throws -> AssertionExtensionWork {
+    func assertionExtensions(_ inputs: CTAP2.GetAssertion.ExtensionInputs, wantsPresence: Bool) throws
+        -> AssertionExtensionWork
+    {
         var work = AssertionExtensionWork()
-        work.wantsCredBlob = try input(of: "credBlob", in: inputs, \.bool) == true
-        work.wantsLargeBlobKey = try wantsLargeBlobKey(inputs)
-        guard let request = try input(of: "hmac-secret", in: inputs, { try? Parameters($0) }) else { return work }
-        guard wantsPresence else { throw CTAPStatus.unsupportedOption }
-        let secret = try sharedSecret(pinProtocol(request.optional(4, \.int) ?? 1), peerIn: request, at: 1)
-        let encrypted = try request.required(2, \.bytes)
-        try secret.check(request.required(3, \.bytes), message: encrypted)
-        guard let salts = try secret.decrypt(encrypted), salts.count == 32 || salts.count == 64 else {
-            throw CTAPStatus.invalidParameter
+        work.wantsCredBlob = inputs.credBlob == true
+        work.wantsThirdPartyPayment = inputs.thirdPartyPayment == true
+        work.wantsLargeBlobKey = try wantsLargeBlobKey(inputs.largeBlobKey)
+        if let input = inputs.hmacSecret {
+            guard wantsPresence else { throw CTAPStatus.unsupportedOption }
+            work.hmacSecret = try decrypt(input)
         }
-        work.hmacSecret = (salts, secret)
         return work
     }
 
-    private func wantsLargeBlobKey(_ inputs: Parameters) throws -> Bool {
-        let wanted = try input(of: "largeBlobKey", in: inputs, \.bool)
-        if wanted == false { throw CTAPStatus.invalidOption }
-        return wanted == true
+    func outputs(of work: AssertionExtensionWork, for credential: Credential, isVerified: Bool) throws
+        -> CTAP2.GetAssertion.ExtensionOutputs
+    {
+        try .init { outputs in
+            if work.wantsCredBlob { outputs.credBlob = credential.credBlob ?? [] }
+            if work.wantsThirdPartyPayment { outputs.thirdPartyPayment = try store.isThirdPartyPayment(credential) }
+            outputs.hmacSecret = try work.hmacSecret?.output(for: credential, isVerified: isVerified)
+        }
+    }
+
+    private func decrypt(_ input: CTAP2.HMACSecretInput) throws -> HMACSecretRequest {
+        let secret = try sharedSecret(pinProtocol(input.pinUvAuthProtocol ?? 1), peer: input.keyAgreement)
+        try secret.check(input.saltAuth, message: input.saltEnc)
+        guard let salts = try secret.decrypt(input.saltEnc), salts.count == 32 || salts.count == 64 else {
+            throw CTAPStatus.invalidParameter
+        }
+        return HMACSecretRequest(salts: salts, secret: secret)
+    }
+
+    /// CTAP allows this input to be true or absent, but not false.
+    private func wantsLargeBlobKey(_ input: Bool?) throws -> Bool {
+        if input == false { throw CTAPStatus.invalidOption }
+        return input == true
     }
 }

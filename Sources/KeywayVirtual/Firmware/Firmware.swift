@@ -1,33 +1,41 @@
-/// The other end of a command: whatever carries it to the key.
+/// The transport that carries a command to the key, through which the key reaches its client.
 protocol Host {
-    /// Tells the client what the key is doing.
+    /// Ends a wait for the key's file while another process has it locked.
+    var lockWaiter: Waiter { get }
+
+    /// Sends the client a keep-alive.
     func report(_ progress: CTAPHID.Progress) throws
 
-    /// Blocks until `descriptor` is readable, for at most `limit`, and meanwhile looks after the client.
+    /// Blocks until `descriptor` is readable, for at most `limit`, and meanwhile sends keep-alives.
     ///
     /// It may return early. It throws `keepAliveCancel` if the client cancels, or any error to drop the command.
     func wait(for descriptor: Int32, atMost limit: Duration, progress: CTAPHID.Progress) throws
 }
 
-/// The key at work on one command. Each command is an extension, and throws a ``CTAPStatus`` to refuse.
+extension Host {
+    var lockWaiter: Waiter { Waiter() }
+}
+
+/// Runs one command. Each command is an extension, and throws a ``CTAPStatus`` to refuse.
 struct Firmware {
-    /// How long a "get next" command may be in coming.
+    /// How long the key keeps the results for a "get next" command.
     private static let sequenceLimit = Duration.seconds(30)
 
     let store: Store
     let controls: Controls
-    let session: Session
+    let session: ClientSession
     let host: any Host
     /// Which plugging-in of the key the command arrived on.
     let insertion: Int
-    /// As they were when the command arrived.
+    /// The stored settings as they were when the command arrived.
     let settings: Settings
 
     var profile: VirtualKey.Profile { store.profile }
-    var power: Power { session.power }
+    var power: PowerCycle { session.power }
     var hasPIN: Bool { settings.pinHash != nil }
-    /// Whether the key can verify a user by itself.
+    /// Whether built-in user verification is set up.
     var canVerify: Bool { profile.hasFingerprintReader ? settings.fingerprintCount > 0 : profile.enables("uv") }
+    /// CTAP's "protected by some form of user verification".
     var isProtected: Bool { hasPIN || canVerify }
     var allowsPINInCeremonies: Bool {
         profile.supports("clientPin") && !profile.enables("noMcGaPermissionsWithClientPin")
@@ -38,32 +46,47 @@ struct Firmware {
     /// The status and then the CBOR that answer a CTAP2 request. It throws only where there is no answer to give.
     func answer(ctap2 request: Bytes) throws -> Bytes {
         do {
-            return try [CTAPStatus.ok.rawValue] + (perform(request)?.encoded ?? [])
+            return try [CTAPStatus.ok.rawValue] + (dispatch(request)?.encoded ?? [])
         } catch let status as CTAPStatus {
             return [status.rawValue]
         }
     }
 
-    private func perform(_ request: Bytes) throws -> CBOR? {
+    private func dispatch(_ request: Bytes) throws -> CBOR? {
         let sequence = session.sequence.flatMap { controls.now <= $0.expiry ? $0.next : nil }
         session.sequence = nil
         guard let code = request.first else { throw CTAPStatus.invalidLength }
         guard profile.speaksCTAP2, let command = CTAPCommand(rawValue: code) else { throw CTAPStatus.invalidCommand }
-        try sufferFaults(before: command.name) { VirtualKey.LogEntry(ctap2: request, reply: nil).isSilent }
+        try applyInjectedFaults(before: command.name) { CTAP2.RequestSummary(request).isSilent }
         guard implements(command) else { throw CTAPStatus.invalidCommand }
         guard request.count <= profile.maxMessageSize ?? .max else { throw CTAPStatus.requestTooLarge }
-        func parameters() throws -> Parameters { try Parameters(decoding: Bytes(request.dropFirst())) }
+        do {
+            return try perform(command, parameters: Bytes(request.dropFirst()), continuing: sequence)
+        } catch CTAPStatus.userActionTimeout {
+            throw profile.touchTimeoutStatus
+        }
+    }
+
+    private func perform(_ command: CTAPCommand, parameters: Bytes, continuing sequence: ClientSession.Sequence?) throws
+        -> CBOR?
+    {
+        func request<Request: CTAPRequest>() throws -> Request {
+            try Request(parameters: parameters, features: profile.extensions + profile.versions)
+        }
         switch command {
-        case .makeCredential: return try makeCredential(parameters())
-        case .getAssertion: return try getAssertion(parameters())
-        case .getNextAssertion: return try getNextAssertion(sequence)
-        case .getInfo: return getInfo()
-        case .clientPIN: return try clientPIN(parameters())
-        case .bioEnrollment, .bioEnrollmentPreview: return try bioEnrollment(parameters())
+        case .makeCredential: return try makeCredential(request()).cbor
+        case .getAssertion: return try getAssertion(request()).cbor
+        case .getNextAssertion: return try getNextAssertion(sequence).cbor
+        case .getInfo:
+            var info = try getInfo().cbor
+            profile.editInfo?(&info)
+            return info
+        case .clientPIN: return try clientPIN(request())?.cbor
+        case .bioEnrollment, .bioEnrollmentPreview: return try bioEnrollment(request())?.cbor
         case .credentialManagement, .credentialManagementPreview:
-            return try credentialManagement(parameters(), sequence)
-        case .largeBlobs: return try largeBlobs(parameters())
-        case .config: try config(parameters())
+            return try credentialManagement(request(), sequence)?.cbor
+        case .largeBlobs: return try largeBlobs(request())?.cbor
+        case .config: try config(request())
         case .reset: try reset()
         case .selection: try collectPresence(spendingTap: false)
         }
@@ -84,10 +107,13 @@ struct Firmware {
         }
     }
 
-    func expectNext(_ sequence: Session.Sequence) { session.sequence = (sequence, controls.now + Self.sequenceLimit) }
+    /// Keeps `sequence` for a "get next" command.
+    func expectNext(_ sequence: ClientSession.Sequence) {
+        session.sequence = (sequence, controls.now + Self.sequenceLimit)
+    }
 
-    /// Acts out the faults that strike a command before the key looks at it.
-    func sufferFaults(before command: String, isSilent: () -> Bool) throws {
+    /// Applies the injected errors, delays and unpluggings that are due, before the key reads the command.
+    func applyInjectedFaults(before command: String, isSilent: () -> Bool) throws {
         while let effect = controls.takeInterruption(of: command, isSilent: isSilent) {
             switch effect {
             case .error(let status): throw CTAPStatus(status)
@@ -98,6 +124,21 @@ struct Firmware {
             }
         }
     }
+}
+
+extension Firmware {
+    init(store: Store, controls: Controls, session: ClientSession, host: any Host, insertion: Int) throws {
+        let store = store.waiting(with: host.lockWaiter)
+        self.init(
+            store: store, controls: controls, session: session, host: host, insertion: insertion,
+            settings: try store.settings())
+    }
+}
+
+/// Unwraps a member that the request's subcommand needs, or throws `missingParameter`.
+func required<Value>(_ member: Value?) throws -> Value {
+    guard let member else { throw CTAPStatus.missingParameter }
+    return member
 }
 
 extension KeywayError {

@@ -1,24 +1,13 @@
 /// The pinUvAuthToken in use, and what it still allows (CTAP 2.1, 6.5.2.1).
 struct Token {
-    struct Permissions: OptionSet {
-        let rawValue: Int
+    typealias Permissions = CTAP2.ClientPIN.Permissions
 
-        static let makeCredential = Self(rawValue: 0x01)
-        static let getAssertion = Self(rawValue: 0x02)
-        static let credentialManagement = Self(rawValue: 0x04)
-        static let bioEnrollment = Self(rawValue: 0x08)
-        static let largeBlobWrite = Self(rawValue: 0x10)
-        static let config = Self(rawValue: 0x20)
-        static let ceremonies: Self = [.makeCredential, .getAssertion]
-        static let all = Self(rawValue: 0x3F)
-    }
-
-    /// A token that is not used this soon lapses, as does the presence that a finger gave it.
+    /// A token expires unless it is first used within this time. So does the presence that a fingerprint gave it.
     static let firstUseLimit = Duration.seconds(30)
     static let lifetime = Duration.seconds(600)
 
     let value: Bytes
-    let pinProtocol: PINProtocol
+    let pinProtocol: CTAP2.PINProtocol
     let issuedAt: ContinuousClock.Instant
     /// The key's PIN when it was issued. A change by another process that shares the file ends the token too.
     let pinHash: Bytes?
@@ -29,48 +18,57 @@ struct Token {
     var wasUsed = false
 }
 
+extension Token.Permissions {
+    static let ceremonies: Self = [.makeCredential, .getAssertion]
+    /// All that an ordinary token can have, which leaves out the persistent token's permission.
+    static let all: Self = [.ceremonies, .credentialManagement, .bioEnrollment, .largeBlobWrite, .config]
+}
+
 /// A request's pinUvAuthParam, with the protocol that made it.
-struct Proof {
+struct PINUVAuth {
     let tag: Bytes
-    let pinProtocol: PINProtocol
+    let pinProtocol: CTAP2.PINProtocol
+
+    func authenticates(_ message: Bytes, token: Bytes) throws -> Bool {
+        try pinProtocol.verifies(tag, message: message, key: token)
+    }
 }
 
 extension Firmware {
-    /// Before CTAP 2.1 a token allowed everything until the power went.
+    /// False before CTAP 2.1, where a token allows everything until the next power cycle.
     var tokensHavePermissions: Bool { profile.enables("pinUvAuthToken") }
 
-    func pinProtocol(_ number: Int?) throws -> PINProtocol {
-        guard let number else { throw CTAPStatus.missingParameter }
-        guard profile.pinProtocols.contains(number), let known = PINProtocol(rawValue: number) else {
+    func pinProtocol(_ number: Int?) throws -> CTAP2.PINProtocol {
+        let number = try required(number)
+        guard profile.pinProtocols.contains(number), let known = CTAP2.PINProtocol(rawValue: number) else {
             throw CTAPStatus.invalidParameter
         }
         return known
     }
 
-    func proof(in parameters: Parameters, tag: CBOR, protocol number: CBOR) throws -> Proof? {
-        try parameters.optional(tag, \.bytes).map {
-            Proof(tag: $0, pinProtocol: try pinProtocol(parameters.optional(number, \.int)))
-        }
+    /// Nil if the request has no pinUvAuthParam. If it has one, its protocol must be given and supported.
+    func pinUVAuth(_ parameter: Bytes?, protocol number: Int?) throws -> PINUVAuth? {
+        try parameter.map { PINUVAuth(tag: $0, pinProtocol: try pinProtocol(number)) }
     }
 
     /// Replaces any other token, and gives the reply that carries the new one.
     func issueToken(
-        _ permissions: Token.Permissions, rpID: String?, carriesPresence: Bool, under secret: SharedSecret
-    ) throws -> CBOR {
+        _ permissions: Token.Permissions, rpID: String?, carriesPresence: Bool, under secret: CTAP2.SharedSecret
+    ) throws -> CTAP2.ClientPIN.Response {
         let token = Token(
             value: try Crypto.random(32), pinProtocol: secret.pinProtocol, issuedAt: controls.now,
             pinHash: settings.pinHash, generation: power.tokenGeneration, permissions: permissions,
             rpIDHash: try rpID.map { try Crypto.sha256(Bytes($0.utf8)) }, carriesPresence: carriesPresence)
         session.token = token
-        return [2: .bytes(try secret.encrypt(token.value))]
+        return try .init { $0.pinUvAuthToken = try secret.encrypt(token.value) }
     }
 
-    /// Checks that `proof` authenticates `message` with a live token that has `permission`.
-    func authorize(_ proof: Proof?, message: Bytes, for permission: Token.Permissions) throws {
-        guard let proof else { throw CTAPStatus.pinRequired }
+    /// Checks that `auth` authenticates `message` with a live token that has `permission`.
+    func authorize(_ auth: PINUVAuth?, message: Bytes, for permission: Token.Permissions) throws {
+        guard let auth else { throw CTAPStatus.pinRequired }
         if let token = session.token, hasLapsed(token) { session.token = nil }
-        guard let token = session.token, token.pinProtocol == proof.pinProtocol, token.permissions.contains(permission),
-            try proof.pinProtocol.verifies(proof.tag, message: message, key: token.value)
+        guard let token = session.token, token.pinProtocol == auth.pinProtocol, token.permissions.contains(permission),
+            try auth.authenticates(message, token: token.value)
         else { throw CTAPStatus.pinAuthInvalid }
         session.token?.wasUsed = true
     }
@@ -85,7 +83,7 @@ extension Firmware {
         session.token.map { $0.carriesPresence && controls.now - $0.issuedAt <= Token.firstUseLimit } ?? false
     }
 
-    /// A ceremony with a touch uses the token up, except for writing a large blob afterwards.
+    /// Clears the token's permissions but largeBlobWrite, as CTAP requires after a ceremony with user presence.
     func spendToken() {
         guard tokensHavePermissions else { return }
         session.token?.carriesPresence = false

@@ -2,16 +2,16 @@ extension Firmware {
     /// Whether this is a card whose tap is spent, or older than the two minutes that CTAP allows.
     private var lacksTap: Bool { power.isCard && (power.isTapSpent || controls.now - power.since > .seconds(120)) }
 
-    /// Gets a touch, or on a card uses the tap.
+    /// Waits for a touch. On a card, the tap counts as the touch.
     func collectPresence(spendingTap: Bool = true) throws {
-        // Of CTAP's statuses only this one means "cut the power", and python-fido2 resets a card for no other.
+        // Asks for a new tap. PIN_AUTH_BLOCKED is the only status that makes python-fido2 power-cycle a card.
         if lacksTap { throw CTAPStatus.pinAuthBlocked }
         try awaitGesture(announcing: !power.isCard)
         controls.change { $0.counts.touches += 1 }
         if spendingTap { power.isTapSpent = true }
     }
 
-    /// U2F does not wait: its client asks again until this is true.
+    /// Checks for a touch without waiting, for U2F, whose client repeats its request until there is one.
     func pollPresence() -> Bool {
         guard !lacksTap else { return false }
         let now = controls.now
@@ -34,7 +34,7 @@ extension Firmware {
         }
     }
 
-    /// The key's own verification (CTAP 2.1, 6.5.3.1). Throws `uvInvalid` or `uvBlocked` if it fails.
+    /// Built-in user verification (CTAP 2.1, 6.5.3.1). Throws `uvInvalid` or `uvBlocked` if it fails.
     func verifyUser() throws {
         guard settings.fingerTries > 0, settings.pinTries > 0 else { throw CTAPStatus.uvBlocked }
         let matches = try readFinger()

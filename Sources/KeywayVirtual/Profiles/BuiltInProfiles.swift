@@ -1,6 +1,8 @@
 extension VirtualKey.Profile {
     /// The profiles that come with Keyway.
-    public static var builtIn: [Self] { [standard, u2f, ctap20, alwaysUV, fingerprint, small, platform] }
+    public static var builtIn: [Self] {
+        [standard, u2f, ctap20, alwaysUV, fingerprint, small, platform, ctap21Preview, ctap22]
+    }
 
     /// All of CTAP 2.1 and U2F, with no PIN set and no finger enrolled.
     public static let standard = Self()
@@ -75,6 +77,36 @@ extension VirtualKey.Profile {
         $0.backupEligible = true
         $0.backedUp = true
         $0.attestation = .none
+    }
+
+    /// A widespread kind of key from before CTAP 2.1 was final: both PIN protocols but no token permissions, the
+    /// preview form of credential management, and 25 discoverable credentials.
+    public static let ctap21Preview = ctap20.with {
+        $0.name = "ctap2.1-pre"
+        $0.summary = "a key from just before CTAP 2.1: preview credential management, no token permissions, 25 slots"
+        $0.versions.append("FIDO_2_1_PRE")
+        $0.extensions = ["credProtect", "hmac-secret"]
+        $0.options["credentialMgmtPreview"] = true
+        $0.algorithms = [.es256, .edDSA]
+        $0.transports = ["nfc", "usb"]
+        $0.pinProtocols = [2, 1]
+        $0.maxCredentialCountInList = 8
+        $0.maxCredentialIDLength = 128
+        $0.firmwareVersion = 0x05_04_03
+    }
+
+    /// The standard key with what CTAP 2.2 adds, and with PS256 and ES256K. With OpenSSL 3.5 or later it has ML-DSA too.
+    public static let ctap22 = standard.with {
+        $0.name = "ctap2.2"
+        $0.summary = "the standard key with CTAP 2.2: prf at registration, a persistent token, more algorithms"
+        $0.versions.append("FIDO_2_2")
+        $0.extensions += ["hmac-secret-mc", "pinComplexityPolicy", "thirdPartyPayment"]
+        $0.options["perCredMgmtRO"] = true
+        $0.algorithms += [.ps256, .es256K, .mlDSA44, .mlDSA65, .mlDSA87]
+        $0.maxPINLength = 63
+        $0.pinComplexityPolicy = false
+        $0.longTouchForReset = true
+        $0.transportsForReset = ["usb", "nfc"]
     }
 
     /// The standard key without its fingerprint reader.

@@ -1,6 +1,8 @@
 import FoundationEssentials
 
 extension VirtualKey.Profile {
+    private typealias Member = ProfileMember
+
     /// Reads a profile: an object with the members that differ from its `base`, by default `standard`.
     ///
     /// In `options`, `null` takes an option away. A member that is unknown is refused, as it is probably misspelt.
@@ -17,18 +19,31 @@ extension VirtualKey.Profile {
             guard let member = Self.members.first(where: { $0.name == name }) else {
                 throw KeywayError(
                     .invalidInput, "a profile has no member \(name.quoted)",
-                    remedy: "`keyway virtual profiles --json` shows all the members")
+                    advice: ProfileAdvice.seeMembers)
             }
             try member.read(&self, JSONField(value, path: name))
         }
         guard speaksU2F || speaksCTAP2 else {
             throw KeywayError(.invalidInput, "versions names neither U2F_V2 nor a FIDO_2 version")
         }
+        guard minPINLength <= longestPIN else { throw KeywayError(.invalidInput, "minPINLength is above maxPINLength") }
     }
 
-    package var jsonValue: JSONValue { JSONValue(storage: .object(Self.members.map { ($0.name, $0.write(self)) })) }
+    package var jsonValue: JSONValue { json(of: Self.members) }
 
-    private static let members: [Member] = [
+    /// The form in a key's file. It leaves out later members that have their default value, because Keyway 0.1 refuses
+    /// a profile with a member that it does not know.
+    var storedJSON: JSONValue {
+        json(of: Self.firstMembers + Self.laterMembers.filter { $0.write(self) != $0.write(.standard) })
+    }
+
+    private func json(of members: [Member]) -> JSONValue {
+        JSONValue(storage: .object(members.map { ($0.name, $0.write(self)) }))
+    }
+
+    private static let members = firstMembers + laterMembers
+
+    private static let firstMembers: [Member] = [
         Member("name", \.name, read: { try $0.string() }, write: { JSONValue($0) }),
         Member("summary", \.summary, read: { try $0.string() }, write: { JSONValue($0) }),
         Member("versions", \.versions),
@@ -59,6 +74,20 @@ extension VirtualKey.Profile {
         Member("enterpriseRpIds", \.enterpriseRPIDs),
     ]
 
+    private static let laterMembers: [Member] = [
+        Member("firmwareVersion", optional: \.firmwareVersion, 0...Int(Int32.max)),
+        Member("maxPINLength", optional: \.maxPINLength, 8...63),
+        Member("pinComplexityPolicy", optional: \.pinComplexityPolicy),
+        Member("longTouchForReset", optional: \.longTouchForReset),
+        Member("transportsForReset", \.transportsForReset),
+        Member("touchTimeoutStatus", \.touchTimeoutStatus, read: readStatus, write: writeStatus),
+        Member("pinRequiredStatus", \.pinRequiredStatus, read: readStatus, write: writeStatus),
+        Member("selectionStatus", optional: \.selectionStatus, read: readStatus, write: writeStatus),
+        Member("touchesBeforeNoCredentials", optional: \.touchesBeforeNoCredentials),
+        Member("storedRpIdLength", optional: \.storedRPIDLength, 1...253),
+        Member("deletedCredentialsStillSign", \.deletedCredentialsStillSign),
+    ]
+
     private mutating func mergeOptions(_ field: JSONField) throws {
         for (name, _) in try field.object().value.members ?? [] { options[name] = try field[name]?.bool() }
     }
@@ -72,7 +101,7 @@ extension VirtualKey.Profile {
     private static func readAlgorithms(_ field: JSONField) throws -> [COSEAlgorithm] {
         try field.elements().map { element in
             let algorithm = COSEAlgorithm(rawValue: try element.int())
-            guard algorithm.keyKind != nil else {
+            guard algorithm.signingKind != nil else {
                 let known = KeyKind.allCases.map(\.algorithm.description).joined(separator: ", ")
                 throw KeywayError(
                     .invalidInput, "\(element.path) is \(algorithm), which the virtual key lacks",
@@ -82,56 +111,23 @@ extension VirtualKey.Profile {
         }
     }
 
+    /// A number, or a string such as `"0x27"`, since JSON has no hexadecimal and CTAP's statuses are known by it.
+    private static func readStatus(_ field: JSONField) throws -> CTAPStatus {
+        guard let text = field.value.string, text.lowercased().hasPrefix("0x") else {
+            return CTAPStatus(UInt8(clamping: try field.int(in: 1...255)))
+        }
+        guard let code = UInt8(text.dropFirst(2), radix: 16), code != 0 else {
+            throw KeywayError(.invalidInput, "\(field.path) is not between 0x01 and 0xff")
+        }
+        return CTAPStatus(code)
+    }
+
+    private static func writeStatus(_ status: CTAPStatus) -> JSONValue { JSONValue("0x\([status.rawValue].hex)") }
+
     private static func readAttestation(_ field: JSONField) throws -> AttestationKind {
         guard let kind = AttestationKind(rawValue: try field.string()) else {
             throw KeywayError(.invalidInput, "\(field.path) is not certificate, self or none")
         }
         return kind
-    }
-}
-
-/// How one of a profile's properties is read from and written to JSON.
-private struct Member: Sendable {
-    typealias Path<Value> = WritableKeyPath<VirtualKey.Profile, Value> & Sendable
-
-    let name: String
-    let read: @Sendable (inout VirtualKey.Profile, JSONField) throws -> Void
-    let write: @Sendable (VirtualKey.Profile) -> JSONValue
-}
-
-extension Member {
-    init<Value>(
-        _ name: String, _ path: any Path<Value>, read: @escaping @Sendable (JSONField) throws -> Value,
-        write: @escaping @Sendable (Value) -> JSONValue
-    ) {
-        self.init(name: name, read: { $0[keyPath: path] = try read($1) }, write: { write($0[keyPath: path]) })
-    }
-
-    init(_ name: String, _ path: any Path<Bool>) {
-        self.init(name, path, read: { try $0.bool() }, write: { JSONValue($0) })
-    }
-
-    init(_ name: String, _ path: any Path<[String]>) {
-        self.init(name, path, read: { try $0.elements().map { try $0.string() } }, write: { .strings($0) })
-    }
-
-    init(_ name: String, _ path: any Path<Int>, _ range: ClosedRange<Int>) {
-        self.init(name, path, read: { try $0.int(in: range) }, write: { JSONValue($0) })
-    }
-
-    init(_ name: String, optional path: any Path<Int?>, _ range: ClosedRange<Int>) {
-        self.init(
-            name, path, read: { $0.value.isNull ? nil : try $0.int(in: range) },
-            write: { $0.map { JSONValue($0) } ?? .null })
-    }
-}
-
-extension JSONField {
-    func int(in range: ClosedRange<Int>) throws -> Int {
-        let number = try int()
-        guard range.contains(number) else {
-            throw KeywayError(.invalidInput, "\(path) is not between \(range.lowerBound) and \(range.upperBound)")
-        }
-        return number
     }
 }

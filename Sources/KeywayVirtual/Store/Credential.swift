@@ -1,10 +1,6 @@
 /// A stored credential. Those that are not discoverable are stored too, so that they can be exported, but take no slot.
 struct Credential {
-    struct User {
-        var id: Bytes
-        var name: String?
-        var displayName: String?
-    }
+    typealias User = CTAP2.User
 
     /// credProtect's levels.
     enum Protection: Int {
@@ -19,7 +15,7 @@ struct Credential {
     var isDiscoverable = false
     var user: User?
     var kind: KeyKind
-    /// The raw value, which loads far faster than PKCS #8. RSA has none, and uses PKCS #8.
+    /// The private key as a raw scalar or seed, which loads far faster than PKCS #8. RSA keys are in PKCS #8.
     var keyBytes: Bytes
     /// Nil for a credential that does not count, and so always reports zero.
     var signCount: UInt32?
@@ -29,16 +25,14 @@ struct Credential {
     var credBlob: Bytes?
     var largeBlobKey: Bytes?
     var backupFlags: AuthenticatorData.Flags = []
-
-    var descriptor: CBOR { ["id": .bytes(id), "type": "public-key"] }
 }
 
 extension Credential {
-    /// A new credential whose id and secrets all follow from `secret`.
+    /// A new credential whose id and secrets are all derived from `secret`.
     init(secret: Bytes, key: PrivateKey, rpIDHash: Bytes, idLength: Int, profile: VirtualKey.Profile) throws {
         self.init(
             id: try Self.deriveID(from: secret, length: idLength), rpIDHash: rpIDHash, kind: key.kind,
-            keyBytes: try key.kind == .rsa ? key.pkcs8() : key.rawValue(),
+            keyBytes: try key.kind.isRSA ? key.pkcs8() : key.rawValue(),
             signCount: profile.countsSignatures ? 1 : nil,
             hmacSecrets: try Self.derive("hmac-secret", from: secret, count: 64),
             backupFlags: .backup(eligible: profile.backupEligible, backedUp: profile.backedUp))
@@ -52,7 +46,7 @@ extension Credential {
         try derive("id", from: secret, count: length)
     }
 
-    /// The key that follows from `secret`, for any kind but RSA.
+    /// The key derived from `secret`, for any kind but RSA.
     static func deriveKey(_ kind: KeyKind, from secret: Bytes) throws -> PrivateKey {
         // A scalar beyond the curve's order is drawn again. P-521's top byte holds one bit.
         for attempt in 0..<16 {
@@ -64,7 +58,7 @@ extension Credential {
     }
 
     func privateKey() throws -> PrivateKey {
-        guard let key = kind == .rsa ? PrivateKey(pkcs8: keyBytes) : PrivateKey(kind, rawValue: keyBytes) else {
+        guard let key = kind.isRSA ? PrivateKey(pkcs8: keyBytes) : PrivateKey(kind, rawValue: keyBytes) else {
             throw KeywayError(
                 .damagedFile, "the virtual key is damaged: a credential's private key cannot be read",
                 remedy: "restore its file from a copy, or register again")
@@ -73,17 +67,11 @@ extension Credential {
     }
 }
 
-extension Credential.User {
-    /// Names are cut to 64 bytes, as CTAP lets a key do.
-    init(_ entity: Parameters) throws {
-        id = try entity.required("id", \.bytes)
+extension CTAP2.User {
+    /// The id and the names, cut to 64 bytes as CTAP lets a key do. Throws `invalidLength` for a longer id.
+    func fittedToStore() throws -> Self {
         guard id.count <= 64 else { throw CTAPStatus.invalidLength }
-        name = try entity.optional("name", \.text)?.truncated(toBytes: 64)
-        displayName = try entity.optional("displayName", \.text)?.truncated(toBytes: 64)
-    }
-
-    var entity: CBOR {
-        .compact(["id": .bytes(id), "name": name.map(CBOR.text), "displayName": displayName.map(CBOR.text)])
+        return Self(id: id, name: name?.truncated(toBytes: 64), displayName: displayName?.truncated(toBytes: 64))
     }
 }
 

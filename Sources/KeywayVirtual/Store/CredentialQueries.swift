@@ -55,17 +55,19 @@ extension Connection {
             "UPDATE credentials SET user_name = ?, user_display_name = ? WHERE id = ?", name, displayName, credentialID)
     }
 
-    /// Counts one more signature. A counter that has run out fails, since it must never repeat.
-    func nextSignCount(credentialID: Bytes) throws -> UInt32 {
-        guard let credential = try credential(id: credentialID) else { throw CTAPStatus.noCredentials }
-        guard let count = credential.signCount else { return 0 }
+    /// Advances a signature counter; nil if the credential is gone. At its maximum it fails, since it must never repeat.
+    fileprivate func advanceCounter(credentialID: Bytes) throws -> UInt32? {
+        guard let row = try row("SELECT serial, sign_count FROM credentials WHERE id = ?", credentialID) else {
+            return nil
+        }
+        guard let count = try row.optionalInt("sign_count").map(UInt32.init(clamping:)) else { return 0 }
         guard count < .max else { throw CTAPStatus.other }
-        try execute("UPDATE credentials SET sign_count = ? WHERE id = ?", Int(count) + 1, credentialID)
+        try execute("UPDATE credentials SET sign_count = ? WHERE serial = ?", Int(count) + 1, row.int("serial"))
         return count + 1
     }
 
     private func credential(_ row: Row) throws -> Credential {
-        guard let kind = COSEAlgorithm(rawValue: try row.int("algorithm")).keyKind,
+        guard let kind = COSEAlgorithm(rawValue: try row.int("algorithm")).signingKind,
             let protection = Credential.Protection(rawValue: try row.int("protection"))
         else { throw damaged("a credential cannot be read") }
         let user = try row.optionalBytes("user_id").map { id in
@@ -85,13 +87,14 @@ extension Connection {
 extension Store {
     /// Makes and stores a credential, once `complete` has filled in what the request adds.
     func makeCredential(
-        _ kind: KeyKind, rpIDHash: Bytes, idLength: Int, complete: (inout Credential, _ secret: Bytes) throws -> Void
+        _ kind: KeyKind, rpIDHash: Bytes, idLength: Int, isThirdPartyPayment: Bool = false,
+        complete: (inout Credential, _ secret: Bytes) throws -> Void = { _, _ in }
     ) throws -> (credential: Credential, key: PrivateKey) {
-        // This can take a second, which other processes should not have to wait for.
-        let rsaKey = kind == .rsa ? try PrivateKey.generate(.rsa) : nil
+        // Making an RSA key can take a second, so it is done before the file is locked.
+        let rsaKey = kind.isRSA ? try PrivateKey.generate(kind) : nil
         return try write { tables in
             var secret = try tables.drawSecret()
-            // A seeded key may have imported what another key drew from the same seed.
+            // Skips ids that are taken: a seeded key may have imported credentials of a key with the same seed.
             while try tables.credential(id: Credential.deriveID(from: secret, length: idLength)) != nil {
                 secret = try tables.drawSecret()
             }
@@ -100,11 +103,18 @@ extension Store {
                 secret: secret, key: key, rpIDHash: rpIDHash, idLength: idLength, profile: profile)
             try complete(&credential, secret)
             try tables.add(credential, slots: profile.discoverableSlots)
+            if isThirdPartyPayment { try tables.markThirdPartyPayment(credentialID: credential.id) }
             return (credential, key)
         }
     }
 
-    func countSignature(by credential: Credential) throws -> UInt32 {
-        credential.signCount == nil ? 0 : try write { try $0.nextSignCount(credentialID: credential.id) }
+    /// Advances each credential's signature counter in one transaction, and gives the new values.
+    ///
+    /// The value is zero for a credential that does not count, and nil for one that has been deleted.
+    func advanceCounters(of credentials: ArraySlice<Credential>) throws -> [UInt32?] {
+        guard credentials.contains(where: { $0.signCount != nil }) else { return credentials.map { _ in 0 } }
+        return try writeKeepingSettings { tables in
+            try credentials.map { try tables.advanceCounter(credentialID: $0.id) }
+        }
     }
 }

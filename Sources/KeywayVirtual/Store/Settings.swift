@@ -43,23 +43,34 @@ struct Settings {
     }
 
     /// Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
-    mutating func setPIN(_ pin: Bytes) throws {
+    fileprivate mutating func setPIN(_ pin: Bytes, profile: VirtualKey.Profile, enforcesComplexity: Bool) throws {
         let hash = Bytes(try Crypto.sha256(pin).prefix(16))
-        guard let length = String(validating: pin, as: UTF8.self)?.unicodeScalars.count, length >= minPINLength,
-            pin.count <= Self.maximumPINBytes, !(mustChangePIN && hash == pinHash)
+        guard let codePoints = String(validating: pin, as: UTF8.self)?.unicodeScalars.map({ Int($0.value) }),
+            codePoints.count >= minPINLength, codePoints.count <= profile.longestPIN, pin.count <= Self.maximumPINBytes,
+            !(enforcesComplexity && Self.isTrivial(codePoints)), !(mustChangePIN && hash == pinHash)
         else { throw CTAPStatus.pinPolicyViolation }
-        (pinHash, pinLength, pinTries, mustChangePIN) = (hash, length, Self.maximumPINTries, false)
+        (pinHash, pinLength, pinTries, mustChangePIN) = (hash, codePoints.count, Self.maximumPINTries, false)
     }
 
     mutating func setStartingPIN(_ pin: String, profile: VirtualKey.Profile) throws {
         guard profile.supports("clientPin") else {
             throw KeywayError(.pinRejected, "a key with the profile \(profile.name) has no PIN")
         }
-        do { try setPIN(pin.nfcBytes) } catch is CTAPStatus {
+        let enforcesComplexity = profile.pinComplexityPolicy == true
+        do { try setPIN(pin.nfcBytes, profile: profile, enforcesComplexity: enforcesComplexity) } catch is CTAPStatus {
+            let limit =
+                profile.longestPIN < Self.maximumPINBytes
+                ? "\(profile.longestPIN) characters" : "\(Self.maximumPINBytes) bytes"
+            let policy = enforcesComplexity ? "; this key also refuses a run such as 1111 or 1234" : ""
             throw KeywayError(
-                .pinRejected,
-                "a PIN needs at least \(minPINLength) characters, and at most \(Self.maximumPINBytes) bytes")
+                .pinRejected, "a PIN needs at least \(minPINLength) characters, and at most \(limit)\(policy)")
         }
+    }
+
+    /// The complexity policy, which CTAP leaves to each key: a PIN may not be one run, such as 1111, 1234 or dcba.
+    private static func isTrivial(_ codePoints: [Int]) -> Bool {
+        let steps = Set(zip(codePoints.dropFirst(), codePoints).map { $0 - $1 })
+        return steps.count == 1 && steps.isSubset(of: [-1, 0, 1])
     }
 }
 
@@ -71,6 +82,14 @@ extension Connection {
                 SELECT settings.*, discoverable_count, (SELECT count(*) FROM fingerprints) AS fingerprint_count
                 FROM settings, identity
                 """))
+    }
+
+    /// Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
+    func setPIN(_ pin: Bytes, profile: VirtualKey.Profile) throws {
+        var settings = try settings()
+        try settings.setPIN(
+            pin, profile: profile, enforcesComplexity: ctap22State(for: profile)?.enforcesPINComplexity == true)
+        try save(settings)
     }
 
     func save(_ settings: Settings) throws {

@@ -1,12 +1,16 @@
 internal import KeywayStorage
 
-/// What a key keeps without power. No row is cached, because other processes may share the file.
+/// A key's persistent state. No row of a file is cached, because other processes may share it.
 struct Store: Sendable {
-    let database: Database
+    private let database: Database
     let profile: VirtualKey.Profile
     /// False if the file already held a key.
     let isNew: Bool
-    /// Loading a key costs twice as much as signing with it, and a test tends to use the same one again.
+    /// Ends a wait for the file while another process has it locked.
+    private var waiter = Waiter()
+    /// The settings of a key in memory, which every command reads. Nil for a key in a file.
+    private let cachedSettings: Locked<Settings?>?
+    /// The private key used last. Loading one costs twice as much as signing, and tests tend to use the same one again.
     private let lastKey = Locked<(bytes: Bytes, key: PrivateKey)?>(nil)
 
     private static let format = Database.Format(
@@ -33,26 +37,69 @@ struct Store: Sendable {
         ])
 
     /// Opens the key at `path`, or with nil makes one in memory. The other arguments describe a key that is new.
-    init(path: String?, profile: VirtualKey.Profile, pin: String?, seed: String?) throws {
+    init(path: String?, profile: VirtualKey.Profile, pin: String?, seed: String?, waiter: Waiter = Waiter()) throws {
         var settings = Settings(factory: profile)
         if let pin { try settings.setStartingPIN(pin, profile: profile) }
         var isNew = false
-        database = try Database(path: path, format: Self.format) { tables in
+        let database = try Database(path: path, format: Self.format, waiter: waiter) { tables in
             isNew = true
             try tables.execute(
-                "INSERT INTO identity (profile, seed) VALUES (?, ?)", profile.jsonValue.encoded,
+                "INSERT INTO identity (profile, seed) VALUES (?, ?)", profile.storedJSON.encoded,
                 try seed.map { try Crypto.sha256(Bytes($0.utf8)) })
             try tables.save(settings)
+            try tables.addCTAP22TablesIfMissing(for: profile)
             if profile.hasFingerprintReader, profile.enables("uv") { try tables.addFingerprint(id: [0, 1]) }
         }
-        self.isNew = isNew
-        self.profile = isNew ? profile : try database.read { try $0.profile() }
+        try self.init(database, newProfile: isNew ? profile : nil, isInMemory: path == nil, waiter: waiter)
     }
 
-    func read<Value>(_ body: (Connection) throws -> Value) throws -> Value { try database.read(body) }
+    /// Opens a file that already holds a key. A missing, empty or foreign file is an error, and is left as it is.
+    init(existing path: String, waiter: Waiter = Waiter()) throws {
+        let database = try Database(existing: path, format: Self.format, waiter: waiter)
+        try self.init(database, newProfile: nil, isInMemory: false, waiter: waiter)
+    }
+
+    private init(_ database: Database, newProfile: VirtualKey.Profile?, isInMemory: Bool, waiter: Waiter) throws {
+        let profile = try newProfile ?? database.read(waiter: waiter) { try $0.profile() }
+        // Keyway 0.1 let a custom profile name features of CTAP 2.2, and made no tables for them.
+        if profile.storesCTAP22State, try !database.read(waiter: waiter, { try $0.hasCTAP22Tables() }) {
+            try database.write(waiter: waiter) { try $0.addCTAP22TablesIfMissing(for: profile) }
+        }
+        (self.database, self.profile, isNew) = (database, profile, newProfile != nil)
+        cachedSettings = isInMemory ? Locked(nil) : nil
+    }
+
+    /// The same store, whose waits for a locked file end when `waiter` is stopped.
+    func waiting(with waiter: Waiter) -> Store {
+        var copy = self
+        copy.waiter = waiter
+        return copy
+    }
+
+    func read<Value>(_ body: (Connection) throws -> Value) throws -> Value { try database.read(waiter: waiter, body) }
 
     @discardableResult
-    func write<Value>(_ body: (Connection) throws -> Value) throws -> Value { try database.write(body) }
+    func write<Value>(_ body: (Connection) throws -> Value) throws -> Value {
+        try writeKeepingSettings { tables in
+            cachedSettings?.withLock { $0 = nil }
+            return try body(tables)
+        }
+    }
+
+    /// A write that changes nothing in ``Settings``, and so leaves their cache valid.
+    func writeKeepingSettings<Value>(_ body: (Connection) throws -> Value) throws -> Value {
+        try database.write(waiter: waiter, body)
+    }
+
+    func settings() throws -> Settings {
+        // The cache is filled and emptied only inside transactions, so it cannot miss another thread's write.
+        try cachedSettings?.value
+            ?? read { tables in
+                let settings = try tables.settings()
+                cachedSettings?.withLock { $0 = settings }
+                return settings
+            }
+    }
 
     func signingKey(of credential: Credential) throws -> PrivateKey {
         try lastKey.withLock { last in
@@ -72,58 +119,12 @@ struct Store: Sendable {
         }
     }
 
-    /// Erases everything but the profile and the seed, whose draws go on, so that no erased credential comes back.
+    /// Erases everything but the profile and the seed. A seeded key continues its sequence, so no erased id is made again.
     func reset() throws {
         try write { tables in
             for table in ["credentials", "fingerprints", "large_blobs"] { try tables.execute("DELETE FROM \(table)") }
             try tables.save(Settings(factory: profile))
+            try tables.resetCTAP22State(for: profile)
         }
     }
-}
-
-extension Connection {
-    /// The one row of `identity` or `settings`.
-    func onlyRow(_ sql: String) throws -> Row {
-        guard let row = try row(sql) else { throw damaged("the key's settings are missing") }
-        return row
-    }
-
-    fileprivate func profile() throws -> VirtualKey.Profile {
-        let json = try onlyRow("SELECT profile FROM identity").bytes("profile")
-        guard let profile = try? VirtualKey.Profile(JSONValue(parsing: json)) else {
-            throw damaged("its profile cannot be read")
-        }
-        return profile
-    }
-
-    /// Secret bytes for a new credential: random, or on a seeded key the next in a sequence that the seed fixes.
-    func drawSecret() throws -> Bytes {
-        let identity = try onlyRow("SELECT seed, draws FROM identity")
-        guard let seed = try identity.optionalBytes("seed") else { return try Crypto.random(32) }
-        try execute("UPDATE identity SET draws = draws + 1")
-        return try Crypto.hmacSHA256(key: seed, Bytes(bigEndian: Int64(try identity.int("draws"))))
-    }
-
-    /// The serialized large-blob array with its checksum; at first, that of an empty array.
-    func largeBlobs() throws -> Bytes {
-        try row("SELECT serialized FROM large_blobs")?.bytes("serialized") ?? [0x80] + Crypto.sha256([0x80]).prefix(16)
-    }
-
-    func setLargeBlobs(_ serialized: Bytes) throws { try execute("REPLACE INTO large_blobs VALUES (1, ?)", serialized) }
-
-    func fingerprints() throws -> [(id: Bytes, name: String?)] {
-        try rows("SELECT id, name FROM fingerprints ORDER BY rowid").map {
-            try ($0.bytes("id"), $0.optionalText("name"))
-        }
-    }
-
-    func addFingerprint(id: Bytes) throws { try execute("REPLACE INTO fingerprints (id) VALUES (?)", id) }
-
-    /// False if there is no such fingerprint.
-    func renameFingerprint(id: Bytes, to name: String) throws -> Bool {
-        try execute("UPDATE fingerprints SET name = ? WHERE id = ?", name, id) > 0
-    }
-
-    /// False if there is no such fingerprint.
-    func removeFingerprint(id: Bytes) throws -> Bool { try execute("DELETE FROM fingerprints WHERE id = ?", id) > 0 }
 }

@@ -188,6 +188,8 @@ def test_client_that_vanishes(served_key, hid, moment):
 
 
 def test_random_reports(served_key, hid):
+    """Whatever arrives, each reply is well framed, on the client's channel, and of a kind that CTAPHID allows."""
+    errors = set()
     generator, client = random.Random(1), Reports(served_key.socket)
     for _ in range(30):
         for _ in range(50):
@@ -197,6 +199,14 @@ def test_random_reports(served_key, hid):
             client.next(generator.randrange(2))
         marker = generator.randbytes(8)
         client.first(INIT, marker)
-        while client.read_packet()[7:15] != marker:
-            pass
+        while (reply := client.reply())[1][:8] != marker:
+            assert reply[0] in (PING, MSG, INIT, WINK, CBOR, ERROR)
+            if reply[0] == ERROR:
+                errors.add(reply)
     client.close()
+
+    assert (
+        {INVALID_COMMAND, INVALID_LENGTH, INVALID_SEQUENCE}
+        <= errors
+        <= {INVALID_COMMAND, INVALID_LENGTH, INVALID_SEQUENCE, TIMEOUT, BUSY}
+    )

@@ -2,19 +2,22 @@
 
 import hashlib
 import json
+from contextlib import ExitStack
 
 import pytest
 from cryptography import x509
+from fido2 import cbor
 from fido2.attestation import Attestation
 from fido2.cose import ES256
 from fido2.ctap1 import APDU, ApduError, Ctap1
-from fido2.ctap2 import ClientPin, Config, Ctap2
+from fido2.ctap2 import ClientPin, Config, CredentialManagement, Ctap2
 from fido2.hid import CAPABILITY
 
-from support.ctap import CLIENT_DATA_HASH, Browser, descriptors, get, make, status_of
+from support import public_data
+from support.ctap import CLIENT_DATA_HASH, Browser, ask, descriptors, get, make, status_of
 from support.servers import RP_ID, PyWebAuthn
 
-PROFILES = ["standard", "u2f", "ctap2.0", "always-uv", "fingerprint", "small", "platform"]
+PROFILES = ["standard", "u2f", "ctap2.0", "always-uv", "fingerprint", "small", "platform", "ctap2.1-pre", "ctap2.2"]
 PIN = "4711"
 APPLICATION = hashlib.sha256(RP_ID.encode()).digest()
 
@@ -35,7 +38,9 @@ def connect(keyway):
 
 def test_profiles_are_listed(keyway):
     assert [profile["name"] for profile in keyway("virtual", "profiles", "--json").json()] == PROFILES
-    assert [line.split()[0] for line in keyway("virtual", "profiles").ok().stdout.splitlines()][-7:] == PROFILES
+    assert [line.split()[0] for line in keyway("virtual", "profiles").ok().stdout.splitlines()][
+        -len(PROFILES) :
+    ] == PROFILES
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -157,3 +162,94 @@ def test_bad_profile_makes_no_key(keyway):
     keyway("virtual", "create", "key.db", "--profile", "huge").fails(2, "huge", "standard")
 
     assert not (keyway.folder / "key.db").exists()
+
+
+def test_preview_key_states_what_a_real_one_does(connect):
+    real = cbor.decode(
+        bytes.fromhex(
+            json.loads(public_data("real-keys", "get-info", "yubikey-5-nfc-5.4.3.json").read_text())["cborHex"]
+        )
+    )
+    ctap = Ctap2(connect("ctap2.1-pre"))
+    ClientPin(ctap).set_pin(PIN)
+
+    assert ctap.send_cbor(0x04) == real | {0x03: b"keyway-virtual-1"}
+
+
+def test_preview_key_manages_credentials_with_a_plain_token(connect):
+    ctap = Ctap2(connect("ctap2.1-pre"))
+    make(ctap, options={"rk": True})
+
+    assert manager(ctap).get_metadata() == {1: 1, 2: 24}
+    assert [ctap.device.call(0x10, bytes([command])) for command in b"\x0a\x0b\x0c\x0d"] == [b"\x01"] * 4
+
+
+@pytest.fixture
+def odd_key(keyway):
+    """`odd_key(**members)` serves a key with those profile members, and gives it and python-fido2's `Ctap2`."""
+    with ExitStack() as devices:
+
+        def odd_key(**members):
+            (keyway.folder / "odd.json").write_text(json.dumps(members))
+            key = keyway.serve(profile=keyway.folder / "odd.json")
+            return key, Ctap2(devices.enter_context(key.fido2()))
+
+        yield odd_key
+
+
+def manager(ctap):
+    """Sets the PIN, and opens credential management."""
+    client_pin = ClientPin(ctap)
+    client_pin.set_pin(PIN)
+    token = client_pin.get_pin_token(PIN, ClientPin.PERMISSION.CREDENTIAL_MGMT)
+    return CredentialManagement(ctap, client_pin.protocol, token)
+
+
+def test_statuses_of_ones_own(odd_key):
+    key, ctap = odd_key(
+        touchTimeoutSeconds=1, touchTimeoutStatus="0x27", pinRequiredStatus=0x14, selectionStatus="0x30"
+    )
+    ClientPin(ctap).set_pin(PIN)
+
+    assert status_of(make, ctap, options={"rk": True}) == "MISSING_PARAMETER"
+    assert status_of(make, ctap, pin_uv_param=b"", pin_uv_protocol=2) == "NOT_ALLOWED"
+    key.control("presence", "wait")
+    assert status_of(make, ctap) == "OPERATION_DENIED"
+
+
+@pytest.mark.parametrize(
+    ("members", "touches"),
+    [
+        ({}, 0),
+        ({"touchesBeforeNoCredentials": True}, 1),
+        ({"base": "ctap2.0"}, 1),
+        ({"base": "ctap2.0", "touchesBeforeNoCredentials": False}, 0),
+    ],
+)
+def test_touch_before_no_credentials(odd_key, members, touches):
+    key, ctap = odd_key(**members)
+
+    assert status_of(ctap.get_assertion, RP_ID, CLIENT_DATA_HASH) == "NO_CREDENTIALS"
+    assert ask(key, "status")["touches"] == touches
+
+
+def test_listing_cuts_the_rp_id_and_keeps_its_hash(odd_key):
+    _, ctap = odd_key(storedRpIdLength=4)
+    make(ctap, options={"rk": True})
+
+    (site,) = manager(ctap).enumerate_rps()
+
+    assert (site[3]["id"], site[4]) == (RP_ID[:4], APPLICATION)
+
+
+@pytest.mark.parametrize("still_signs", [True, False])
+def test_deleted_credential_named_in_an_allow_list(odd_key, still_signs):
+    _, ctap = odd_key(deletedCredentialsStillSign=still_signs)
+    made = make(ctap, options={"rk": True})
+    credentials = manager(ctap)
+
+    credentials.delete_cred(descriptors(made.auth_data.credential_data.credential_id)[0])
+
+    assert credentials.get_metadata()[1] == 0
+    assert status_of(ctap.get_assertion, RP_ID, CLIENT_DATA_HASH) == "NO_CREDENTIALS"
+    assert status_of(get, ctap, made) == ("SUCCESS" if still_signs else "NO_CREDENTIALS")
