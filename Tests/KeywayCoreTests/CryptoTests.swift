@@ -23,6 +23,9 @@ private func bytes(_ hex: String) -> Bytes { Bytes(hex: hex) ?? [] }
     let key = bytes("603deb1015ca71be2b73aef0857d77811f352c073b6108d72d9810a30914dff4")
     let block = try AES.cbc(encrypting: true, bytes("6bc1bee22e409f96e93d7e117393172a"), key: key, iv: Bytes(0...15))
     #expect(block.hex == "f58c4c04d6e5f1ba779eabfb5f7bfbd6")
+    let short = bytes("2b7e151628aed2a6abf7158809cf4f3c")
+    let plain = try AES.cbc(encrypting: false, bytes("7649abac8119b246cee98e9b12e9197d"), key: short, iv: Bytes(0...15))
+    #expect(plain.hex == "6bc1bee22e409f96e93d7e117393172a")
 
     let (zeroKey, nonce) = (Bytes(zeros: 32), Bytes(zeros: 12))
     let sealed = try AES.seal(Bytes(zeros: 16), key: zeroKey, nonce: nonce)

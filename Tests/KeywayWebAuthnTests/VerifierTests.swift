@@ -112,7 +112,7 @@ func theCounterMustGrowUnlessItIsAlwaysZero(count: UInt32, stored: UInt32, passe
 
 @Test(
     arguments: [
-        ("fmt", "tpm", "\"tpm\""), ("fmt", "none", "not empty"), ("attStmt", ["alg": -37], "PS256"),
+        ("fmt", "compound", "\"compound\""), ("fmt", "none", "not empty"), ("attStmt", ["alg": -37], "PS256"),
         ("attStmt", ["alg": -8, "sig": .bytes([])], "not one for"), ("attStmt", ["alg": -7], "no sig"),
         ("attStmt", ["alg": -7, "sig": .bytes([1])], "does not verify"),
         ("attStmt", ["alg": -7, "x5c": []], "x5c"), ("authData", .bytes([1]), "malformed"),
@@ -137,4 +137,76 @@ func aRealRegistrationIsWrittenBackWithTheSameDerivedMembers(name: String) throw
     let file = try TestData.json("real-keys/registrations/\(name).json")
     let written = try JSONValue(parsing: RegistrationResponse(json: file.json()).json())
     #expect(written["response"] == file["response"])
+}
+
+@Test func aSignInReturnsTheCredentialWithItsNewCounter() async throws {
+    var forger = try Forger()
+    let verifier = try Verifier(relyingPartyID: "example.com")
+    let registered = try verifier.verify(forger.registration(), challenge: Data([1]))
+    forger.count = 8
+    let used = try verifier.verify(
+        forger.assertion(), options: RequestOptions(challenge: Data([1])), credential: registered)
+    let stored = try JSONDecoder().decode(VerifiedRegistration.self, from: JSONEncoder().encode(used))
+    #expect(stored == used && stored.state.signCount == 8 && stored.publicKey == registered.publicKey)
+
+    forger.count = 7
+    let error = await failure { try verifier.verify(forger.assertion(), challenge: Data([1]), credential: stored) }
+    #expect(error?.code == .counterDidNotIncrease)
+}
+
+@Test(arguments: [(nil, nil), ("AQ", nil), ("Ag", .credentialMismatch)] as [(JSONValue?, KeywayError.Code?)])
+func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict: KeywayError.Code?) async throws {
+    var forger = try Forger()
+    let verifier = try Verifier(relyingPartyID: "example.com")
+    let options = CreationOptions(
+        relyingParty: RelyingParty(name: "Example"), user: Account(id: Data([1]), name: "alice"), challenge: Data([1]))
+    let stored = try verifier.verify(forger.registration(), options: options)
+    forger.count = 6
+    var json = try JSONValue(parsing: forger.assertion().json())
+    json["response"]?["userHandle"] = userHandle
+    let assertion = try AuthenticationResponse(json: json.json())
+    #expect(await failure { try verifier.verify(assertion, challenge: Data([1]), credential: stored) }?.code == verdict)
+}
+
+@Test func responsesAreCodableInTheStandardJSON() throws {
+    struct Body: Codable, Equatable {
+        let registration: RegistrationResponse
+        let assertion: AuthenticationResponse
+    }
+    let body = try Body(registration: Forger().registration(), assertion: Forger().assertion())
+    let encoded = try JSONEncoder().encode(body)
+    #expect(try JSONValue(parsing: encoded)["registration"] == JSONValue(parsing: body.registration.json()))
+    #expect(try JSONValue(parsing: encoded)["assertion"] == JSONValue(parsing: body.assertion.json()))
+    #expect(try JSONDecoder().decode(Body.self, from: encoded) == body)
+    #expect(body.registration.challenge == Data([1]) && body.assertion.challenge == Data([1]))
+}
+
+/// Servers keep this text, so every later release must read it.
+@Test func aCredentialStoredByRelease020IsRead() throws {
+    let stored = """
+        {"credentialID":"Bw==","publicKey":"oA==","algorithm":-7,"aaguid":"00000000-0000-0000-0000-000000000000",
+        "attestationFormat":"packed","attestationType":"self","isAttestationTrusted":false,"transports":["usb"],
+        "userHandle":"AQ==","state":{"signCount":5,"isUserVerified":true,"isBackupEligible":false,"isBackedUp":false}}
+        """
+    let expected = VerifiedRegistration(
+        credentialID: Data([7]), publicKey: Data([0xA0]), algorithm: .es256,
+        state: CredentialState(signCount: 5, isUserVerified: true), transports: [.usb], userHandle: Data([1]),
+        attestationFormat: "packed", attestationType: .selfAttestation)
+    #expect(try JSONDecoder().decode(VerifiedRegistration.self, from: Data(stored.utf8)) == expected)
+}
+
+@Test func challengesAreLongAndDiffer() {
+    let (one, another) = (Verifier.makeChallenge(), Verifier.makeChallenge())
+    #expect(one.count == 32 && one != another && Base64URL.decode(Base64URL.encode(one)) == one)
+}
+
+@Test func anES256KeyOffItsCurveIsMalformed() async throws {
+    let forger = try Forger()
+    var key = try forger.key.publicKey.cose()
+    key[-3] = key[-2]
+    let error = await failure {
+        try Verifier(relyingPartyID: "example.com")
+            .verify(forger.assertion(), challenge: Data([1]), publicKey: key.encoded.data, signCount: 0)
+    }
+    #expect(error?.code == .malformedResponse)
 }

@@ -1,22 +1,25 @@
 internal import CCrypto
 
-/// AES-256, in the two modes that Keyway's protocols use.
+/// AES, in the two modes that Keyway's protocols use.
 package enum AES {
     private static let tagLength = 16
 
-    /// CBC without padding, so `input` must be whole blocks. One block under a zero IV is plain AES.
+    /// CBC with a key of 16 or 32 bytes. There is no padding, so `input` must be whole blocks. One block under a zero IV is
+    /// plain AES.
     package static func cbc(encrypting: Bool, _ input: Bytes, key: Bytes, iv: Bytes = Bytes(zeros: 16)) throws -> Bytes
     {
         let context = EVP_CIPHER_CTX_new()
         defer { EVP_CIPHER_CTX_free(context) }
-        guard key.count == 32, iv.count == 16, input.count.isMultiple(of: 16),
-            EVP_CipherInit_ex(context, EVP_aes_256_cbc(), nil, key, iv, encrypting ? 1 : 0) == 1,
+        guard key.count == 16 || key.count == 32, iv.count == 16, input.count.isMultiple(of: 16),
+            EVP_CipherInit_ex(
+                context, key.count == 16 ? EVP_aes_128_cbc() : EVP_aes_256_cbc(), nil, key, iv, encrypting ? 1 : 0)
+                == 1,
             EVP_CIPHER_CTX_set_padding(context, 0) == 1, let output = transform(input, in: context)
         else { throw Crypto.failure("run AES-CBC") }
         return output
     }
 
-    /// GCM with a 12-byte nonce. The result is the ciphertext and then the tag.
+    /// GCM with a 32-byte key and a 12-byte nonce. The result is the ciphertext and then the tag.
     package static func seal(_ plaintext: Bytes, key: Bytes, nonce: Bytes, authenticating header: Bytes = []) throws
         -> Bytes
     {

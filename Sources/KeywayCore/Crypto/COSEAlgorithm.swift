@@ -6,6 +6,12 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
     /// Any algorithm, known to Keyway or not.
     public init(rawValue: Int) { self.rawValue = rawValue }
 
+    /// The algorithm with that name in the registry, which JOSE shares.
+    package init?(name: String) {
+        guard let number = Self.names.first(where: { $0.value == name })?.key else { return nil }
+        rawValue = number
+    }
+
     /// ECDSA on P-256 with SHA-256 (-7). Every security key has it.
     public static let es256 = Self(rawValue: -7)
     /// ECDSA on P-384 with SHA-384 (-35).
@@ -49,3 +55,5 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
         -51: "ESP384", -52: "ESP512", -53: "Ed448", -257: "RS256", -258: "RS384", -259: "RS512", -65535: "RS1",
     ]
 }
+
+extension COSEAlgorithm: Codable {}

@@ -1,13 +1,16 @@
 internal import CCrypto
+import FoundationEssentials
+import Glibc
 
 /// An X.509 certificate.
 package final class Certificate: @unchecked Sendable {
-    private let raw: OpaquePointer
+    let raw: OpaquePointer
 
-    private init(owning raw: OpaquePointer) { self.raw = raw }
+    init(owning raw: OpaquePointer) { self.raw = raw }
 
+    /// Nil unless `der` is one certificate with nothing after it.
     package convenience init?(der: Bytes) {
-        guard let raw = Crypto.parse(der: der, { d2i_X509(nil, $0, $1) }) else { return nil }
+        guard DER(der) != nil, let raw = Crypto.parse(der: der, { d2i_X509(nil, $0, $1) }) else { return nil }
         self.init(owning: raw)
     }
 
@@ -31,6 +34,22 @@ package final class Certificate: @unchecked Sendable {
 
     package var version: Int { X509_get_version(raw) + 1 }
     package var isAuthority: Bool { X509_get_extension_flags(raw) & UInt32(EXFLAG_CA) != 0 }
+    package var hasEmptySubject: Bool { X509_NAME_entry_count(X509_get_subject_name(raw)) == 0 }
+    /// The subject as RFC 2253 writes it, such as `CN=Key,O=Maker`.
+    package var subjectName: String { Self.text(of: X509_get_subject_name(raw)) }
+    package var issuerName: String { Self.text(of: X509_get_issuer_name(raw)) }
+    /// In hex.
+    package var serialNumber: String { Self.bytes(of: X509_get0_serialNumber(raw)).hex }
+    package var notBefore: Date? { Self.date(of: X509_get0_notBefore(raw)) }
+    package var notAfter: Date? { Self.date(of: X509_get0_notAfter(raw)) }
+
+    /// The SHA-1 of the public key's bits, in hex, by which FIDO's metadata lists U2F keys.
+    package var keyIdentifier: String? { try? Crypto.sha1(Self.bytes(of: X509_get0_pubkey_bitstr(raw))).hex }
+
+    /// Whether it is a certificate for exactly that host. A wildcard does not count.
+    package func isFor(host: String) -> Bool {
+        X509_check_host(raw, host, 0, UInt32(X509_CHECK_FLAG_NO_WILDCARDS), nil) == 1
+    }
 
     /// A field of the subject, by its short name such as `OU`.
     package func subject(_ field: String) -> String? {
@@ -49,28 +68,26 @@ package final class Certificate: @unchecked Sendable {
         guard let found = X509_get_ext(raw, X509_get_ext_by_OBJ(raw, object, -1)),
             let value = X509_EXTENSION_get_data(found)
         else { return nil }
-        let bytes = UnsafeBufferPointer(start: ASN1_STRING_get0_data(value), count: Int(ASN1_STRING_length(value)))
-        return (Bytes(bytes), X509_EXTENSION_get_critical(found) == 1)
+        return (Self.bytes(of: value), X509_EXTENSION_get_critical(found) == 1)
     }
 
-    /// Why no valid path leads from here through `intermediates` to one of `roots`; nil if one does.
-    ///
-    /// As WebAuthn allows, a root may be an intermediate or this certificate itself.
-    package func trustProblem(intermediates: [Certificate], roots: [Certificate]) -> String? {
-        let (store, context, chain) = (X509_STORE_new(), X509_STORE_CTX_new(), keyway_chain_new())
-        defer {
-            X509_STORE_CTX_free(context)
-            keyway_chain_free(chain)
-            X509_STORE_free(store)
-            ERR_clear_error()
-            withExtendedLifetime(intermediates) {}
-        }
-        guard store != nil, context != nil, roots.allSatisfy({ X509_STORE_add_cert(store, $0.raw) == 1 }),
-            intermediates.allSatisfy({ keyway_chain_push(chain, $0.raw) > 0 }),
-            X509_STORE_set_flags(store, UInt(X509_V_FLAG_PARTIAL_CHAIN)) == 1,
-            X509_STORE_CTX_init(context, store, raw, chain) == 1
-        else { return "out of memory" }
-        if X509_verify_cert(context) == 1 { return nil }
-        return String(cString: X509_verify_cert_error_string(Int(X509_STORE_CTX_get_error(context))))
+    private static func text(of name: OpaquePointer?) -> String {
+        let output = BIO_new(BIO_s_mem())
+        defer { BIO_free(output) }
+        guard output != nil, X509_NAME_print_ex(output, name, 0, keyway_name_format) > 0 else { return "" }
+        var text = Bytes(zeros: BIO_ctrl_pending(output))
+        BIO_read(output, &text, Int32(clamping: text.count))
+        return String(decoding: text, as: UTF8.self).printable
+    }
+
+    private static func date(of time: UnsafePointer<ASN1_TIME>?) -> Date? {
+        var parts = tm()
+        guard let time, ASN1_TIME_to_tm(time, &parts) == 1 else { return nil }
+        return Date(timeIntervalSince1970: Double(timegm(&parts)))
+    }
+
+    private static func bytes(of string: UnsafePointer<ASN1_STRING>?) -> Bytes {
+        string.map { Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0)))) }
+            ?? []
     }
 }

@@ -46,7 +46,7 @@ package enum KeyKind: Sendable, CaseIterable {
         }
     }
 
-    var isECDSA: Bool { traits.keyType == .ellipticCurve }
+    package var isECDSA: Bool { traits.keyType == .ellipticCurve }
     var isMLDSA: Bool { traits.keyType == .algorithmKeyPair }
     /// An RSA key has no raw private value, so it is stored as PKCS #8 and cannot be derived from a seed.
     package var isRSA: Bool { traits.keyType == .rsa }

@@ -17,7 +17,7 @@ package enum Digest: String, Sendable {
 }
 
 /// How the signatures of a COSE algorithm are checked: with which kind of key, and over which hash.
-package struct SignatureScheme: Sendable {
+package struct SignatureScheme: Sendable, Equatable {
     package let kind: KeyKind
     /// Nil for EdDSA and ML-DSA, which sign the message itself.
     package let digest: Digest?

@@ -37,9 +37,11 @@ package struct AuthenticatorData: Sendable {
     package init?(_ raw: Bytes) {
         var reader = ByteReader(raw)
         guard let hash = reader.bytes(32), let flags = reader.byte().map(Flags.init),
-            let signCount = reader.bigEndian(UInt32.self)
+            let counter = reader.bytes(4)
         else { return nil }
-        (self.raw, self.rpIDHash, self.flags, self.signCount) = (raw, hash, flags, signCount)
+        (self.raw, self.rpIDHash, self.flags, self.signCount) = (
+            raw, hash, flags, counter.reduce(0) { $0 << 8 | UInt32($1) }
+        )
         if flags.contains(.attestedCredential) {
             guard let aaguid = reader.bytes(16), let length = reader.bigEndian(UInt16.self),
                 let id = reader.bytes(Int(length)), case let keyStart = reader.rest, let key = reader.cbor()
@@ -54,9 +56,11 @@ package struct AuthenticatorData: Sendable {
         guard reader.rest.isEmpty else { return nil }
     }
 
+    /// Whether it was made for this rp id, or U2F AppID.
     package func isScoped(to rpID: String) throws -> Bool { try rpIDHash == Crypto.sha256(Bytes(rpID.utf8)) }
 }
 
+/// The CBOR that a registration carries: the authenticator data, and a statement that vouches for it.
 package struct AttestationObject: Sendable {
     package var format: String
     package var statement: CBOR
@@ -84,7 +88,7 @@ package struct AttestationObject: Sendable {
 }
 
 extension UUID {
-    /// Zeros unless there are exactly 16 bytes.
+    /// An AAGUID from its 16 bytes. Any other length gives the zero AAGUID.
     package init(aaguid bytes: Bytes) {
         self.init(
             uuid: (bytes.count == 16 ? bytes : Bytes(zeros: 16)).withUnsafeBytes { $0.loadUnaligned(as: uuid_t.self) })

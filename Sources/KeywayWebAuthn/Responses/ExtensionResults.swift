@@ -6,31 +6,31 @@ public struct ExtensionResults: Sendable, Equatable {
     public package(set) var usedAppID: Bool?
     /// `appidExclude`: the exclude list was checked under the AppID too.
     public package(set) var checkedAppIDExclude: Bool?
-    /// `credProps.rk`.
+    /// `credProps.rk`: whether the new credential is discoverable.
     public package(set) var isDiscoverable: Bool?
-    /// `prf.enabled`.
+    /// `prf.enabled`: whether the new credential can give prf results.
     public package(set) var isPRFEnabled: Bool?
     /// `prf.results`. These are secrets: take them out of the JSON unless the server is meant to have them.
     public package(set) var prf: PRFValues?
-    /// `largeBlob.supported`.
+    /// `largeBlob.supported`: whether a large blob can be stored with the new credential.
     public package(set) var supportsLargeBlob: Bool?
-    /// `largeBlob.blob`.
+    /// `largeBlob.blob`: the large blob that was read.
     public package(set) var largeBlob: Data?
-    /// `largeBlob.written`.
+    /// `largeBlob.written`: whether the large blob was stored.
     public package(set) var wroteLargeBlob: Bool?
-    /// `credBlob`.
+    /// `credBlob`: whether the key stored the blob with the new credential.
     public package(set) var storedCredentialBlob: Bool?
-    /// `getCredBlob`.
+    /// `getCredBlob`: the blob that was stored with the credential.
     public package(set) var credentialBlob: Data?
-    /// `hmacCreateSecret`.
+    /// `hmacCreateSecret`: whether the new credential has an hmac-secret.
     public package(set) var hmacCreateSecret: Bool?
-    /// These two are reported as `{}` when they were asked for and gave nothing.
+    /// Whether the JSON has `prf` and `largeBlob`. A browser writes `{}` for one that was asked for and gave nothing.
     package var mentionsPRF = false
     package var mentionsLargeBlob = false
 
     package init() {}
 
-    /// Whatever cannot be read is left out: nothing here is signed.
+    /// Reads the results, leaving out any that is malformed. None is signed, so none may cause a refusal.
     init(_ results: JSONField?) {
         usedAppID = results?["appid"]?.value.bool
         checkedAppIDExclude = results?["appidExclude"]?.value.bool

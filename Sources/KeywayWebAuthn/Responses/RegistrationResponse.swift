@@ -46,7 +46,7 @@ public struct RegistrationResponse: Sendable, Equatable {
     /// `RegistrationResponseJSON`. As in a browser, `publicKey` is left out for an algorithm that Keyway lacks.
     public func json() -> Data {
         let object = AttestationObject(attestationObject)
-        let publicKey = try? object.map { try PublicKey(credentialKey: $0.credential.key).spki() }
+        let publicKey = try? object.map { try CredentialKey($0.credential.key).publicKey().spki() }
         return CredentialEnvelope(id: id, attachment: authenticatorAttachment, extensions: extensions).json(
             response: .object([
                 "clientDataJSON": .base64URL(clientDataJSON),

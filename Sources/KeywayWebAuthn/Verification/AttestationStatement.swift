@@ -1,95 +1,105 @@
-extension AttestationObject {
-    /// Checks the statement by its format's procedure (WebAuthn section 8) and gives its certificates, leaf first.
-    func verifyStatement(clientDataHash: Bytes, credentialKey: PublicKey) throws -> [Certificate] {
-        switch format {
+/// An attestation statement, with what its format's procedure checks it against (WebAuthn section 8).
+struct AttestationStatement {
+    /// What a valid statement shows.
+    struct Outcome {
+        let type: AttestationType
+        /// The attestation certificate and then those above it; empty if nobody vouches for the key.
+        var certificates: [Certificate] = []
+    }
+
+    let object: AttestationObject
+    let clientDataHash: Bytes
+    let credentialKey: PublicKey
+    let credentialScheme: SignatureScheme
+
+    /// The authenticator data and then the client data's hash, which most formats sign.
+    var signedData: Bytes { object.authenticatorData.raw + clientDataHash }
+
+    func verify() throws -> Outcome {
+        switch object.format {
         case "none":
-            guard statement == [:] else { throw malformed("it is not empty") }
-            return []
-        case "packed": return try verifyPacked(signed: authenticatorData.raw + clientDataHash, credentialKey)
-        case "fido-u2f": return try verifyU2F(clientDataHash: clientDataHash, credentialKey)
+            try require(object.statement == [:], "it is not empty")
+            return Outcome(type: .absent)
+        case "packed": return try verifyPacked()
+        case "fido-u2f": return try verifyU2F()
+        case "tpm": return try verifyTPM()
+        case "android-key": return try verifyAndroidKey()
+        case "apple": return try verifyApple()
         default:
             throw KeywayError(
-                .unverifiableFormat, "unsupported attestation format \(format.quoted)",
-                remedy: "Keyway verifies none, packed and fido-u2f; ask for \"attestation\": \"none\"")
+                .unverifiableFormat, "unsupported attestation format \(object.format.quoted)",
+                remedy: "Keyway verifies none, packed, fido-u2f, tpm, android-key and apple; "
+                    + "ask for \"attestation\": \"none\"")
         }
     }
 
-    private func verifyPacked(signed: Bytes, _ credentialKey: PublicKey) throws -> [Certificate] {
-        guard let algorithm = statement["alg"]?.int.map(COSEAlgorithm.init) else { throw malformed("it has no alg") }
-        let scheme = try algorithm.verifiableScheme()
-        let path = try statement["x5c"] == nil ? [] : certificates()
-        guard let key = path.isEmpty ? credentialKey : path.first?.publicKey, scheme.accepts(key) else {
-            throw malformed("its key is not one for \(algorithm)")
-        }
-        try checkSignature(over: signed, by: key, scheme: scheme)
-        guard let leaf = path.first else { return [] }
-        // Section 8.2.1.
-        guard leaf.version == 3, !leaf.isAuthority, leaf.subject("OU") == "Authenticator Attestation" else {
-            throw malformed("its certificate is not an authenticator attestation certificate")
-        }
-        if let model = leaf.extension("1.3.6.1.4.1.45724.1.1.4"),
-            model.isCritical || model.value != [0x04, 0x10] + credential.aaguid
-        {
-            throw malformed("its certificate's AAGUID extension is critical, or names another model")
-        }
-        return path
+    /// The member `alg`.
+    func algorithm() throws -> COSEAlgorithm {
+        COSEAlgorithm(rawValue: try require(object.statement["alg"]?.int, "it has no alg"))
     }
 
-    private func verifyU2F(clientDataHash: Bytes, _ credentialKey: PublicKey) throws -> [Certificate] {
-        let path = try certificates()
-        guard path.count == 1, let key = path.first?.publicKey, key.kind == .p256, credentialKey.kind == .p256 else {
-            throw malformed("it needs exactly one certificate, and P-256 keys")
-        }
-        let parts = [[0], authenticatorData.rpIDHash, clientDataHash, credential.id, try credentialKey.point()]
-        try checkSignature(over: Bytes(parts.joined()), by: key, scheme: SignatureScheme(.p256))
-        return path
+    func scheme() throws -> SignatureScheme {
+        try algorithm().verifiableScheme(in: "the \(object.format) attestation statement")
     }
 
-    private func certificates() throws -> [Certificate] {
-        guard let chain = statement["x5c"]?.array, (1...16).contains(chain.count) else {
-            throw malformed("x5c is not a list of 1 to 16 certificates")
+    func bytes(_ member: String) throws -> Bytes {
+        try require(object.statement[.text(member)]?.bytes, "it has no \(member)")
+    }
+
+    /// The member `x5c`: the attestation certificate, and the whole list.
+    func certificates() throws -> (leaf: Certificate, all: [Certificate]) {
+        let entries = object.statement["x5c"]?.array ?? []
+        try require((1...16).contains(entries.count), "x5c is not a list of 1 to 16 certificates")
+        let all = try entries.map { entry in
+            try require(entry.bytes.flatMap(Certificate.init), "a certificate cannot be read, or has bytes after it")
         }
-        return try chain.map { entry in
-            guard let certificate = entry.bytes.flatMap(Certificate.init) else {
-                throw malformed("a certificate cannot be read")
-            }
-            return certificate
+        return (all[0], all)
+    }
+
+    /// Checks the member `sig`.
+    func checkSignature(over message: Bytes, by key: PublicKey?, scheme: SignatureScheme) throws {
+        guard let key, scheme.accepts(key) else { throw invalid("its key is not one for \(try algorithm())") }
+        guard key.isValid(signature: try bytes("sig"), for: message, scheme: scheme) else {
+            throw KeywayError(.badSignature, "the \(object.format) attestation signature does not verify")
         }
     }
 
-    private func checkSignature(over message: Bytes, by key: PublicKey, scheme: SignatureScheme) throws {
-        guard let signature = statement["sig"]?.bytes else { throw malformed("it has no sig") }
-        guard key.isValid(signature: signature, for: message, scheme: scheme) else {
-            throw KeywayError(.badSignature, "the \(format) attestation signature does not verify")
-        }
+    func checkCertifiesCredentialKey(_ leaf: Certificate) throws {
+        try require(
+            leaf.publicKey?.isSame(as: credentialKey) == true, "its certificate's key is not the credential's key")
     }
 
-    private func malformed(_ reason: String) -> KeywayError {
-        KeywayError(.malformedResponse, "the \(format) attestation statement is not valid: \(reason)")
+    /// The requirements that packed and tpm certificates share (sections 8.2.1 and 8.3.1).
+    func checkAttestationCertificate(_ leaf: Certificate) throws {
+        try require(leaf.version == 3, "its certificate is not version 3")
+        try require(!leaf.isAuthority, "its certificate is a CA certificate")
+        guard let model = leaf.extension("1.3.6.1.4.1.45724.1.1.4") else { return }
+        try require(!model.isCritical, "its certificate's AAGUID extension is critical")
+        try require(
+            DER(model.value)?.octets == object.credential.aaguid,
+            "its certificate's AAGUID extension names another model")
+    }
+
+    func require(_ condition: Bool, _ fault: String) throws {
+        if !condition { throw invalid(fault) }
+    }
+
+    func require<Value>(_ value: Value?, _ fault: String) throws -> Value {
+        guard let value else { throw invalid(fault) }
+        return value
+    }
+
+    private func invalid(_ fault: String) -> KeywayError {
+        KeywayError(.malformedResponse, "the \(object.format) attestation statement is not valid: \(fault)")
     }
 }
 
-extension COSEAlgorithm {
-    fileprivate func verifiableScheme() throws -> SignatureScheme {
-        guard let scheme = SignatureScheme(self), scheme.kind.isAvailable else {
-            throw KeywayError(
-                .unverifiableAlgorithm, "unsupported algorithm \(name == nil ? String(rawValue) : description)",
-                remedy: "Keyway verifies ECDSA, EdDSA and RSA with SHA-2, and ML-DSA with OpenSSL 3.5 or later")
-        }
-        return scheme
+extension AttestationObject {
+    /// The certificates of `x5c` that can be read, unchecked.
+    package var certificates: [Certificate] {
+        statement["x5c"]?.array?.prefix(16).compactMap { $0.bytes.flatMap(Certificate.init) } ?? []
     }
-}
 
-extension PublicKey {
-    /// A credential's COSE key, which must be of the kind that its own `alg` calls for.
-    init(credentialKey cose: CBOR) throws {
-        guard let algorithm = cose[3]?.int.map(COSEAlgorithm.init) else {
-            throw KeywayError(.malformedResponse, "the credential's public key names no algorithm")
-        }
-        let kind = try algorithm.verifiableScheme().kind
-        guard let key = PublicKey(cose: cose), key.kind == kind else {
-            throw KeywayError(.malformedResponse, "the credential's public key is not a valid \(algorithm) key")
-        }
-        self = key
-    }
+    /// False for fido-u2f, whose signature covers neither the AAGUID nor the flags.
+    var signsAuthenticatorData: Bool { format != "fido-u2f" }
 }

@@ -7,7 +7,7 @@ extension KeywayError.Code {
     public static let originMismatch = Self("originMismatch", .refused)
     /// The response was made for another rp id.
     public static let relyingPartyMismatch = Self("relyingPartyMismatch", .refused)
-    /// The assertion comes from another credential.
+    /// The assertion comes from another credential, or names another account.
     public static let credentialMismatch = Self("credentialMismatch", .refused)
     /// The authenticator does not say that the user was present.
     public static let userNotPresent = Self("userNotPresent", .refused)
@@ -19,6 +19,12 @@ extension KeywayError.Code {
     public static let counterDidNotIncrease = Self("counterDidNotIncrease", .refused)
     /// The attestation does not lead to one of the trust roots.
     public static let untrustedAttestation = Self("untrustedAttestation", .refused)
+    /// The metadata reports the authenticator's model as revoked or compromised.
+    public static let compromisedModel = Self("compromisedModel", .refused)
+    /// The metadata BLOB's signature, signer or root is wrong.
+    public static let untrustedMetadata = Self("untrustedMetadata", .refused)
+    /// The credential's algorithm is not one that the options offered.
+    public static let algorithmMismatch = Self("algorithmMismatch", .refused)
     /// Keyway cannot check this attestation format.
     public static let unverifiableFormat = Self("unverifiableFormat", .refused)
     /// Keyway cannot check this algorithm.

@@ -1,6 +1,7 @@
 import FoundationEssentials
 
-/// What a server stores of a registration that passed.
+/// A credential as a server stores it (WebAuthn's credential record). Verifying a registration makes one, and each
+/// sign-in gives it back with a new ``state``.
 public struct VerifiedRegistration: Sendable, Equatable {
     /// The credential id.
     public let credentialID: Data
@@ -8,14 +9,54 @@ public struct VerifiedRegistration: Sendable, Equatable {
     public let publicKey: Data
     /// The key's algorithm.
     public let algorithm: COSEAlgorithm
-    /// The model of the authenticator. It is only a claim unless ``isAttestationTrusted``.
+    /// The model of the authenticator. It is only a claim unless ``isAAGUIDTrusted``.
     public let aaguid: UUID
-    /// `none`, `packed` or `fido-u2f`.
+    /// `none`, `packed`, `fido-u2f`, `tpm`, `android-key` or `apple`.
     public let attestationFormat: String
-    /// Whether the attestation leads to one of the verifier's roots.
+    /// Whether the attestation leads to one of the verifier's roots, or to a root in its metadata.
     public let isAttestationTrusted: Bool
     /// The counter and the flags.
     public let state: CredentialState
+    /// Who vouches for the credential.
+    public let attestationType: AttestationType
+    /// The name of the authenticator's model, if the verifier had metadata.
+    public let model: String?
+    /// The ways in which the client said that the authenticator can be reached.
+    public let transports: [Transport]
+    /// The id of the account, if the registration was verified against its options.
+    public let userHandle: Data?
+
+    /// A credential from stored values, such as the columns of a table or another library's records.
+    public init(
+        credentialID: Data, publicKey: Data, algorithm: COSEAlgorithm, state: CredentialState,
+        transports: [Transport] = [], userHandle: Data? = nil, aaguid: UUID? = nil, attestationFormat: String = "none",
+        attestationType: AttestationType = .absent, isAttestationTrusted: Bool = false, model: String? = nil
+    ) {
+        self.credentialID = credentialID
+        self.publicKey = publicKey
+        self.algorithm = algorithm
+        self.state = state
+        self.transports = transports
+        self.userHandle = userHandle
+        self.aaguid = aaguid ?? UUID(aaguid: [])
+        self.attestationFormat = attestationFormat
+        self.attestationType = attestationType
+        self.isAttestationTrusted = isAttestationTrusted
+        self.model = model
+    }
+
+    /// Whether a trusted attestation signed ``aaguid``. One in the format fido-u2f never does.
+    public var isAAGUIDTrusted: Bool { isAttestationTrusted && attestationFormat != "fido-u2f" }
+
+    /// The entry that names this credential in an allow or exclude list.
+    public var descriptor: CredentialDescriptor { CredentialDescriptor(id: credentialID, transports: transports) }
+
+    func with(_ state: CredentialState) -> VerifiedRegistration {
+        VerifiedRegistration(
+            credentialID: credentialID, publicKey: publicKey, algorithm: algorithm, state: state,
+            transports: transports, userHandle: userHandle, aaguid: aaguid, attestationFormat: attestationFormat,
+            attestationType: attestationType, isAttestationTrusted: isAttestationTrusted, model: model)
+    }
 }
 
 /// What an authenticator signed about a credential and its user.
@@ -26,29 +67,26 @@ public struct CredentialState: Sendable, Equatable {
     public let isUserVerified: Bool
     /// Whether the credential may be copied to other devices.
     public let isBackupEligible: Bool
-    /// Whether it has been.
+    /// Whether the credential has been copied to other devices.
     public let isBackedUp: Bool
 
+    /// A state from stored values.
+    public init(
+        signCount: UInt32, isUserVerified: Bool = false, isBackupEligible: Bool = false, isBackedUp: Bool = false
+    ) {
+        self.signCount = signCount
+        self.isUserVerified = isUserVerified
+        self.isBackupEligible = isBackupEligible
+        self.isBackedUp = isBackedUp
+    }
+
     init(_ data: AuthenticatorData) {
-        signCount = data.signCount
-        isUserVerified = data.flags.contains(.userVerified)
-        isBackupEligible = data.flags.contains(.backupEligible)
-        isBackedUp = data.flags.contains(.backedUp)
+        self.init(
+            signCount: data.signCount, isUserVerified: data.flags.contains(.userVerified),
+            isBackupEligible: data.flags.contains(.backupEligible), isBackedUp: data.flags.contains(.backedUp))
     }
 }
 
-/// The certificates that a server trusts to vouch for authenticators.
-public struct AttestationRoots: Sendable {
-    let certificates: [Certificate]
-
-    /// Reads PEM text with one or more certificates, or one DER certificate.
-    public init(_ contents: Data) throws {
-        let pem = String(fileContents: contents.octets).flatMap(Certificate.all(inPEM:))
-        guard let found = pem ?? Certificate(der: contents.octets).map({ [$0] }), !found.isEmpty else {
-            throw KeywayError(
-                .malformedInput, "the attestation roots hold no certificate, or a damaged one",
-                remedy: "give PEM text with BEGIN CERTIFICATE blocks")
-        }
-        certificates = found
-    }
-}
+// Servers keep what these write, under the properties' names. So rename none, and make any new property optional.
+extension VerifiedRegistration: Codable {}
+extension CredentialState: Codable {}

@@ -10,42 +10,35 @@ public struct Verifier: Sendable {
     public var allowsCrossOrigin = false
     /// If set, a registration must carry an attestation that leads to one of these.
     public var attestationRoots: AttestationRoots?
+    /// If set, a registration's attestation must lead to a root of its model's entry here, and the model must not be
+    /// revoked or compromised. If ``attestationRoots`` is set too, both must hold.
+    public var metadata: MetadataBLOB?
+    /// The time at which attestation certificates must be valid; nil for now. It matters only with roots or metadata.
+    public var time: Date?
     /// The U2F AppID that the request options named, for assertions that report having used it.
     public var appID: String?
 
-    private let relyingPartyID: String
+    let relyingPartyID: String
     private let origins: [String]
 
     /// A verifier for one site. With no `origins`, the only one is `https://` and the rp id.
     ///
-    /// An origin that is not a web address, such as an Android app's, is compared as it is.
+    /// An origin that is not a web address, such as an Android app's or a browser extension's, is compared as text.
     public init(relyingPartyID: String, origins: [String] = []) throws {
         self.relyingPartyID = try DomainName.relyingPartyID(relyingPartyID)
         self.origins = try (origins.isEmpty ? ["https://" + self.relyingPartyID] : origins).map { origin in
-            let isApp = origin.split(separator: ":").count > 2 && !origin.contains("/")
-            return isApp ? origin : try Origin(url: origin).description
+            try Self.isWebAddress(origin) ? Origin(url: origin).description : origin
         }
+    }
+
+    /// 32 random bytes, for the options of one ceremony.
+    public static func makeChallenge() -> Data {
+        Data((0..<4).flatMap { _ in Bytes(bigEndian: UInt64.random(in: 0...UInt64.max)) })
     }
 
     /// Checks a registration against the challenge that was sent for it.
     public func verify(_ response: RegistrationResponse, challenge: Data) throws -> VerifiedRegistration {
-        try checkClientData(response.clientDataJSON, kind: .create, challenge: challenge)
-        guard let object = AttestationObject(response.attestationObject) else {
-            throw KeywayError(.malformedResponse, "the attestation object or its authenticator data is malformed")
-        }
-        try check(object.authenticatorData, scope: relyingPartyID)
-        guard object.credential.id.data == response.id, !response.id.isEmpty else {
-            throw KeywayError(.malformedResponse, "the credential id differs from the one that the key attested")
-        }
-        let key = try PublicKey(credentialKey: object.credential.key)
-        let path = try object.verifyStatement(
-            clientDataHash: Crypto.sha256(response.clientDataJSON.octets), credentialKey: key)
-        if let attestationRoots { try checkTrust(in: path, roots: attestationRoots) }
-        return VerifiedRegistration(
-            credentialID: response.id, publicKey: object.credential.encodedKey.data,
-            algorithm: object.credential.algorithm ?? key.kind.algorithm,
-            aaguid: UUID(aaguid: object.credential.aaguid), attestationFormat: object.format,
-            isAttestationTrusted: attestationRoots != nil, state: CredentialState(object.authenticatorData))
+        try verify(response, challenge: challenge, algorithms: nil, userHandle: nil)
     }
 
     /// Checks an assertion against the challenge that was sent, and the stored COSE key and counter.
@@ -57,64 +50,97 @@ public struct Verifier: Sendable {
                 .invalidInput, "the public key is not a COSE key",
                 remedy: "use the key that verifying the registration gave, not the DER one in its JSON")
         }
-        try checkClientData(response.clientDataJSON, kind: .get, challenge: challenge)
+        let client = try checkClientData(response.clientDataJSON, kind: .get, challenge: challenge)
         guard let data = AuthenticatorData(response.authenticatorData.octets) else {
             throw KeywayError(.malformedResponse, "the authenticator data is malformed")
         }
-        try check(data, scope: (response.extensions.usedAppID == true ? appID : nil) ?? relyingPartyID)
+        try check(data, scope: (response.extensions.usedAppID == true ? appID : nil) ?? relyingPartyID, client: client)
         let signed = try data.raw + Crypto.sha256(response.clientDataJSON.octets)
-        guard try PublicKey(credentialKey: cose).isValid(signature: response.signature.octets, for: signed) else {
+        guard try CredentialKey(cose).isValid(signature: response.signature.octets, for: signed) else {
             throw KeywayError(.badSignature, "the signature does not verify with this public key")
         }
-        // A key without a counter reports zero for ever.
+        // A key without a counter always reports zero.
         guard data.signCount > signCount || data.signCount == 0 && signCount == 0 else {
             throw KeywayError(
                 .counterDidNotIncrease, "the signature counter is \(data.signCount), not above the stored \(signCount)",
-                remedy: "the assertion is replayed or the key cloned; do not accept it")
+                remedy: "the assertion is replayed or the key cloned; do not accept it"
+            ).comparing(expected: JSONValue(signCount), actual: JSONValue(data.signCount))
         }
         return CredentialState(data)
     }
 
-    /// Checks an assertion against its registration, whose counter stands in if no later one is given.
+    /// Checks an assertion against its registration. Without `signCount`, the counter need only exceed the
+    /// registration's, so prefer ``verify(_:challenge:credential:)``, which returns the credential to store.
     public func verify(
         _ response: AuthenticationResponse, challenge: Data, registration: VerifiedRegistration,
         signCount: UInt32? = nil
     ) throws -> CredentialState {
         try response.requireCredential(registration.credentialID)
+        try response.requireAccount(registration.userHandle)
         return try verify(
             response, challenge: challenge, publicKey: registration.publicKey,
             signCount: signCount ?? registration.state.signCount)
     }
 
-    private func checkClientData(_ json: Data, kind: ClientData.Kind, challenge: Data) throws {
-        try checkChallenge(challenge)
-        guard let data = try? JSONValue(parsing: json), let type = data["type"]?.string,
-            let origin = data["origin"]?.string
-        else { throw KeywayError(.malformedResponse, "clientDataJSON is not JSON with a type and an origin") }
-        guard type.isIdentical(to: kind.rawValue) else {
-            throw KeywayError(.malformedResponse, "the client data's type is \(type.quoted), not \(kind.rawValue)")
-        }
-        guard data["challenge"] == .base64URL(challenge) else {
-            throw KeywayError(
-                .challengeMismatch, "the response answers another challenge",
-                remedy: "give the challenge from the options that it was made for")
-        }
-        guard origins.contains(where: origin.isIdentical) else {
-            throw KeywayError(
-                .originMismatch, "the response's origin is \(origin.quoted), not \(origins.joined(separator: " or "))")
-        }
-        let isFramed = [data["crossOrigin"], data["topOrigin"]].contains { $0 != nil && $0 != false && $0 != .null }
-        guard allowsCrossOrigin || !isFramed else {
-            throw KeywayError(
-                .originMismatch, "the response was made cross-origin, inside another site's frame",
-                remedy: "allow cross-origin responses if the site is meant to be embedded")
-        }
+    /// Checks an assertion against a stored credential, and returns the credential with its new counter and flags.
+    ///
+    /// Store the result in place of `credential`, or a cloned key will go unnoticed.
+    public func verify(_ response: AuthenticationResponse, challenge: Data, credential: VerifiedRegistration) throws
+        -> VerifiedRegistration
+    {
+        credential.with(try verify(response, challenge: challenge, registration: credential))
     }
 
-    private func check(_ data: AuthenticatorData, scope: String) throws {
-        guard try data.isScoped(to: scope) else {
-            throw KeywayError(.relyingPartyMismatch, "the response was made for another rp id than \(scope)")
+    /// - Parameter algorithms: Those that the options offered; nil allows any.
+    func verify(_ response: RegistrationResponse, challenge: Data, algorithms: [COSEAlgorithm]?, userHandle: Data?)
+        throws
+        -> VerifiedRegistration
+    {
+        let client = try checkClientData(response.clientDataJSON, kind: .create, challenge: challenge)
+        guard let object = AttestationObject(response.attestationObject) else {
+            throw KeywayError(.malformedResponse, "the attestation object or its authenticator data is malformed")
         }
+        try check(object.authenticatorData, scope: relyingPartyID, client: client)
+        guard object.credential.id.data == response.id, !response.id.isEmpty else {
+            throw KeywayError(
+                .malformedResponse,
+                "the credential id differs from the one that the key attested: \(response.id.base64URL.quoted), "
+                    + "not \(object.credential.id.base64URL.quoted)"
+            ).comparing(expected: .base64URL(object.credential.id), actual: .base64URL(response.id))
+        }
+        let key = try CredentialKey(object.credential.key)
+        try key.algorithm.requireOffered(in: algorithms)
+        let attestation = try AttestationStatement(
+            object: object, clientDataHash: Crypto.sha256(response.clientDataJSON.octets),
+            credentialKey: key.publicKey(), credentialScheme: key.scheme
+        ).verify()
+        let model = try checkTrust(in: attestation.certificates, of: object)
+        return VerifiedRegistration(
+            credentialID: response.id, publicKey: object.credential.encodedKey.data, algorithm: key.algorithm,
+            state: CredentialState(object.authenticatorData), transports: response.transports, userHandle: userHandle,
+            aaguid: UUID(aaguid: object.credential.aaguid), attestationFormat: object.format,
+            attestationType: attestation.type, isAttestationTrusted: attestationRoots != nil || metadata != nil,
+            model: model?.name)
+    }
+
+    /// False for text that starts with a scheme other than http or https. `localhost:8000` has a port, not a scheme.
+    package static func isWebAddress(_ origin: String) -> Bool {
+        let parts = origin.trimmed.split(separator: ":", maxSplits: 1)
+        guard parts.count == 2, parts[0].first?.isLetter == true, !parts[0].contains("/") else { return true }
+        return ["http", "https"].contains(parts[0].lowercased()) || UInt16(parts[1].prefix { $0 != "/" }) != nil
+    }
+
+    private func checkClientData(_ json: Data, kind: ClientData.Kind, challenge: Data) throws -> ReceivedClientData {
+        try checkChallenge(challenge)
+        let client = try ReceivedClientData(json)
+        try client.check(kind: kind)
+        try client.check(challenge: challenge)
+        try client.check(origins: origins, allowingCrossOrigin: allowsCrossOrigin)
+        return client
+    }
+
+    private func check(_ data: AuthenticatorData, scope: String, client: ReceivedClientData) throws {
+        guard try data.isScoped(to: scope) else { throw try mismatch(of: data, expected: scope, origin: client.origin) }
         guard data.flags.contains(.userPresent) else {
             throw KeywayError(.userNotPresent, "the user presence flag is not set")
         }
@@ -126,21 +152,15 @@ public struct Verifier: Sendable {
         }
     }
 
-    private func checkTrust(in path: [Certificate], roots: AttestationRoots) throws {
-        guard let leaf = path.first else {
-            throw KeywayError(
-                .untrustedAttestation, "the registration has no attestation certificate to check against the roots",
-                remedy: "ask for \"attestation\": \"direct\" in the options")
-        }
-        if let problem = leaf.trustProblem(intermediates: Array(path.dropFirst()), roots: roots.certificates) {
-            throw KeywayError(.untrustedAttestation, "the attestation does not lead to a trusted root: \(problem)")
-        }
-    }
-}
-
-extension AuthenticationResponse {
-    package func requireCredential(_ credentialID: Data) throws {
-        guard id != credentialID else { return }
-        throw KeywayError(.credentialMismatch, "the assertion comes from another credential than the registration's")
+    /// A response holds only the rp id's hash. To name the rp id, this tries the origin's host and its parents.
+    private func mismatch(of data: AuthenticatorData, expected: String, origin: String) throws -> KeywayError {
+        let labels = (try? Origin(url: origin))?.host.split(separator: ".") ?? []
+        let likely = labels.indices.map { labels[$0...].joined(separator: ".") } + [relyingPartyID, appID ?? origin]
+        let actual = try likely.first(where: data.isScoped)
+        let hashes = try "its SHA-256 is \(data.rpIDHash.hex), not \(Crypto.sha256(Bytes(expected.utf8)).hex)"
+        return KeywayError(
+            .relyingPartyMismatch,
+            "the response was made for another rp id than \(expected): \(actual?.quoted ?? hashes)"
+        ).comparing(expected: JSONValue(expected), actual: JSONValue(actual ?? "sha256:" + data.rpIDHash.hex))
     }
 }

@@ -1,5 +1,5 @@
 #pragma once
-// For SHA256_Init and its kin, the only hashing calls that do not load OpenSSL's providers.
+// For the low-level SHA-256 and ECDSA calls, which work without loading OpenSSL's providers.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
@@ -25,8 +25,11 @@ static inline int keyway_sha256(const unsigned char *message, size_t length, uns
 // Macros and variadic functions, which Swift does not import.
 static const int keyway_select_public_key = EVP_PKEY_PUBLIC_KEY;
 static const int keyway_select_key_pair = EVP_PKEY_KEYPAIR;
+static const unsigned long keyway_name_format = XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB;
 static inline void keyway_openssl_free(void *memory) { OPENSSL_free(memory); }
 static inline EVP_PKEY *keyway_generate_ec(const char *curve) { return EVP_PKEY_Q_keygen(NULL, NULL, "EC", curve); }
 static inline STACK_OF(X509) *keyway_chain_new(void) { return sk_X509_new_null(); }
 static inline int keyway_chain_push(STACK_OF(X509) *chain, X509 *link) { return sk_X509_push(chain, link); }
+static inline int keyway_chain_count(const STACK_OF(X509) *chain) { return chain ? sk_X509_num(chain) : 0; }
+static inline X509 *keyway_chain_link(const STACK_OF(X509) *chain, int index) { return sk_X509_value(chain, index); }
 static inline void keyway_chain_free(STACK_OF(X509) *chain) { sk_X509_free(chain); }

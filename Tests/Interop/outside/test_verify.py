@@ -1,5 +1,6 @@
 """`keyway verify` on the W3C's vectors, on real keys' output, and on responses made here."""
 
+import datetime
 import json
 import os
 import ssl
@@ -8,9 +9,6 @@ import pytest
 
 from support import b64url, public_data, unb64url
 from support.servers import ORIGIN, RP_ID, PyWebAuthn, register, sign_in
-
-FORMATS = {"none", "packed", "fido-u2f"}
-ALGORITHMS = {-7, -35, -36, -8, -53, -257}
 
 
 def cases(file, select):
@@ -23,7 +21,12 @@ def cases(file, select):
 
 
 W3C = cases("w3c-vectors/vectors.json", lambda file: [{**file, **vector} for vector in file["vectors"]])
-REAL_KEYS = cases("real-keys/index.json", list)
+REAL_KEYS = [
+    case
+    for folder in ("real-keys", "attestation")
+    for case in cases(f"{folder}/index.json", lambda rows, folder=folder: [{**row, "folder": folder} for row in rows])
+]
+MAKERS_ROOTS = {"apple": "apple_", "android-key": "google_"}
 
 
 def from_hex(text):
@@ -44,8 +47,8 @@ def verify_w3c(keyway, vector, ceremony, members, *arguments, cross_origin=True)
 def test_w3c_registration(keyway, vector):
     result = verify_w3c(keyway, vector, "registration", ["attestationObject"])
 
-    if vector["fmt"] not in FORMATS:
-        result.fails(8, vector["fmt"])
+    if vector["fmt"] == "android-key":  # Its authorization lists are empty, which the specification's own steps refuse.
+        result.fails(8, "android-key", "origin")
         return
     result.ok()
     if vector["crossOrigin"]:
@@ -76,17 +79,28 @@ def test_real_key(keyway, row):
     if row["kind"] == "assertion":
         expected += ["--public-key", row["publicKey"]]
 
-    result = keyway("verify", public_data("real-keys", row["file"]), *expected)
+    command = ["verify", public_data(row["folder"], row["file"]), *expected]
+    result = keyway(*command)
 
     if row["expected"] == "invalid":
         assert result.returncode in (2, 8), str(result)  # 2 where the expectations or the file make no sense
         result.fails(result.returncode)
-    elif row.get("fmt", "none") not in FORMATS:
+    elif row.get("fmt") == "android-safetynet":
         result.fails(8, row["fmt"])
-    elif row["alg"] not in ALGORITHMS:
-        result.fails(8, "algorithm", str(row["alg"]))
+    elif row["alg"] == -48 and "needs OpenSSL 3.5" in result.stderr:
+        result.fails(8, "algorithm", "ML-DSA-44")
     else:
         result.ok()
+
+    if maker := MAKERS_ROOTS.get(row.get("fmt")):
+        start, end = map(datetime.datetime.fromisoformat, row["certificatesValid"])
+        command += ["--at", (start + (end - start) / 2).isoformat(), "--attestation-roots", "-"]
+        roots = sorted(public_data("attestation", "roots").iterdir())
+        own, others = (
+            "\n".join(f.read_text() for f in roots if f.name.startswith(maker) == side) for side in (True, False)
+        )
+        assert keyway(*command, "--json", input=own).json()["attestationTrusted"]
+        keyway(*command, input=others).fails(8, "trusted root")
 
 
 class TestResponsesMadeHere:

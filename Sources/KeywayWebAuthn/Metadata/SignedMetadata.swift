@@ -1,0 +1,100 @@
+import FoundationEssentials
+
+/// A metadata BLOB as it is published: a compact JWS, with the signer's certificates in its header.
+struct SignedMetadata {
+    /// The SHA-256 of GlobalSign Root R46, in use since August 2026, and of GlobalSign Root CA - R3 before it.
+    static let defaultRoots = [
+        "4fa3126d8d3a11d1c4855a4f807cbad6cf919d3a5a88b03bea2c6372d93c40c9",
+        "cbb522d7b7f127ad6a0113865bdf1cd4102e7d0759af635a7cf4720dc963c53b",
+    ]
+    /// Those roots certify any web site, so a path to one proves nothing without this name.
+    private static let signerName = "mds.fidoalliance.org"
+
+    private let header: JSONValue
+    private let encodedPayload: ArraySlice<UInt8>
+    private let signedBytes: Bytes
+    private let signature: Bytes
+
+    /// Splits the file, passing over white space. The payload is left unread until its signature is known to be good.
+    init(_ contents: Data) throws {
+        guard contents.count <= Limit.bulkBytes else {
+            throw Limit.tooLarge("the metadata BLOB", limit: Limit.bulkBytes)
+        }
+        guard let file = String(fileContents: contents.octets) else { throw Self.notABLOB }
+        let text: Bytes = file.utf8.filter { $0 > 0x20 }
+        let parts = text.split(separator: UInt8(ascii: "."), maxSplits: 3, omittingEmptySubsequences: false)
+        guard parts.count == 3, let header = Self.decode(parts[0]).flatMap({ try? JSONValue(parsing: $0) }),
+            let signature = Self.decode(parts[2])
+        else { throw Self.notABLOB }
+        (self.header, self.signature) = (header, signature)
+        (encodedPayload, signedBytes) = (parts[1], Bytes(text[..<parts[1].endIndex]))
+    }
+
+    /// Checks the signature, the signer's name and its path, and returns the root that the path ends at.
+    func verify(roots: AttestationRoots?, at time: Date) throws -> Certificate {
+        let listed = header["x5c"]?.array ?? []
+        let chain = listed.prefix(16).compactMap { $0.string.flatMap(Certificate.decoding(base64:)) }
+        guard let signer = chain.first, chain.count == listed.count else {
+            throw untrusted("its header's x5c is not a list of 1 to 16 certificates")
+        }
+        guard header["crit"] == nil else {
+            throw untrusted("its header has critical members that Keyway does not know")
+        }
+        try checkSignature(by: signer)
+        guard signer.isFor(host: Self.signerName) else {
+            throw untrusted("its signer is \(signer.subjectName.quoted), not \(Self.signerName)")
+        }
+        func isDefault(_ root: Certificate) throws -> Bool {
+            Self.defaultRoots.contains(try Crypto.sha256(root.der()).hex)
+        }
+        let (anchors, path): ([Certificate], [Certificate])
+        anchors = try roots?.certificates ?? chain.filter(isDefault)
+        do {
+            path = try signer.path(
+                through: Array(chain.dropFirst()), to: anchors, orSystemRoots: roots == nil && anchors.isEmpty, at: time
+            )
+        } catch {
+            throw KeywayError(
+                .untrustedMetadata, untrusted("its signer does not lead to a trusted root: \(error)").message,
+                advice: error.isAboutTime ? VerificationAdvice.checkAtAnotherTime : .giveMetadataRoot)
+        }
+        guard let root = path.last, try roots != nil || isDefault(root) else {
+            throw KeywayError(
+                .untrustedMetadata, untrusted("its signer leads to a root that is not the metadata service's").message,
+                advice: VerificationAdvice.giveMetadataRoot)
+        }
+        return root
+    }
+
+    func payload() throws -> JSONValue {
+        guard let json = Self.decode(encodedPayload) else { throw Self.notABLOB }
+        return try JSONValue(parsing: json, name: "the metadata BLOB's payload", limit: Limit.bulkBytes)
+    }
+
+    private func checkSignature(by signer: Certificate) throws {
+        let name = header["alg"]?.string ?? ""
+        guard let scheme = COSEAlgorithm(name: name).flatMap(SignatureScheme.init) else {
+            throw untrusted("its signature's algorithm is \(name.quoted)")
+        }
+        let encoded = scheme.kind.isECDSA ? ECDSASignature.der(fixedWidth: signature, kind: scheme.kind) : signature
+        guard let encoded, signer.publicKey?.isValid(signature: encoded, for: signedBytes, scheme: scheme) == true
+        else {
+            throw untrusted("its signature does not verify")
+        }
+    }
+
+    private func untrusted(_ fault: String) -> KeywayError {
+        KeywayError(
+            .untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: "download it again from FIDO")
+    }
+
+    private static func decode(_ part: ArraySlice<UInt8>) -> Bytes? {
+        Bytes(base64: String(decoding: part, as: UTF8.self))
+    }
+
+    private static var notABLOB: KeywayError {
+        KeywayError(
+            .malformedInput, "this is not a metadata BLOB, which is three parts of base64url joined by dots",
+            remedy: "use the file from https://\(signerName)/ whole, and as it is")
+    }
+}

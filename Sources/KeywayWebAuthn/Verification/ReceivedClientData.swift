@@ -1,0 +1,73 @@
+import FoundationEssentials
+
+/// The members of `clientDataJSON` that a server checks.
+struct ReceivedClientData {
+    let type: String
+    let challenge: String?
+    let origin: String
+    let topOrigin: String?
+    /// Whether the ceremony ran in a frame inside another site.
+    let isCrossOrigin: Bool
+
+    init(_ json: Data) throws {
+        let bytes = json.octets
+        guard String(validating: bytes, as: UTF8.self) != nil else {
+            throw KeywayError(.malformedResponse, "clientDataJSON is not UTF-8 text")
+        }
+        guard let data = try? JSONValue(parsing: bytes), let type = data["type"]?.string,
+            let origin = data["origin"]?.string
+        else { throw KeywayError(.malformedResponse, "clientDataJSON is not JSON with a type and an origin") }
+        let top = data["topOrigin"]
+        (self.type, self.origin, challenge, topOrigin) = (type, origin, data["challenge"]?.string, top?.string)
+        isCrossOrigin = [data["crossOrigin"], top].contains { $0.map { $0.bool != false && !$0.isNull } ?? false }
+    }
+
+    func check(kind: ClientData.Kind) throws {
+        guard !type.isIdentical(to: kind.rawValue) else { return }
+        throw KeywayError(.malformedResponse, "the client data's type is \(type.quoted), not \(kind.rawValue)")
+            .comparing(expected: JSONValue(kind.rawValue), actual: JSONValue(type))
+    }
+
+    func check(challenge sent: Data) throws {
+        let expected = sent.base64URL
+        guard challenge?.isIdentical(to: expected) != true else { return }
+        let answered = challenge.flatMap { Bytes(base64: $0) }
+        let remedy =
+            if answered == sent.octets {
+                "the bytes are the same, but the client must write them in base64url without padding"
+            } else if answered.flatMap({ Bytes(base64: String(decoding: $0, as: UTF8.self)) }) == sent.octets {
+                "the client signed the challenge's base64 text; it must decode that text first"
+            } else {
+                "give the challenge from the options that it was made for"
+            }
+        throw KeywayError(
+            .challengeMismatch,
+            "the response answers another challenge: \(challenge?.quoted ?? "none"), not \(expected.quoted)",
+            remedy: remedy
+        ).comparing(expected: JSONValue(expected), actual: challenge.map { JSONValue($0) } ?? .null)
+    }
+
+    func check(origins: [String], allowingCrossOrigin: Bool) throws {
+        guard origins.contains(where: origin.isIdentical) else {
+            throw KeywayError(
+                .originMismatch, "the response's origin is \(origin.quoted), not \(origins.joined(separator: " or "))",
+                advice: VerificationAdvice.listOrigin
+            ).comparing(expected: .strings(origins), actual: JSONValue(origin))
+        }
+        guard allowingCrossOrigin || !isCrossOrigin else {
+            throw KeywayError(
+                .originMismatch,
+                "the response was made cross-origin, inside another site's frame\(topOrigin.map { " (\($0.quoted))" } ?? "")",
+                advice: VerificationAdvice.allowCrossOrigin)
+        }
+    }
+}
+
+extension KeywayError {
+    /// The same refusal, with both values for programs to read.
+    func comparing(expected: JSONValue, actual: JSONValue) -> KeywayError {
+        var error = self
+        error.details = ["expected": expected, "actual": actual]
+        return error
+    }
+}

@@ -1,0 +1,75 @@
+import FoundationEssentials
+
+extension Verifier {
+    /// Checks a registration against the options that were sent for it: their challenge, their algorithms, and user
+    /// verification if they require it. The result records the account's id.
+    public func verify(_ response: RegistrationResponse, options: CreationOptions) throws -> VerifiedRegistration {
+        try following(site: options.relyingParty.id, verification: options.userVerification).verify(
+            response, challenge: options.challenge, algorithms: options.effectiveAlgorithms, userHandle: options.user.id
+        )
+    }
+
+    /// Checks an assertion against the options that were sent for it: their challenge, their allow list, their AppID,
+    /// and user verification if they require it. Returns the credential with its new counter and flags, to be stored.
+    public func verify(_ response: AuthenticationResponse, options: RequestOptions, credential: VerifiedRegistration)
+        throws -> VerifiedRegistration
+    {
+        try following(options, for: response).verify(response, challenge: options.challenge, credential: credential)
+    }
+
+    /// This verifier with the demands of `options` added. Throws if their allow list leaves out the response's credential.
+    package func following(_ options: RequestOptions, for response: AuthenticationResponse) throws -> Verifier {
+        var verifier = try following(site: options.relyingPartyID, verification: options.userVerification)
+        verifier.appID = appID ?? options.extensions.appID
+        let allowed = options.allowCredentials.map(\.id)
+        guard allowed.isEmpty || allowed.contains(response.id) else {
+            let shown = allowed.prefix(3).map(\.base64URL.quoted).joined(separator: ", ")
+            throw KeywayError(
+                .credentialMismatch,
+                "the credential \(response.id.base64URL.quoted) is not in the options' allow list: \(shown)"
+                    + (allowed.count > 3 ? " and \(allowed.count - 3) more" : "")
+            ).comparing(expected: .strings(allowed.map(\.base64URL)), actual: .base64URL(response.id))
+        }
+        return verifier
+    }
+
+    private func following(site: String?, verification: Requirement) throws -> Verifier {
+        if let site, try DomainName.relyingPartyID(site) != relyingPartyID {
+            throw KeywayError(.invalidInput, "the options are for the rp id \(site.quoted), not \(relyingPartyID)")
+        }
+        var verifier = self
+        if verification == .required { verifier.requiresUserVerification = true }
+        return verifier
+    }
+}
+
+extension COSEAlgorithm {
+    /// Throws unless `offered` is nil or holds this algorithm.
+    func requireOffered(in offered: [COSEAlgorithm]?) throws {
+        guard let offered, !offered.contains(self) else { return }
+        let names = offered.prefix(20).map(\.description).joined(separator: ", ")
+        throw KeywayError(
+            .algorithmMismatch, "the credential's algorithm is \(self), and the options offer only \(names)"
+        )
+        .comparing(expected: JSONValue(offered.map { JSONValue($0.rawValue) }), actual: JSONValue(rawValue))
+    }
+}
+
+extension AuthenticationResponse {
+    /// Throws unless the assertion comes from that credential.
+    package func requireCredential(_ credentialID: Data) throws {
+        try require(id, toBe: credentialID, "the assertion comes from another credential than the registration's")
+    }
+
+    /// Throws if the assertion names another account. A user handle is not signed, so it must never be taken on trust.
+    func requireAccount(_ accountID: Data?) throws {
+        guard let userHandle, let accountID else { return }
+        try require(userHandle, toBe: accountID, "the assertion's user handle is not that of the credential's account")
+    }
+
+    private func require(_ actual: Data, toBe expected: Data, _ fault: String) throws {
+        guard actual != expected else { return }
+        throw KeywayError(.credentialMismatch, "\(fault): \(actual.base64URL.quoted), not \(expected.base64URL.quoted)")
+            .comparing(expected: .base64URL(expected), actual: .base64URL(actual))
+    }
+}

@@ -1,0 +1,55 @@
+"""Metadata BLOBs made here, and a server for them."""
+
+import base64
+import json
+
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+
+from standins.web import Response, WebServer
+from support import b64url
+from support.attestations import AAGUID, ROOT, RSA_KEY, Issuer, new_key, sign
+
+METADATA_ROOT = Issuer("Test metadata root")
+
+
+def b64(data):
+    return base64.b64encode(data).decode()
+
+
+def entry(name="Test Key 1", roots=(ROOT,), reports=("FIDO_CERTIFIED_L1",), **identifier):
+    return {
+        **(identifier or {"aaguid": str(AAGUID)}),
+        "metadataStatement": {"description": name, "attestationRootCertificates": [b64(root.der) for root in roots]},
+        "statusReports": [{"status": report} if isinstance(report, str) else report for report in reports],
+    }
+
+
+def blob(*entries, no=5, next_update="2098-01-01", root=METADATA_ROOT, signer="mds.fidoalliance.org", **changes):
+    """`changes` may be `years`, for the signer's certificate, and members of the header."""
+    intermediate = Issuer("Test metadata CA", parent=root)
+    key = new_key() if changes.get("alg") == "ES256" else RSA_KEY
+    names = x509.SubjectAlternativeName([x509.DNSName(signer)]), False
+    certificate = intermediate.issue(key, f"CN={signer}", names, years=changes.pop("years", (2000, 2099)))
+    header = {"alg": "RS256", "typ": "JWT", "x5c": [b64(certificate), b64(intermediate.der)], **changes}
+    payload = {"legalHeader": "Test terms", "no": no, "nextUpdate": next_update, "entries": entries or [entry()]}
+    signed = ".".join(b64url(json.dumps(part).encode()) for part in (header, payload)).encode()
+    signature = sign(key, -257, signed)
+    if key is not RSA_KEY:
+        signature = b"".join(number.to_bytes(32) for number in decode_dss_signature(signature))
+    return signed + b"." + b64url(signature).encode()
+
+
+class MetadataService(WebServer):
+    def __init__(self):
+        super().__init__(certificate=None)
+        self.contents = b""
+
+    def handle(self, request):
+        return Response(200, self.contents)
+
+    def update(self, keyway, contents, *arguments, root=METADATA_ROOT):
+        """Publishes `contents`, and runs `keyway metadata update` on it."""
+        self.contents = contents
+        trust = ["--root", root.save(keyway.folder)] if root else []
+        return keyway("metadata", "update", "--url", self.url, *trust, *arguments)

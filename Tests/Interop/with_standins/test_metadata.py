@@ -1,0 +1,228 @@
+"""FIDO metadata: checking a BLOB, trusting by it, and keeping it."""
+
+import json
+import uuid
+
+import pytest
+from cryptography import x509
+
+from standins.web import faults
+from support import b64url, unb64url
+from support.attestations import AAGUID, EXPECTED, ROOT, Issuer, Registration
+from support.metadata import METADATA_ROOT, MetadataService, b64, blob, entry
+
+PACKED = Registration("packed")
+
+
+@pytest.fixture
+def verify(keyway):
+    def verify(contents, *arguments, made=PACKED, root=METADATA_ROOT):
+        (keyway.folder / "blob.jwt").write_bytes(contents)
+        trust = [
+            "--metadata",
+            keyway.folder / "blob.jwt",
+            *(["--metadata-root", root.save(keyway.folder)] if root else []),
+        ]
+        return keyway("verify", *EXPECTED, *trust, *arguments, input=made.json())
+
+    return verify
+
+
+@pytest.fixture
+def service():
+    with MetadataService() as service:
+        yield service
+
+
+def key_identifier(made):
+    key = x509.load_der_x509_certificate(made.certificate).public_key()
+    return x509.SubjectKeyIdentifier.from_public_key(key).digest.hex()
+
+
+def with_another_payload(contents):
+    header, payload, signature = contents.decode().split(".")
+    return ".".join([header, b64url(unb64url(payload).replace(b"Key 1", b"Key 2")), signature]).encode()
+
+
+FORGED = {
+    "signature does not verify": with_another_payload(blob()),
+    "not mds.fidoalliance.org": blob(signer="mds.fidoalliance.org.example.com"),
+    "*.fidoalliance.org": blob(signer="*.fidoalliance.org"),
+    "trusted root": blob(root=Issuer("Test metadata root")),
+    "expired": blob(years=(2010, 2011)),
+    '"none"': blob(alg="none"),
+    '"HS256"': blob(alg="HS256"),
+    '"RS1"': blob(alg="RS1"),
+    "x5c": blob(x5c=[]),
+    "critical": blob(crit=["b64"]),
+}
+
+
+class TestVerifying:
+    @pytest.mark.parametrize("format", ["packed", "tpm", "android-key", "apple"])
+    def test_a_listed_model_is_trusted_and_named(self, verify, format):
+        result = verify(blob(), "--json", made=Registration(format)).json()
+        assert (result["model"], result["attestationTrusted"]) == ("Test Key 1", True)
+
+    def test_a_blob_may_be_signed_with_ecdsa(self, verify):
+        assert "Test Key 1" in verify(blob(alg="ES256")).ok().stdout
+
+    @pytest.mark.parametrize("complaint", FORGED)
+    def test_a_forged_blob_is_refused(self, verify, complaint):
+        verify(FORGED[complaint]).fails(8, "metadata BLOB is not trusted", complaint)
+
+    def test_by_default_only_globalsigns_roots_count(self, keyway, verify):
+        verify(blob(), root=None).fails(8, "root")
+        keyway.env["SSL_CERT_FILE"] = METADATA_ROOT.save(keyway.folder)
+        verify(blob(), root=None).fails(8, "not the metadata service's")
+
+    def test_the_root_must_be_in_the_models_own_entry(self, verify):
+        others = entry("Another key", aaguid=str(uuid.UUID(int=1)))
+        verify(blob(entry(roots=[Issuer()]), others)).fails(8, "root", "Test Key 1")
+        verify(blob(entry(roots=[]), others)).fails(8, "root", "Test Key 1")
+        verify(blob(others)).fails(8, "no entry", str(AAGUID))
+
+    def test_a_listed_model_needs_a_certificate(self, verify):
+        verify(blob(), made=Registration("none")).fails(8, "no attestation certificate")
+        verify(blob(), made=Registration("packed", self_attested=True)).fails(8, "no attestation certificate")
+
+    def test_roots_given_beside_it_must_hold_too(self, keyway, verify):
+        verify(blob(), "--attestation-roots", ROOT.save(keyway.folder)).ok()
+        verify(blob(), "--attestation-roots", Issuer().save(keyway.folder)).fails(8, "trusted root")
+
+    def test_a_u2f_key_is_found_by_its_key_identifier_and_never_by_its_claim(self, verify):
+        made = Registration("fido-u2f")
+        listed = entry("Test U2F key", attestationCertificateKeyIdentifiers=[key_identifier(made).upper()])
+        verify(blob(entry()), made=made).fails(8, "no entry", key_identifier(made))
+        assert verify(blob(entry(), listed), "--json", made=made).json()["model"] == "Test U2F key"
+
+    @pytest.mark.parametrize(
+        "status",
+        [
+            "REVOKED",
+            "ATTESTATION_KEY_COMPROMISE",
+            "USER_VERIFICATION_BYPASS",
+            "USER_KEY_REMOTE_COMPROMISE",
+            "USER_KEY_PHYSICAL_COMPROMISE",
+        ],
+    )
+    def test_a_warning_counts_whatever_follows_it(self, verify, status):
+        later = {"status": "FIDO_CERTIFIED_L2", "effectiveDate": "2024-01-01"}
+        verify(blob(entry(reports=[later, {"status": status, "effectiveDate": "2020-01-01"}]))).fails(8, status)
+
+    def test_a_second_entry_does_not_hide_a_warning(self, verify):
+        verify(blob(entry(), entry(reports=["REVOKED"]), entry())).fails(8, "REVOKED")
+
+    def test_a_leaked_attestation_key_spoils_only_its_own_batch(self, verify):
+        def leaked(certificate):
+            return blob(entry(reports=[{"status": "ATTESTATION_KEY_COMPROMISE", "certificate": b64(certificate)}]))
+
+        verify(leaked(Registration("packed").certificate)).ok()
+        for certificate in (PACKED.certificate, ROOT.der, b"unreadable"):
+            verify(leaked(certificate)).fails(8, "ATTESTATION_KEY_COMPROMISE")
+
+    def test_what_cannot_be_read_is_skipped(self, verify):
+        good = entry(reports=["A_FUTURE_STATUS", "UPDATE_AVAILABLE"])
+        good["metadataStatement"]["attestationRootCertificates"] = ["?", f" {b64(ROOT.der)[:64]}\n{b64(ROOT.der)[64:]}"]
+        verify(blob(None, 7, {"aaguid": "?"}, entry(aaid="0001#0001"), good)).ok()
+        verify(blob(entry(reports=[{"status": ["REVOKED"]}]))).fails(8, "no entry")
+
+    def test_at_sets_the_time_for_the_signer_and_the_next_update(self, verify):
+        old = blob(years=(2010, 2011), next_update="2010-06-01")
+        assert verify(old, "--at", "2010-06-01T23:00:00Z").ok().stderr == ""
+        assert "past its next update" in verify(old, "--at", "2010-06-02T00:00:00Z").ok().stderr
+
+    @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+    def test_a_file_as_people_save_it(self, verify, encoding):
+        verify(f"\r\n{blob().decode()}\r\n".encode(encoding)).ok()
+
+    @pytest.mark.parametrize("contents", [b"", b"<html>a.b.c</html>", json.dumps({"no": 1, "entries": []}).encode()])
+    def test_another_kind_of_file_is_bad_input(self, verify, contents):
+        verify(contents).fails(2, "not a metadata BLOB")
+
+    def test_flags_that_would_be_ignored_are_refused(self, keyway, verify):
+        verify(blob(), "--trusted").fails(2, "not both")
+        keyway("verify", *EXPECTED, "--metadata-root", "root.pem", input=PACKED.json()).fails(2, "--metadata")
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.assertion()).fails(2, "is for a registration")
+
+
+class TestKeeping:
+    def number(self, keyway):
+        return keyway("metadata", "show", "--json").json()["no"]
+
+    def test_nothing_is_kept_at_first(self, keyway):
+        keyway("metadata", "show").fails(2, "keyway metadata update")
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(2, "keyway metadata update")
+        assert not keyway.home.exists()
+
+    def test_the_kept_blob_serves_without_the_network(self, keyway, service):
+        assert service.update(keyway, blob(), "--json").json()["models"] == 1
+
+        assert "Test terms" in keyway("metadata", "show").ok().stdout
+        for spelling in (str(AAGUID), AAGUID.hex):
+            shown = keyway("metadata", "show", spelling, "--json").json()
+            assert (shown["name"], shown["status"]) == ("Test Key 1", "FIDO_CERTIFIED_L1")
+        keyway("metadata", "show", uuid.UUID(int=1)).fails(4, "no entry")
+        keyway("metadata", "show", "yubikey").fails(2, "AAGUID")
+        assert keyway("verify", *EXPECTED, "--trusted", "--json", input=PACKED.json()).json()["model"] == "Test Key 1"
+        forged = Registration("packed", issuer=Issuer())
+        keyway("verify", *EXPECTED, "--trusted", input=forged.json()).fails(8, "root")
+        assert len(service.requests) == 1
+
+    def test_a_newer_blob_brings_its_revocations(self, keyway, service):
+        service.update(keyway, blob(entry(), entry(aaguid=str(uuid.UUID(int=1))))).ok()
+        service.update(keyway, blob(entry(reports=["REVOKED"]), no=6)).ok()
+
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(8, "REVOKED")
+        keyway("metadata", "show", uuid.UUID(int=1)).fails(4, "no entry")
+
+    def test_an_older_blob_replaces_only_one_under_another_root(self, keyway, service):
+        service.update(keyway, blob()).ok()
+        assert "older" in service.update(keyway, blob(no=4)).ok().stderr
+        assert service.update(keyway, blob(), "--json").json()["updated"] is False
+        assert self.number(keyway) == 5
+
+        other = Issuer("Another metadata root")
+        service.update(keyway, blob(no=1, root=other), root=other).ok()
+        assert self.number(keyway) == 1
+
+    def test_a_failed_update_keeps_the_old_blob(self, keyway, service):
+        service.update(keyway, blob()).ok()
+        service.update(keyway, with_another_payload(blob(no=6))).fails(8, "signature")
+        service.update(keyway, blob(no=6), root=None).fails(8, "root")
+        for fault, words in [
+            (faults.empty(429), "429"),
+            (faults.html_page(200), "not a metadata BLOB"),
+            (faults.truncated, "connection"),
+        ]:
+            service.inject(fault, times=None)
+            service.update(keyway, blob(no=6)).fails(1, words)
+            service.clear_faults()
+        assert self.number(keyway) == 5
+
+    def test_updates_side_by_side_leave_the_newest(self, keyway):
+        root = METADATA_ROOT.save(keyway.folder)
+        with MetadataService() as old, MetadataService() as new:
+            old.contents, new.contents = blob(no=6), blob(no=7)
+            jobs = [keyway.start("metadata", "update", "--url", each.url, "--root", root) for each in (new, old) * 2]
+            for job in jobs:
+                job.wait().ok()
+        assert self.number(keyway) == 7
+
+    def test_an_overdue_blob_is_used_with_a_warning(self, keyway, service):
+        results = [
+            service.update(keyway, blob(next_update="2020-01-01")),
+            keyway("metadata", "show"),
+            keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()),
+        ]
+        assert all("past its next update" in result.ok().stderr for result in results)
+
+    def test_a_damaged_file_is_refused_and_left_alone(self, keyway, service):
+        keyway.home.mkdir()
+        file = keyway.home / "metadata.db"
+        file.write_bytes(b"not a database" * 100)
+
+        service.update(keyway, blob()).fails(2, "metadata.db")
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(2, "metadata.db")
+        keyway("list", "--device", "virtual").ok()
+        assert file.read_bytes() == b"not a database" * 100
