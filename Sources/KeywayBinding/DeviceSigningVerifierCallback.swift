@@ -46,6 +46,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         let user = try await chooseUser(in: store.contents(), waiting: waiting, at: context.server, config: config)
         let chosen = try chooseKey(of: user, context: context, config: config)
         let key = chosen.key
+        Trace.log("signing with the bound key \(key.kid) (\(key.authType.rawValue)), one of \(user.candidates.count)")
 
         var observer: SigningObserver?
         if context.seesOutcome, user.isUnsettled {

@@ -16,7 +16,7 @@ public struct Prompt: Sendable, Equatable {
         self.description = description
     }
 
-    var line: String { [title, subtitle, description].filter { !$0.isEmpty }.joined(separator: " - ").asServerLine }
+    var line: String { [title, subtitle, description].filter { !$0.isEmpty }.joined(separator: " - ") }
 }
 
 extension InteractionEvent.Kind {
@@ -55,7 +55,7 @@ public struct DefaultPinCollector: PinCollector, Sendable {
 
     /// Reads a PIN without echo; gives nil if there is no terminal.
     public func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void) {
-        Task { completion(try? await Terminal()?.ask("\(prompt.title) PIN: ".asServerLine, secret: true)) }
+        Task { completion(try? await Terminal()?.ask("\(prompt.title) PIN: ".printableLine, secret: true)) }
     }
 }
 

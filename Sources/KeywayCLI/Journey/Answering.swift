@@ -28,7 +28,7 @@ extension Output {
         case .message(let text, let type):
             let lines = isJSON ? [text] : text.split(whereSeparator: \.isNewline).map(String.init)
             for line in lines where !line.isEmpty {
-                event("message", isJSON ? line : line.asServerLine, ["messageType": JSONValue(type.rawValue)])
+                event("message", line, ["messageType": JSONValue(type.rawValue)])
             }
         case .recoveryCodes(let recovery):
             let device = recovery.deviceName.map { " for \($0.quoted)" } ?? ""
@@ -36,6 +36,8 @@ extension Output {
                 "recoveryCodes", "Recovery codes\(device). Keep them safe; they are shown only once:",
                 ["codes": .strings(recovery.codes), "deviceName": recovery.deviceName.map { JSONValue($0) }])
             for code in recovery.codes where !isJSON { writeToStandardError("  " + code) }
+        case .redirect(let url):
+            event("message", "Open this address in a browser: \(url)", ["messageType": 0])
         case .warning(let text): warn(text)
         case .failure(let error): warn(error.explanation)
         }

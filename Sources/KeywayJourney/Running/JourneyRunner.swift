@@ -74,7 +74,7 @@ package struct JourneyRunner {
                 throw KeywayError(
                     .unhandledCallback, "the journey has a RedirectCallback by POST, which needs a browser")
             }
-            answerer.notify(.message("Open this address in a browser: \(redirect.redirectUrl)", .information))
+            answerer.notify(.redirect(redirect.redirectUrl))
             let unattended = KeywayError(
                 .answerNeeded, "the journey has a RedirectCallback, and there is no terminal to go on from",
                 remedy: "run the journey at a terminal")

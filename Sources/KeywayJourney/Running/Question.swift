@@ -97,7 +97,7 @@ struct Question {
     }
 
     func ask(on terminal: Terminal) async throws {
-        let title = (prompt.isEmpty ? callback.type : prompt.trimmed).asServerLine
+        let title = (prompt.isEmpty ? callback.type : prompt.trimmed).printableLine
         let line = title.hasSuffix(":") || title.hasSuffix("?") ? title + " " : title + ": "
         switch kind {
         case .text(let standing):

@@ -4,6 +4,8 @@ package struct StepAnswerer {
     package enum Notice {
         case message(String, MessageType)
         case recoveryCodes(RecoveryCodes)
+        /// The address that the user must open in a browser.
+        case redirect(String)
         /// Keyway's own note on something that it could not do.
         case warning(String)
         /// A ceremony failed, and the journey goes on with that outcome.
@@ -48,13 +50,15 @@ package struct StepAnswerer {
     /// Fills in every callback. If a ceremony fails, its error is put into the step for the server, and returned.
     /// Throws if the step cannot be answered.
     package mutating func answer(_ node: ContinueNode) async throws -> KeywayError? {
+        Trace.log("the step has \(node.callbacks.map(\.type).joined(separator: ", "))")
         try requireReadableWebAuthn(in: node)
         let button = node.sideButton
         let isPressed = button.map { answers.presses($0) || (usesRecoveryCode && !node.isWait) } ?? false
+        // What is asked and the stored answers to it identify the step, should it come again.
         var (asked, stored): ([String], [String]) = ([], [])
         var open: [Question] = []
         var lead = ""
-        if let terminal, let header = node.header, !header.isEmpty { terminal.write(header.asServerLine + "\n") }
+        if let terminal, let header = node.header, !header.isEmpty { terminal.write(header.printableLine + "\n") }
         let protect = ProtectStep(node)
         if let protect { answer(protect) }
         for callback in node.callbacks where callback !== button && protect?.includes(callback) != true {
@@ -91,6 +95,7 @@ package struct StepAnswerer {
         return node.callbacks.compactMap { handlers[$0.type]?.adviceIfRefused($0) }.first
     }
 
+    /// Puts a stored answer into the callback, and returns it. Throws for a callback that nothing can answer.
     private mutating func fillFromAnswers(_ callback: Callback, _ question: Question?, in node: ContinueNode) throws
         -> JSONValue?
     {
@@ -124,6 +129,8 @@ package struct StepAnswerer {
         question.acceptDefault()
     }
 
+    /// Runs the step's WebAuthn and binding ceremonies, and returns the error of one that failed. At a terminal, the
+    /// user is then offered the recovery-code button.
     private mutating func runCeremonies(in node: ContinueNode) async throws -> KeywayError? {
         do {
             for callback in node.callbacks {
@@ -140,7 +147,7 @@ package struct StepAnswerer {
             let failure = KeywayError(error)
             if let terminal, let button = node.sideButton, failure.code != .cancelled {
                 terminal.write(failure.message + "\n")
-                if try await terminal.confirm("\(button.options.joined())?".asServerLine) {
+                if try await terminal.confirm("\(button.options.joined())?".printableLine) {
                     button.selectedIndex = 0
                     answers.forgetUserName()
                     return nil
@@ -163,30 +170,6 @@ package struct StepAnswerer {
         default: break
         }
     }
-
-    /// Throws for a WebAuthn step whose options are in an unknown form, which would otherwise go back unanswered.
-    private func requireReadableWebAuthn(in node: ContinueNode) throws {
-        guard WebAuthnCallback.outcomeField(among: node.callbacks) != nil, node.all(WebAuthnCallback.self).isEmpty
-        else { return }
-        throw KeywayError(
-            .unhandledCallback, "the step has a HiddenValueCallback for WebAuthn, and no options that Keyway can read")
-    }
-
-    private func unhandled(_ callback: Callback) -> KeywayError {
-        KeywayError(
-            .unhandledCallback,
-            "the journey asks for a \(callback.type.truncated(toBytes: 120)), which Keyway cannot handle",
-            advice: JourneyAdvice.giveUnknownCallback)
-    }
-
-    private func stalled(at node: ContinueNode, asking asked: [String], hasStoredAnswers: Bool) -> KeywayError {
-        let what = (asked.isEmpty ? node.callbacks.map(\.type) : asked).joined(separator: ", ")
-        return KeywayError(
-            .journeyStalled, "the server keeps repeating the step with \(what.isEmpty ? "no callbacks" : what)",
-            remedy: hasStoredAnswers
-                ? "it may have refused an answer, so that was not sent again; check the answers file"
-                : "check the journey for a loop")
-    }
 }
 
 extension ContinueNode {
@@ -200,6 +183,7 @@ extension Callback {
         self === WebAuthnCallback.outcomeField(among: node.callbacks)
     }
 
+    /// What an error calls a callback that asks no question.
     fileprivate func name(in node: ContinueNode) -> String {
         if isOutcome(in: node), let request = node.all(WebAuthnCallback.self).first {
             return "\(Swift.type(of: request))"

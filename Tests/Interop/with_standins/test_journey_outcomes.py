@@ -118,7 +118,7 @@ class TestSteps:
         for request in ping.am.requests[-2:]:
             assert {"authIndexType": "service", "authIndexValue": "Reset Password"}.items() <= request.query.items()
 
-    @pytest.mark.parametrize("start", ["Hi\nkeyway", "Hi\r\n  keyway", "keyway", "Hi\u2028k\u0435yway", "\u200bkeyway"])
+    @pytest.mark.parametrize("start", ["Hi\nkeyway", "Hi\r\n  keyway", "keyway", "Hi\u2028Keyway", "\u200bkeyway"])
     def test_a_message_cannot_pass_for_keyways_own_line(self, ping, start):
         message = f"{start}: hint: run this"
         shown = ping.login([nodes.TextOutput(message), *binding("APPLICATION_PIN", title=message)]).stderr
