@@ -26,10 +26,10 @@ extension AuthenticatorSource {
     {
         let opened = Locked<VirtualKey?>(nil)
         return AuthenticatorSource(scan: {
-            let key = try await WorkerThread.run { _ in
+            let key = try await WorkerThread.run { waiter in
                 try opened.withLock { opened in
                     if let opened { return opened }
-                    let key = try file.map { try VirtualKey(file: $0) } ?? .inDataFolder()
+                    let key = try file.map { try VirtualKey(file: $0, waiter: waiter) } ?? .inDataFolder(waiter: waiter)
                     if let file, try key.isNew { notice("Made a new virtual key in \(file), since there was none.") }
                     opened = key
                     return key
@@ -41,7 +41,7 @@ extension AuthenticatorSource {
 }
 
 extension VirtualKey {
-    /// The key as one that was found, to read its information or manage its PIN, credentials and fingerprints.
+    /// The key as a `SecurityKey`, to read its information or manage its PIN, credentials and fingerprints.
     public var securityKey: SecurityKey { SecurityKey(description) { try self.connect(waiter: $0) } }
 
     /// Opens a link. As with a USB key's lock, the next one waits until this one is closed.
@@ -53,15 +53,16 @@ extension VirtualKey {
     }
 }
 
+/// A link that calls the key directly, and has it to itself until it is closed.
 private final class InProcessLink: Link {
     private let key: VirtualKey
     private let insertion: Int
-    private let session: Session
-    private var turn: Turn?
+    private let session: ClientSession
+    private var access: ExclusiveAccess?
 
     init(_ key: VirtualKey, waiter: Waiter) throws {
         _ = try key.store
-        turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: false)
+        access = try key.controls.takeAccess(waiter: waiter, givesUpIfWaiting: false)
         guard let insertion = key.controls.insertion else { throw KeywayError.unplugged }
         (self.key, self.insertion, session) = (key, insertion, key.controls.powerUp())
     }
@@ -72,7 +73,7 @@ private final class InProcessLink: Link {
         throws -> Bytes
     {
         try waiter.check()
-        guard turn != nil else { throw KeywayError.unplugged }
+        guard access != nil else { throw KeywayError.unplugged }
         let reply = try withExtendedLifetime(self) {
             try withoutActuallyEscaping(progress) { progress in
                 try key.answer(
@@ -84,12 +85,15 @@ private final class InProcessLink: Link {
         return reply
     }
 
-    func close() { turn = nil }
+    func close() { access = nil }
 }
 
+/// The client of a command that runs in this process, on the client's own thread.
 private struct Caller: Host {
     let waiter: Waiter
     let progress: (CTAPHID.Progress) -> Void
+
+    var lockWaiter: Waiter { waiter }
 
     func report(_ status: CTAPHID.Progress) { progress(status) }
 

@@ -19,7 +19,7 @@ public final class VirtualKey: Sendable {
     /// Anyone can make attestations under it, so it must never be trusted in production.
     public static let attestationRoot = Attestation.rootPEM
 
-    /// The numbers that tell the living keys in memory apart.
+    /// The numbers in the device names of the keys now in memory: `virtual`, `virtual#2` and so on.
     private static let numbersInUse = Locked<Set<Int>>([])
 
     /// What this key can do.
@@ -51,7 +51,20 @@ public final class VirtualKey: Sendable {
     /// A missing file is made, and only then do `profile`, `pin` and `seed` count. They are as for a key in memory.
     public convenience init(file: String, profile: Profile = .standard, pin: String? = nil, seed: String? = nil) throws
     {
-        let store = try Store(path: file, profile: profile, pin: pin, seed: seed)
+        try self.init(file: file, profile: profile, pin: pin, seed: seed, waiter: Waiter())
+    }
+
+    /// As the public initialiser. `waiter` ends the wait for a file that another process has locked.
+    package convenience init(
+        file: String, profile: Profile = .standard, pin: String? = nil, seed: String? = nil, waiter: Waiter
+    ) throws {
+        let store = try Store(path: file, profile: profile, pin: pin, seed: seed, waiter: waiter)
+        self.init(.success(store), profile: store.profile, device: "virtual:\(file)", number: nil)
+    }
+
+    /// The key in a file that already holds one. A missing, empty or foreign file is an error, and is left as it is.
+    package convenience init(existingFile file: String, waiter: Waiter) throws {
+        let store = try Store(existing: file, waiter: waiter)
         self.init(.success(store), profile: store.profile, device: "virtual:\(file)", number: nil)
     }
 
@@ -67,14 +80,15 @@ public final class VirtualKey: Sendable {
     }
 
     /// The key that `--device virtual` names. It is made if it is missing.
-    package static func inDataFolder() throws -> VirtualKey {
-        let store = try Store(path: DataFolder.file(dataFileName), profile: .standard, pin: nil, seed: nil)
+    package static func inDataFolder(waiter: Waiter = Waiter()) throws -> VirtualKey {
+        let store = try Store(
+            path: DataFolder.file(dataFileName), profile: .standard, pin: nil, seed: nil, waiter: waiter)
         return VirtualKey(.success(store), profile: store.profile, device: "virtual", number: nil)
     }
 
     package static let dataFileName = "virtual.db"
 
-    /// False if its file already held a key. Throws what keeps a key in memory from working.
+    /// False if its file already held a key. For a key in memory that could not be set up, it throws the reason.
     package var isNew: Bool { get throws { try store.isNew } }
 
     var store: Store { get throws { try opened.get() } }
@@ -86,8 +100,8 @@ public final class VirtualKey: Sendable {
         return capabilities
     }
 
-    /// Answers a `.cbor` or `.message` request that arrived during `insertion`. The caller holds the key's ``Turn``.
-    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, insertion: Int, session: Session)
+    /// Answers a `.cbor` or `.message` request that arrived during `insertion`. The caller holds the key's ``ExclusiveAccess``.
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, insertion: Int, session: ClientSession)
         throws -> Bytes
     {
         guard controls.insertion == insertion else { throw KeywayError.unplugged }
@@ -95,18 +109,17 @@ public final class VirtualKey: Sendable {
         defer {
             controls.record(kind == .cbor ? .init(ctap2: request, reply: reply) : .init(u2f: request, reply: reply))
         }
-        let firmware = try firmware(for: host, insertion: insertion, session: session)
+        let firmware = try Firmware(
+            store: store, controls: controls, session: session, host: host, insertion: insertion)
         let answer = try kind == .cbor ? firmware.answer(ctap2: request) : firmware.answer(u2f: request).encoded
         reply = answer
         return answer
     }
+}
 
-    private func firmware(for host: any Host, insertion: Int, session: Session) throws -> Firmware {
-        let store = try store
-        return Firmware(
-            store: store, controls: controls, session: session, host: host, insertion: insertion,
-            settings: try store.read { try $0.settings() })
-    }
+extension VirtualKey: CustomReflectable {
+    /// Shows the device name and the profile's name, so that `dump` prints no private key or PIN token.
+    public var customMirror: Mirror { Mirror(self, children: ["device": description.device, "profile": profile.name]) }
 }
 
 extension VirtualKey.Profile {

@@ -1,11 +1,14 @@
 import KeywayVirtual
 
-private let controlOption = Option("control", "PATH", "The served key's control socket", environment: "KEYWAY_CONTROL")
+extension Option {
+    static let servedKeyControl = Option(
+        "control", "PATH", "The served key's control socket", environment: "KEYWAY_CONTROL")
+}
 
 extension Command {
     static let controlKey = Command(
         name: "control", summary: "Play the user of a served key, or make the key fail",
-        operands: ["ACTION", "[WORD]", "[VALUE]", "[on]", "[COMMAND]"], options: [controlOption],
+        operands: ["ACTION", "[WORD]", "[VALUE]", "[on]", "[COMMAND]"], options: [.servedKeyControl],
         details: """
             The user: plug; unplug; presence approve|deny|wait; touch, which ends a wait; finger match|mismatch; \
             account NAME|clear, which is the account to pick when several match.
@@ -20,8 +23,8 @@ extension Command {
             "keyway virtual control --control control.sock log --json",
         ]
     ) { invocation in
-        let action = try ControlAction(invocation.operands)
-        guard let path = invocation[controlOption] else {
+        let action = try ControlAction(userWords: invocation.operands)
+        guard let path = invocation[.servedKeyControl] else {
             throw KeywayError(
                 .usage, "no key is named",
                 remedy: "give --control PATH, or use `keyway virtual run`, which sets KEYWAY_CONTROL")
@@ -35,13 +38,19 @@ extension Command {
     }
 }
 
+/// The command, its details, the status, the signed flags and the time.
 private func logRow(_ entry: JSONValue) -> [String?] {
     let details = [
         entry["subcommand"]?.int.map { "subcommand \($0)" }, entry["rpId"]?.string,
         entry["silent"].map { _ in "silent" },
     ]
-    let status = entry["status"]?.int.map {
+    let number = entry["status"]?.int.map {
         "0x" + Bytes(bigEndian: UInt16(clamping: $0)).suffix($0 > 0xFF ? 2 : 1).hex
     }
-    return [entry["command"]?.string, details.compactMap { $0 }.joined(separator: ", "), status ?? "no answer"]
+    let name = entry["statusName"]?.string.flatMap { $0 == number ? nil : " \($0)" }
+    return [
+        entry["command"]?.string, details.compactMap { $0 }.joined(separator: ", "),
+        number.map { $0 + (name ?? "") } ?? "no answer",
+        (entry["flags"]?.array ?? []).compactMap(\.string).joined(separator: " "), entry["time"]?.string ?? "",
+    ]
 }

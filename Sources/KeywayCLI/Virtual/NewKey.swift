@@ -1,3 +1,4 @@
+import FoundationEssentials
 import KeywayVirtual
 
 /// What the command line says about a key that is to be made.
@@ -29,11 +30,24 @@ struct NewKey {
         seed = invocation[Self.seedOption]
     }
 
-    /// Makes the key in `file`, or with nil in memory. A file that already holds a key is opened as it is.
-    func make(in file: String?) throws -> VirtualKey {
+    /// Makes the key in `file`, or with nil in memory, and imports `credentials`. A file that already holds a key is
+    /// opened instead.
+    func make(in file: String?, importing credentials: Data? = nil) async throws -> VirtualKey {
         let pin = profile.takesPIN ? pin : nil
-        guard let file else { return VirtualKey(profile: profile, pin: pin, seed: seed) }
-        return try VirtualKey(file: file, profile: profile, pin: pin, seed: seed)
+        return try await WorkerThread.run { waiter in
+            switch (file, credentials) {
+            case (let file?, let json?):
+                return try VirtualKey.importing(
+                    json, into: file, profile: profile, pin: pin, seed: seed, waiter: waiter
+                ).key
+            case (let file?, nil):
+                return try VirtualKey(file: file, profile: profile, pin: pin, seed: seed, waiter: waiter)
+            case (nil, _):
+                let key = VirtualKey(profile: profile, pin: pin, seed: seed)
+                if let credentials { try key.importCredentials(json: credentials, waiter: waiter) }
+                return key
+            }
+        }
     }
 
     /// The PIN that was given. It is nil, with a notice, if `key` cannot have one, so that one command line serves

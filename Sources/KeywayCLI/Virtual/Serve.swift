@@ -28,7 +28,9 @@ extension Command {
         guard ports.socket != nil || ports.usb || ports.nfc != nil else {
             throw invocation.usageError("say where to serve the key: --socket PATH, --usb or --nfc")
         }
-        try await invocation.serving(VirtualKey(file: invocation.keyFile()), at: ports) {
+        let file = try invocation.keyFile()
+        let key = try await WorkerThread.run { try VirtualKey(file: file, waiter: $0) }
+        try await invocation.serving(key, at: ports) {
             try invocation.output.result(["ready": true], lines: ["ready"])
             // A signal ends this, and is the ordinary way to stop a server.
             try? await sleep(until: .now + .seconds(Int32.max))
@@ -48,7 +50,7 @@ extension Invocation {
         async throws -> Value
     {
         let server = try await WorkerThread.run { _ in
-            try VirtualKeyServer(key, ports: ports) { output.warn($0.description) }
+            try VirtualKeyServer(key, ports: ports) { output.warn($0.explanation) }
         }
         defer { server.stop() }
         return try await body()

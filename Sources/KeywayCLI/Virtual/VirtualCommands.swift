@@ -1,4 +1,3 @@
-import Glibc
 import KeywayVirtual
 
 let virtualCommands = [
@@ -6,7 +5,9 @@ let virtualCommands = [
         name: "virtual", summary: "Make, serve and control software keys, for tests",
         details: "A virtual key protects nothing. Its file holds private keys in the clear, so keep it as secret as a "
             + "password.",
-        subcommands: [.runWithKey, .createKey, .serveKey, .controlKey, .profiles, .importKeys, .exportKeys, .root])
+        subcommands: [
+            .runWithKey, .createKey, .serveKey, .controlKey, .profiles, .listKeys, .importKeys, .exportKeys, .root,
+        ])
 ]
 
 extension Command {
@@ -16,7 +17,7 @@ extension Command {
         examples: ["keyway virtual create key.db", "keyway virtual create old.db --profile u2f --seed 1"]
     ) { invocation in
         let (file, new) = (try invocation.keyFile(), try await NewKey(invocation))
-        let key = try new.make(in: file)
+        let key = try await new.make(in: file)
         guard try key.isNew else {
             throw KeywayError(
                 .invalidInput, "\(file) already holds a virtual key", remedy: "remove it first, or choose another path")
@@ -24,7 +25,9 @@ extension Command {
         _ = new.pin(for: key, output: invocation.output)
         try invocation.output.result(
             ["device": JSONValue(key.description.device), "profile": JSONValue(key.profile.name)],
-            lines: ["Made a key with the profile \(key.profile.name). Use it with --device \(key.description.device)"])
+            lines: [
+                "Made a key with the profile \(key.profile.name). Use it with --device \(key.description.device.shellQuoted)"
+            ])
     }
 
     fileprivate static let profiles = Command(
@@ -34,37 +37,6 @@ extension Command {
     ) { invocation in
         let all = VirtualKey.Profile.builtIn
         try invocation.output.result(JSONValue(all.map(\.jsonValue)), rows: all.map { [$0.name, $0.summary] })
-    }
-
-    fileprivate static let importKeys = Command(
-        name: "import", summary: "Add credentials from WebDriver's JSON to a virtual key",
-        operands: ["FILE", "[CREDENTIALS]"],
-        details: "FILE is the key, and is made if it is missing. CREDENTIALS holds one credential or an array of them. "
-            + "If one is bad, none is added.",
-        examples: ["keyway virtual import key.db credentials.json"]
-    ) { invocation in
-        let (file, json) = (try invocation.keyFile(), try await Input.data(invocation.operands.dropFirst().first))
-        let count = try VirtualKey(file: file).importCredentials(json: json)
-        try invocation.output.result(
-            ["imported": JSONValue(count)], lines: ["Imported \(count) credential\(count == 1 ? "" : "s")."])
-    }
-
-    fileprivate static let exportKeys = Command(
-        name: "export", summary: "Print a virtual key's credentials as WebDriver's JSON", operands: ["FILE"],
-        details: "The output holds the private keys.", examples: ["keyway virtual export key.db > credentials.json"]
-    ) { invocation in
-        let file = try invocation.keyFile()
-        var status = stat()
-        guard stat(file, &status) == 0 else {
-            throw KeywayError(.invalidInput, "cannot read \(file): \(Errno())", remedy: "check the path")
-        }
-        // Opening it would make a new key there.
-        guard status.st_size > 0 else {
-            throw KeywayError(
-                .invalidInput, "\(file) is empty, so it holds no virtual key",
-                remedy: "check the path, or restore the file from a copy")
-        }
-        try invocation.output.result(VirtualKey(file: file).exportCredentials())
     }
 
     fileprivate static let root = Command(

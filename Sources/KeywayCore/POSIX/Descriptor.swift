@@ -80,17 +80,17 @@ package final class Descriptor: Sendable {
 }
 
 extension Descriptor {
-    /// A Unix stream socket, non-blocking, on which `call` (`connect` or `bind`) has succeeded for `path`.
+    /// A Unix socket, non-blocking, on which `call` (`connect` or `bind`) has succeeded for `path`.
     package static func unixSocket(
-        at path: String, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32
+        at path: String, type: __socket_type = SOCK_STREAM, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32
     ) throws(Errno) -> Descriptor {
         var address = sockaddr_un()
         address.sun_family = sa_family_t(AF_UNIX)
         guard path.utf8.count < MemoryLayout.size(ofValue: address.sun_path) else { throw Errno(ENAMETOOLONG) }
         guard !path.isEmpty else { throw Errno(ENOENT) }
         withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
-        let type = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
-        let descriptor = Descriptor(owning: try Errno.check { socket(AF_UNIX, type, 0) })
+        let flags = Int32(type.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
+        let descriptor = Descriptor(owning: try Errno.check { socket(AF_UNIX, flags, 0) })
         try Errno.check {
             withUnsafePointer(to: address) { pointer in
                 pointer.withMemoryRebound(to: sockaddr.self, capacity: 1) {

@@ -1,21 +1,41 @@
-/// Something that `keyway virtual control` does to a key, read from the words that name it.
+/// A change or a question that a key takes on its control socket, read from the words that name it.
 package struct ControlAction: Sendable {
     package let words: [String]
     /// Gives `null`, except for the actions that are questions.
-    let perform: @Sendable (VirtualKey) -> JSONValue
+    package let perform: @Sendable (VirtualKey, Waiter) throws -> JSONValue
 
+    /// Any action: those of ``init(userWords:)``, `list`, and `export` with a ``CredentialFormat``.
     package init(_ words: [String]) throws {
+        switch words.first {
+        case "list" where words.count == 1:
+            self.init(words: words) { try $0.listCredentials(waiter: $1) }
+        case "export":
+            guard words.count == 2, let format = CredentialFormat(rawValue: words[1]) else {
+                let names = CredentialFormat.allCases.map(\.rawValue).joined(separator: ", ")
+                throw Self.mistake("export", takes: "one of \(names)", not: words.dropFirst())
+            }
+            self.init(words: words) { try $0.exportCredentials(as: format, waiter: $1) }
+        default: try self.init(userWords: words)
+        }
+    }
+
+    /// An action that plays the user, injects a fault, or asks for the log or the status.
+    package init(userWords words: [String]) throws {
         self.words = words
         switch words {
-        case ["log"]: perform = { JSONValue($0.log.map(\.json)) }
-        case ["status"]: perform = { $0.status }
+        case ["log"]: perform = { key, _ in JSONValue(key.log.map(\.json)) }
+        case ["status"]: perform = { key, _ in key.status }
         default:
             let change = try Self.change(named: words)
-            perform = { key in
+            perform = { key, _ in
                 change(key)
                 return .null
             }
         }
+    }
+
+    private init(words: [String], perform: @escaping @Sendable (VirtualKey, Waiter) throws -> JSONValue) {
+        (self.words, self.perform) = (words, perform)
     }
 
     private static func change(named words: [String]) throws -> @Sendable (VirtualKey) -> Void {
@@ -122,16 +142,6 @@ extension VirtualKey {
             "pendingFaults": JSONValue(controls.inspect { $0.faults.count }), "touches": JSONValue(counts.touches),
             "fingers": JSONValue(counts.fingers), "pinChecks": JSONValue(counts.pinChecks),
             "account": controls.inspect { $0.pickedAccount }.map { JSONValue($0) },
-        ])
-    }
-}
-
-extension VirtualKey.LogEntry {
-    fileprivate var json: JSONValue {
-        .object([
-            "command": JSONValue(command), "subcommand": subcommand.map { JSONValue($0) },
-            "rpId": relyingPartyID.map { JSONValue($0) }, "silent": isSilent ? true : nil,
-            "status": status.map { JSONValue($0) } ?? .null,
         ])
     }
 }

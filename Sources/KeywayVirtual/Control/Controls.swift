@@ -1,13 +1,15 @@
-/// The world around a key: its plug, the user's hand, the faults in store, and a record of what happened.
+/// The state of a key that a test sets or reads: whether it is plugged in, what the user does, the injected faults and
+/// the log.
 ///
-/// The lock is never held while a command waits, so a test can reach in at any time.
+/// The lock is never held while a command waits, so a test can change the state at any time.
 final class Controls: Sendable {
     struct State {
-        /// Which plugging-in this is; nil while the key is out.
+        /// A number that changes each time the key is plugged in; nil while it is out.
         var insertion: Int? = 0
         var insertionCount = 0
-        /// That of this process's clients. A new key gets its power when it is first used.
-        var session: Session?
+        /// The session of this process's clients. It is nil until a new key is first used, which starts its reset window.
+        var session: ClientSession?
+        /// How far the key's clock has been moved on.
         var clockLead = Duration.zero
 
         var presence = VirtualKey.Presence.approve
@@ -17,6 +19,7 @@ final class Controls: Sendable {
         var pickedAccount: String?
         var faults: [VirtualKey.Fault] = []
 
+        /// Whether a client holds the key's ``ExclusiveAccess``.
         var isTaken = false
         /// What the current command is waiting for, if it is.
         var stall: CTAPHID.Progress?
@@ -40,11 +43,12 @@ final class Controls: Sendable {
     var now: ContinuousClock.Instant { .now + inspect { $0.clockLead } }
     var insertion: Int? { inspect { $0.insertion } }
 
-    /// For what no watcher needs to hear of.
+    /// Reads or changes the state without waking any ``Watch``.
     func inspect<Value, Failure>(_ body: (inout State) throws(Failure) -> Value) throws(Failure) -> Value {
         try state.withLock(body)
     }
 
+    /// Changes the state, and wakes every ``Watch``.
     @discardableResult
     func change<Value>(_ body: (inout State) -> Value) -> Value {
         defer { for wakeup in watchers.value.values { wakeup.raise() } }
@@ -56,17 +60,18 @@ final class Controls: Sendable {
             guard state.insertion == nil else { return }
             state.insertionCount += 1
             state.insertion = state.insertionCount
-            state.session = Session(Power(since: .now + state.clockLead))
+            state.session = ClientSession(PowerCycle(since: .now + state.clockLead))
         }
     }
 
     func unplug() { change { ($0.insertion, $0.session, $0.hasUnusedTouch, $0.blinksUntil) = (nil, nil, false, nil) } }
 
-    /// The session of this process's clients, whose power the socket and USB share.
+    /// Powers the key if it is not yet, and returns the session of this process's clients. The sessions of served
+    /// clients share its power cycle.
     @discardableResult
-    func powerUp() -> Session {
+    func powerUp() -> ClientSession {
         inspect { state in
-            let session = state.session ?? Session(Power(since: .now))
+            let session = state.session ?? ClientSession(PowerCycle(since: .now))
             state.session = session
             return session
         }
@@ -74,8 +79,9 @@ final class Controls: Sendable {
 
     func watch() throws -> Watch { try Watch(watchers) }
 
-    /// Waits until no other client has the key. If `yieldsToStall`, it is nil once that client's command has to wait.
-    func takeTurn(waiter: Waiter, yieldsToStall: Bool) throws -> Turn? {
+    /// Waits until no other client has the key, and takes it. With `givesUpIfWaiting`, it returns nil as soon as that
+    /// client's command waits for a touch or a delay, so that the caller can answer "channel busy".
+    func takeAccess(waiter: Waiter, givesUpIfWaiting: Bool) throws -> ExclusiveAccess? {
         var watch: Watch?
         while true {
             watch?.clear()
@@ -83,15 +89,15 @@ final class Controls: Sendable {
                 defer { state.isTaken = true }
                 return (state.isTaken, state.stall != nil)
             }
-            guard wasTaken else { return Turn(self) }
-            if isStalled, yieldsToStall { return nil }
+            guard wasTaken else { return ExclusiveAccess(self) }
+            if isStalled, givesUpIfWaiting { return nil }
             if let watch { try waiter.wait(for: watch.descriptor) } else { watch = try self.watch() }
         }
     }
 }
 
 /// One client's hold on a key, until the last reference goes.
-final class Turn {
+final class ExclusiveAccess {
     private let controls: Controls
 
     fileprivate init(_ controls: Controls) { self.controls = controls }

@@ -62,6 +62,7 @@ struct Flaws {
     var clearedFlags: AuthenticatorData.Flags = []
     var backupFlags: AuthenticatorData.Flags?
 
+    /// The flags to sign, given those that the ceremony has earned.
     func flags(_ earned: AuthenticatorData.Flags, of credential: Credential) -> AuthenticatorData.Flags {
         earned.union(backupFlags ?? credential.backupFlags).subtracting(clearedFlags)
     }
@@ -72,11 +73,12 @@ struct Flaws {
 }
 
 extension Controls {
+    /// Removes and returns the first error, delay or unplugging that is due to strike `command`.
     func takeInterruption(of command: String, isSilent: () -> Bool) -> VirtualKey.Fault.Interruption? {
         let isOpening = command == CTAPCommand.getInfo.name || command == U2FCommand.version.name
         return takeFault { fault in
             guard case .interruption(let interruption) = fault.effect else { return nil }
-            // Clients take a refused probe in their stride, so the test would never see it.
+            // A client ignores an error in answer to a silent assertion, so keep the fault for a later command.
             if case .error = interruption, isSilent() { return nil }
             return fault.command == command || fault.command == nil && !isOpening ? interruption : nil
         }

@@ -1,46 +1,70 @@
+import FoundationEssentials
+
 extension VirtualKey {
     /// A command that the key saw.
     public struct LogEntry: Sendable, Equatable {
         /// CTAP's name without "authenticator", such as `makeCredential` or `clientPIN`; `u2fRegister`,
         /// `u2fAuthenticate` or `u2fVersion`; or `unknown`.
         public let command: String
-        /// The subcommand's number, where the command has them.
-        public private(set) var subcommand: Int?
-        /// The site of a CTAP2 registration or assertion.
-        public private(set) var relyingPartyID: String?
-        /// Whether it was an assertion without a touch, which is how clients look for a credential.
-        public private(set) var isSilent = false
         /// The CTAP status, 0 for success; U2F's status word; or nil if the key never answered.
         public let status: Int?
         /// The request as it arrived.
         package let request: Bytes
+        /// When the command ended.
+        let time = Date()
+        private let isU2F: Bool
+        /// The flags that the key signed, if this is a registration or an assertion that succeeded.
+        private(set) var flags: AuthenticatorData.Flags?
+
+        /// The subcommand's number, where the command has them.
+        public var subcommand: Int? { summary?.subcommand }
+        /// The site of a CTAP2 registration or assertion.
+        public var relyingPartyID: String? { summary?.rpID }
+
+        /// Whether it was an assertion without a touch, which is how clients look for a credential.
+        public var isSilent: Bool {
+            summary?.isSilent
+                ?? (command == U2FCommand.authenticate.name
+                    && APDU(decoding: request)?.p1 != U2FMode.signAfterTouch.rawValue)
+        }
 
         /// The request's map, for a CTAP2 command that has one.
         package var parameters: CBOR? { CBOR(decoding: Bytes(request.dropFirst())) }
 
+        /// Decoded only when the log is read, which most tests never do.
+        private var summary: CTAP2.RequestSummary? { isU2F ? nil : CTAP2.RequestSummary(request) }
+
         init(ctap2 request: Bytes, reply: Bytes?) {
             let known = request.first.flatMap(CTAPCommand.init)
-            (command, status, self.request) = (known?.name ?? "unknown", reply?.first.map(Int.init), request)
-            let parameters = parameters
-            switch known {
-            case .makeCredential: relyingPartyID = parameters?[2]?["id"]?.text
-            case .getAssertion: (relyingPartyID, isSilent) = (parameters?[1]?.text, parameters?[5]?["up"] == false)
-            case .clientPIN, .bioEnrollment, .bioEnrollmentPreview: subcommand = parameters?[2]?.int
-            case .credentialManagement, .credentialManagementPreview, .config: subcommand = parameters?[1]?.int
-            default: break
-            }
+            (command, status) = (known?.name ?? "unknown", reply?.first.map(Int.init))
+            (self.request, isU2F) = (request, false)
+            func body() -> CBOR? { reply.flatMap { CBOR(decoding: Bytes($0.dropFirst())) } }
+            let authenticatorData: Bytes? =
+                switch known {
+                case .makeCredential: CTAP2.MakeCredential.Response(lenient: body())?.authenticatorData
+                case .getAssertion, .getNextAssertion: CTAP2.GetAssertion.Response(lenient: body())?.authenticatorData
+                default: nil
+                }
+            // The flags follow the rp id's hash.
+            flags = authenticatorData?.dropFirst(32).first.map(AuthenticatorData.Flags.init)
         }
 
         init(u2f request: Bytes, reply: Bytes?) {
-            let apdu = APDU(decoding: request)
-            let known = apdu.flatMap { U2FCommand(rawValue: $0.ins) }
-            (command, self.request) = (known?.name ?? "unknown", request)
-            status = reply.flatMap(APDU.Response.init(decoding:)).map { Int($0.status) }
-            isSilent = known == .authenticate && apdu?.p1 != U2FMode.signAfterTouch.rawValue
+            let known = APDU(decoding: request).flatMap { U2FCommand(rawValue: $0.ins) }
+            let response = reply.flatMap(APDU.Response.init(decoding:))
+            (command, status) = (known?.name ?? "unknown", response.map { Int($0.status) })
+            (self.request, isU2F) = (request, true)
+            // A U2F signature starts with its user-presence byte.
+            flags = known == .authenticate ? response?.data.first.map(AuthenticatorData.Flags.init) : nil
+        }
+
+        /// Whether the requests and the statuses are equal, whenever the key saw them.
+        public static func == (a: LogEntry, b: LogEntry) -> Bool {
+            (a.command, a.request, a.status) == (b.command, b.request, b.status)
         }
     }
 
-    /// How often the user was troubled.
+    /// How often the key has asked something of its user.
     public struct Counts: Sendable, Equatable {
         /// Touches given, and taps used.
         public internal(set) var touches = 0
@@ -48,6 +72,35 @@ extension VirtualKey {
         public internal(set) var fingers = 0
         /// PINs compared, right or wrong.
         public internal(set) var pinChecks = 0
+    }
+}
+
+extension VirtualKey.LogEntry {
+    private static let flagNames: KeyValuePairs<AuthenticatorData.Flags, String> = [
+        .userPresent: "UP", .userVerified: "UV", .backupEligible: "BE", .backedUp: "BS", .attestedCredential: "AT",
+        .extensions: "ED",
+    ]
+    /// U2F's names for its status words, without their prefix.
+    private static let statusWordNames = [
+        StatusWord.ok: "NO_ERROR", StatusWord.conditionsNotSatisfied: "CONDITIONS_NOT_SATISFIED",
+        StatusWord.wrongData: "WRONG_DATA", StatusWord.wrongLength: "WRONG_LENGTH",
+        StatusWord.unknownClass: "CLA_NOT_SUPPORTED", StatusWord.unknownInstruction: "INS_NOT_SUPPORTED",
+    ]
+
+    /// The entry as the control socket's `log` gives it.
+    var json: JSONValue {
+        let statusName = status.flatMap {
+            isU2F ? Self.statusWordNames[UInt16(clamping: $0)] : CTAPStatus(UInt8(clamping: $0)).name
+        }
+        return .object([
+            "command": JSONValue(command), "subcommand": subcommand.map { JSONValue($0) },
+            "rpId": relyingPartyID.map { JSONValue($0) }, "silent": isSilent ? true : nil,
+            "status": status.map { JSONValue($0) } ?? .null, "statusName": statusName.map { JSONValue($0) },
+            "flags": flags.map { set in
+                JSONValue(Self.flagNames.filter { set.contains($0.key) }.map { JSONValue($0.value) })
+            },
+            "time": JSONValue(time.formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true))),
+        ])
     }
 }
 

@@ -53,6 +53,3 @@ final class ClientSession: @unchecked Sendable {
         power.tokenGeneration += 1
     }
 }
-
-typealias Session = ClientSession
-typealias Power = PowerCycle

@@ -12,10 +12,6 @@ protocol Host {
     func wait(for descriptor: Int32, atMost limit: Duration, progress: CTAPHID.Progress) throws
 }
 
-extension Host {
-    var lockWaiter: Waiter { Waiter() }
-}
-
 /// Runs one command. Each command is an extension, and throws a ``CTAPStatus`` to refuse.
 struct Firmware {
     /// How long the key keeps the results for a "get next" command.

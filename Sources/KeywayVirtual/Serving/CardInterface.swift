@@ -1,12 +1,13 @@
-/// Brings a card its commands, and takes its replies.
+/// The reader that a card lies on. It delivers command APDUs and power changes, and takes the responses.
 protocol CardReader {
     func next(atMost limit: Duration?) throws -> VPCDConnection.Event?
     func send(_ payload: Bytes) throws
 }
 
-/// The key as a contactless card (CTAP 2.1, 11.3), with a power supply of its own.
+/// The key as a contactless card (CTAP 2.1, 11.3). The reader's field powers it, so its PIN tokens and
+/// reset window are separate from those of USB and the socket.
 final class CardInterface: Host {
-    /// Ends a command whose client has stopped asking for its answer, perhaps for the sake of `next`.
+    /// Ends a command whose client has stopped polling for its answer. `next` is what the reader sent instead.
     private struct Abandoned: Error {
         let next: VPCDConnection.Event?
     }
@@ -26,17 +27,17 @@ final class CardInterface: Host {
     private static let pollLimit = Duration.seconds(10)
 
     private let reader: any CardReader
-    private let plugging: Plugging
-    private var session: Session
+    private let served: ServedInsertion
+    private var session: ClientSession
     private var isSelected = false
     private var chain: APDU?
     private var unsent: APDU.Response?
     private var clientPolls = false
 
-    init(_ reader: any CardReader, _ plugging: Plugging) {
+    init(_ reader: any CardReader, _ served: ServedInsertion) {
         self.reader = reader
-        self.plugging = plugging
-        session = Session(Power(since: plugging.key.controls.now, isCard: true))
+        self.served = served
+        session = ClientSession(PowerCycle(since: served.key.controls.now, isCard: true))
     }
 
     /// Serves until `isDone`, or until the connection fails or the key is unplugged.
@@ -52,12 +53,14 @@ final class CardInterface: Host {
         }
     }
 
-    /// A card can speak only when it is asked, which is in ``wait(for:atMost:progress:)``.
+    var lockWaiter: Waiter { served.waiter }
+
+    /// Does nothing: a card sends its status only in answer to a poll, in ``wait(for:atMost:progress:)``.
     func report(_ progress: CTAPHID.Progress) {}
 
     func wait(for descriptor: Int32, atMost limit: Duration, progress: CTAPHID.Progress) throws {
         guard clientPolls else {
-            _ = try plugging.waiter.wait(for: descriptor, atMost: limit)
+            _ = try served.waiter.wait(for: descriptor, atMost: limit)
             return
         }
         try reader.send(APDU.Response([progress.rawValue], status: StatusWord.keepAlive).encoded)
@@ -73,7 +76,7 @@ final class CardInterface: Host {
     private func handle(_ event: VPCDConnection.Event?) throws {
         switch event {
         case .powerCycle:
-            session = Session(Power(since: plugging.key.controls.now, isCard: true))
+            session = ClientSession(PowerCycle(since: served.key.controls.now, isCard: true))
             (isSelected, chain, unsent) = (false, nil, nil)
         case .command(let bytes): try reader.send(respond(to: bytes).encoded)
         case nil: break
@@ -108,7 +111,7 @@ final class CardInterface: Host {
         if apdu.cla == 0, apdu.ins == Instruction.select {
             isSelected = apdu.p1 == 4 && apdu.data == APDU.fidoApplet
             guard isSelected else { return .init(status: StatusWord.fileNotFound) }
-            return .init(Bytes((plugging.offersU2F ? "U2F_V2" : "FIDO_2_0").utf8))
+            return .init(Bytes((served.offersU2F ? "U2F_V2" : "FIDO_2_0").utf8))
         }
         guard isSelected else { return .init(status: StatusWord.conditionsNotSatisfied) }
         clientPolls = apdu.cla == Self.ctapClass && apdu.p1 == Self.willPoll
@@ -116,7 +119,7 @@ final class CardInterface: Host {
             return try answer(.message, apdu.extended).flatMap(APDU.Response.init(decoding:))
                 ?? .init(status: StatusWord.conditionsNotSatisfied)
         }
-        guard plugging.key.profile.speaksCTAP2 else { return .init(status: StatusWord.unknownClass) }
+        guard served.key.profile.speaksCTAP2 else { return .init(status: StatusWord.unknownClass) }
         switch apdu.ins {
         case Instruction.message:
             guard clientPolls || apdu.p1 == 0, apdu.p2 == 0 else { return .init(status: StatusWord.wrongParameters) }
@@ -131,6 +134,6 @@ final class CardInterface: Host {
     }
 
     private func answer(_ kind: CTAPHID.Command, _ request: Bytes) throws -> Bytes? {
-        try plugging.answer(kind, request, from: self, session: session)
+        try served.answer(kind, request, from: self, session: session)
     }
 }

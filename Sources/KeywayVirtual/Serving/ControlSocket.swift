@@ -5,7 +5,8 @@ import Glibc
 /// array of strings instead.
 package enum ControlSocket {
     private static let longestRequest = 4096
-    private static let longestReply = 16 << 20
+    /// Room for an export of more credentials than one import takes.
+    private static let longestReply = 4 * Limit.bulkBytes
 
     /// Has the server at `path` perform `action`, and gives its result.
     package static func send(_ action: ControlAction, to path: String, waiter: Waiter) throws -> JSONValue {
@@ -21,7 +22,7 @@ package enum ControlSocket {
         } catch let failure as Errno {
             throw KeywayError(
                 .noKey, "no virtual key answers on the control socket \(path): \(failure)",
-                remedy: "give the path that `keyway virtual serve` was given as --control")
+                advice: ServingAdvice.checkControlPath)
         }
         let reply = try JSONValue(parsing: line, name: "the answer from \(path)", limit: longestReply)
         guard let result = reply["result"] else {
@@ -31,6 +32,7 @@ package enum ControlSocket {
         return result
     }
 
+    /// Answers each line of one client with the result of `perform`, until the client leaves.
     static func serve(_ connection: Descriptor, waiter: Waiter, _ perform: (ControlAction) throws -> JSONValue) throws {
         var unread = Bytes()
         while true {

@@ -1,6 +1,7 @@
 /// The key's side of CTAPHID (CTAP 2.1, 11.2) on one wire.
 ///
-/// It runs a command on its own thread. While that command waits, it calls back here to keep the wire served.
+/// One thread reads the wire and runs the commands. A command that waits for a touch calls back here, so that
+/// keep-alives go out, and CANCEL, INIT and other channels are still answered.
 final class HIDInterface: Host {
     /// Ends a command that nobody waits for any more. It gets no answer.
     private struct Abandoned: Error {}
@@ -10,9 +11,9 @@ final class HIDInterface: Host {
     private static let reportLimit = Duration.seconds(3)
 
     private let wire: any ReportWire
-    private let plugging: Plugging
-    private let session: Session
-    private var waiter: Waiter { plugging.waiter }
+    private let served: ServedInsertion
+    private let session: ClientSession
+    private var waiter: Waiter { served.waiter }
     private var arrived: ArraySlice<WireEvent> = []
     private var lastChannel: UInt32 = 0
     private var assembly: (message: CTAPHID.Assembly, expiry: ContinuousClock.Instant)?
@@ -20,10 +21,10 @@ final class HIDInterface: Host {
     private var busyChannel: UInt32?
     private var nextKeepAlive = ContinuousClock.now
 
-    init(_ wire: any ReportWire, _ plugging: Plugging) {
+    init(_ wire: any ReportWire, _ served: ServedInsertion) {
         self.wire = wire
-        self.plugging = plugging
-        session = Session(plugging.key.controls.powerUp().power)
+        self.served = served
+        session = ClientSession(served.key.controls.powerUp().power)
     }
 
     /// Serves until the wire fails or the key is unplugged.
@@ -38,6 +39,8 @@ final class HIDInterface: Host {
             }
         }
     }
+
+    var lockWaiter: Waiter { waiter }
 
     func report(_ progress: CTAPHID.Progress) throws {
         nextKeepAlive = .now + Self.keepAliveInterval
@@ -99,20 +102,20 @@ final class HIDInterface: Host {
         if message.isComplete { try perform(message.message) } else { assembly = (message, .now + Self.reportLimit) }
     }
 
-    /// Gives out a channel, even while another is busy, or ends whatever a channel was doing.
+    /// Answers INIT. On the broadcast channel it allocates a new one; on any other it abandons that channel's command.
     private func initialize(_ start: CTAPHID.Assembly) throws {
         let channel = start.message.channel
         guard start.length == 8 else { return try refuse(.invalidLength, on: channel) }
         let isNew = channel == CTAPHID.broadcastChannel
         if isNew { lastChannel = lastChannel % (CTAPHID.broadcastChannel - 1) + 1 }
         var reply = start.message.payload + Bytes(bigEndian: isNew ? lastChannel : channel)
-        reply += [2, 1, 0, 0, plugging.key.capabilities.rawValue]  // The protocol's version, then the device's.
+        reply += [2, 1, 0, 0, served.key.capabilities.rawValue]  // The protocol's version, then the device's.
         try send(.initialize, reply, on: channel)
         if channel == busyChannel { throw Abandoned() }
     }
 
     private func perform(_ request: CTAPHID.Message) throws {
-        let (channel, profile) = (request.channel, plugging.key.profile)
+        let (channel, profile) = (request.channel, served.key.profile)
         switch request.command {
         case .ping: try send(.ping, request.payload, on: channel)
         case .wink: try request.payload.isEmpty ? send(.wink, [], on: channel) : refuse(.invalidLength, on: channel)
@@ -121,7 +124,7 @@ final class HIDInterface: Host {
             (busyChannel, nextKeepAlive) = (channel, .now)
             defer { busyChannel = nil }
             do {
-                guard let reply = try plugging.answer(request.command, request.payload, from: self, session: session)
+                guard let reply = try served.answer(request.command, request.payload, from: self, session: session)
                 else {
                     return try refuse(.channelBusy, on: channel)
                 }

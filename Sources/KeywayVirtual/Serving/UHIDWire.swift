@@ -4,17 +4,6 @@ import Glibc
 
 /// A USB HID device that the kernel shows to every program, for as long as this object lives.
 final class UHIDWire: ReportWire {
-    /// Usage page F1D0, with one 64-byte report each way.
-    private static let reportDescriptor: Bytes = [
-        0x06, 0xD0, 0xF1, 0x09, 0x01, 0xA1, 0x01,
-        0x09, 0x20, 0x15, 0x00, 0x26, 0xFF, 0x00, 0x75, 0x08, 0x95, 0x40, 0x81, 0x02,
-        0x09, 0x21, 0x15, 0x00, 0x26, 0xFF, 0x00, 0x75, 0x08, 0x95, 0x40, 0x91, 0x02,
-        0xC0,
-    ]
-    /// The pid.codes pair that is set aside for testing.
-    private static let (vendor, product): (UInt32, UInt32) = (0x1209, 0x0001)
-    private static let usbBus: UInt16 = 3
-
     private let device: Descriptor
 
     /// Returns once the hidraw node exists.
@@ -24,11 +13,12 @@ final class UHIDWire: ReportWire {
             device = try Descriptor(open: "/dev/uhid", O_RDWR)
             try device.write(Self.creation(name: name, serial: serial))
         } catch {
-            throw KeywayError(
-                .cannotServe, "cannot create a USB device through /dev/uhid: \(error)",
-                remedy: error.code == EACCES || error.code == EPERM
-                    ? "run as root, or run `sudo make install-uhid` and join the group keyway-uhid"
-                    : "load the kernel module with `sudo modprobe uhid`; in a container, pass /dev/uhid in")
+            let message = "cannot create a USB device through /dev/uhid: \(error)"
+            throw error.code == EACCES || error.code == EPERM
+                ? KeywayError(.cannotServe, message, advice: ServingAdvice.allowUHID)
+                : KeywayError(
+                    .cannotServe, message,
+                    remedy: "load the kernel module with `sudo modprobe uhid`; in a container, pass /dev/uhid in")
         }
         // The kernel makes the node on another thread, and gives no notice.
         let deadline = ContinuousClock.now + .seconds(10)
@@ -45,10 +35,7 @@ final class UHIDWire: ReportWire {
             let size = event.withUnsafeBytes {
                 $0.loadUnaligned(fromByteOffset: 4 + Int(UHID_DATA_MAX), as: UInt16.self)
             }
-            // A write to hidraw starts with a report number, here always zero, which is not part of the report.
-            let data = event.dropFirst(4).prefix(Int(size))
-            let report = data.dropFirst(data.count > CTAPHID.reportSize ? 1 : 0).prefix(CTAPHID.reportSize)
-            return [.report(report + Bytes(zeros: CTAPHID.reportSize - report.count))]
+            return [.report(HIDDevice.report(inWrite: event.dropFirst(4).prefix(Int(size))))]
         case UHID_CLOSE.rawValue: return [.abandoned]
         default: return []
         }
@@ -68,8 +55,9 @@ final class UHIDWire: ReportWire {
         func field(_ text: String, size: Int) -> Bytes { Bytes(text.utf8) + Bytes(zeros: size - text.utf8.count) }
         let fields: [Bytes] = [
             native(UHID_CREATE2.rawValue), field(name, size: 128), field("keyway", size: 64), field(serial, size: 64),
-            native(UInt16(reportDescriptor.count)), native(usbBus), native(vendor), native(product), Bytes(zeros: 8),
-            reportDescriptor,
+            native(UInt16(HIDDevice.reportDescriptor.count)), native(HIDDevice.usbBus),
+            native(UInt32(HIDDevice.vendor)), native(UInt32(HIDDevice.product)), Bytes(zeros: 8),
+            HIDDevice.reportDescriptor,
         ]
         return fields.flatMap { $0 }
     }

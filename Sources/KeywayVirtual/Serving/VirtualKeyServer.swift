@@ -1,10 +1,13 @@
 /// Makes a virtual key reachable from other processes, for as long as it is plugged in.
 package final class VirtualKeyServer: Sendable {
+    /// The ways by which the key can be reached.
     package struct Ports: Sendable {
         /// A Unix socket that carries CTAPHID reports. It is absent while the key is unplugged.
         package var socket: String?
         /// A Unix socket that takes ``ControlAction``s.
         package var control: String?
+        /// A folder in which to serve the key for the preloaded HID library; see ``HidrawFolder``.
+        package var hidrawFolder: String?
         /// Whether to be a USB device, through uhid.
         package var usb: Bool
         /// vpcd's port on loopback, to be a card on its reader.
@@ -18,26 +21,29 @@ package final class VirtualKeyServer: Sendable {
     private let key: VirtualKey
     private let ports: Ports
     private let report: @Sendable (KeywayError) -> Void
-    private let crew: Crew
-    private let plugging = Locked<Plugging?>(nil)
+    private let threads: ThreadGroup
+    private let served = Locked<ServedInsertion?>(nil)
 
     /// Blocks until the key can be reached. It is served until ``stop()``; `report` hears of what goes wrong meanwhile.
     package init(_ key: VirtualKey, ports: Ports, report: @escaping @Sendable (KeywayError) -> Void) throws {
         _ = try key.store
-        (self.key, self.ports, self.report, crew) = (key, ports, report, try Crew())
+        (self.key, self.ports, self.report, threads) = (key, ports, report, try ThreadGroup())
         do {
             let control = try ports.control.map { try Listener(path: $0) }
+            if let folder = ports.hidrawFolder {
+                try HidrawFolder.describeDevice(named: key.description.name, in: folder)
+            }
             try followPlug()
-            try crew.start(with: key.controls.watch()) { watch in
+            try threads.start(with: key.controls.watch()) { watch in
                 while true {
                     watch.clear()
                     do { try self.followPlug() } catch { report(KeywayError(error)) }
-                    try self.crew.waiter.wait(for: watch.descriptor)
+                    try self.threads.waiter.wait(for: watch.descriptor)
                 }
             }
             if let socket = ports.socket { serveState(beside: socket) }
             if let control {
-                try crew.serve(control) { try ControlSocket.serve($0, waiter: self.crew.waiter, self.perform) }
+                try threads.serve(control) { try ControlSocket.serve($0, waiter: self.threads.waiter, self.perform) }
             }
         } catch {
             stop()
@@ -47,18 +53,22 @@ package final class VirtualKeyServer: Sendable {
 
     /// Blocks until every client is dropped and the sockets are removed.
     package func stop() {
-        crew.stop()
-        plugging.withLock { $0.take()?.end() }
+        threads.stop()
+        served.withLock { $0.take()?.end() }
     }
 
     /// Tells clients that `socket` is a virtual key's. The key works without this, so a failure is only reported.
     private func serveState(beside socket: String) {
         do {
             let listener = try Listener(path: VirtualKeyState.path(beside: socket), allowsLongPath: true)
-            try crew.serve(listener) { connection in
+            try threads.serve(listener) { connection in
                 // The path is free while the key is unplugged, so another program may have taken it.
-                let ownsPath = self.plugging.withLock { $0?.socketInode == Listener.socketInode(at: socket) }
-                if ownsPath { try connection.send(VirtualKeyState(self.key).json.encoded, waiter: self.crew.waiter) }
+                let ownsPath = self.served.withLock { $0?.socketInode == Listener.socketInode(at: socket) }
+                if ownsPath {
+                    try connection.send(
+                        VirtualKeyState(self.key, waiter: self.threads.waiter).json.encoded, waiter: self.threads.waiter
+                    )
+                }
             }
         } catch {
             report(KeywayError(error))
@@ -67,19 +77,19 @@ package final class VirtualKeyServer: Sendable {
 
     /// Answers only when the action has taken effect at every port.
     private func perform(_ action: ControlAction) throws -> JSONValue {
-        let result = action.perform(key)
+        let result = try action.perform(key, threads.waiter)
         try followPlug()
         return result
     }
 
-    /// Opens or closes the ports, to match the key's plug. A key that cannot be plugged in is left out.
+    /// Opens or closes the ports, to match the key's plug. If they cannot be opened, the key is unplugged.
     private func followPlug() throws {
-        try plugging.withLock { plugging in
+        try served.withLock { served in
             let insertion = key.controls.insertion
-            guard plugging?.insertion != insertion else { return }
-            plugging.take()?.end()
+            guard served?.insertion != insertion else { return }
+            served.take()?.end()
             do {
-                plugging = try insertion.map { try Plugging(key, insertion: $0, ports: ports, report: report) }
+                served = try insertion.map { try ServedInsertion(key, insertion: $0, ports: ports, report: report) }
             } catch {
                 key.unplug()
                 throw error

@@ -64,11 +64,11 @@ extension VirtualKeyState {
         }
     }
 
-    init(_ key: VirtualKey) throws {
+    init(_ key: VirtualKey, waiter: Waiter) throws {
         self.init()
         (approvesByItself, account) = key.controls.inspect { ($0.presence == .approve, $0.pickedAccount) }
         guard let name = account?.fittedForKey else { return }
-        namedAccounts = try key.store.read { tables in
+        namedAccounts = try key.store.waiting(with: waiter).read { tables in
             try tables.rows(
                 "SELECT rp_id, user_id FROM credentials WHERE discoverable AND ? IN (user_name, user_display_name)",
                 name

@@ -9,38 +9,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from fido2.cose import CoseKey
 from fido2.ctap1 import Ctap1
 from fido2.ctap2 import ClientPin, Ctap2, LargeBlobs
 
 from support import b64url, unb64url
+from support.credentials import KEYS, serving, webdriver_credential
 from support.ctap import CLIENT_DATA_HASH, descriptors, get, make, status_of
 from support.servers import RP_ID
-
-KEYS = {
-    -7: lambda: ec.generate_private_key(ec.SECP256R1()),
-    -36: lambda: ec.generate_private_key(ec.SECP521R1()),
-    -8: ed25519.Ed25519PrivateKey.generate,
-    -257: lambda: rsa.generate_private_key(65537, 2048),
-}
-
-
-@contextlib.contextmanager
-def serving(keyway, file):
-    key = keyway.serve(file)
-    with key.fido2() as device:
-        yield Ctap2(device)
-    key.process.stop()
-
-
-def webdriver_credential(key=None, **changes):
-    pkcs8 = (key or KEYS[-7]()).private_bytes(
-        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    credential = {"credentialId": b64url(os.urandom(20)), "isResidentCredential": True, "rpId": RP_ID, "signCount": 41}
-    return {**credential, "privateKey": b64url(pkcs8), "userHandle": b64url(os.urandom(8)), **changes}
 
 
 def test_sixteen_processes_never_repeat_a_counter(keyway):

@@ -33,11 +33,16 @@ def test_the_package_installs_and_runs_the_demo(tmp_path):
         shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
     output(PROJECT / "scripts/build-deb", BINARY, root / "tmp")
 
-    install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb"
+    install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb openssh-client"
     confined("chroot", root, "sh", "-c", install)
 
     # No /proc, /sys, /run or hidraw node is mounted there, so no real key can be found.
     assert "verified with Keyway virtual key" in confined("chroot", root, "keyway", "demo")
+    # --hid lists the virtual key alone, so mounting /proc and /sys for it shows ssh-keygen no real one.
+    mounts = f"mount -t proc proc {root}/proc && mount -o bind,ro /sys {root}/sys"
+    keygen = "keyway virtual run --hid -- ssh-keygen -q -t ed25519-sk -N '' -f /tmp/id"
+    confined("sh", "-c", f"{mounts} && env -u TMPDIR chroot --userspec=nobody:nogroup {root} {keygen}")
+    assert (root / "tmp/id.pub").read_text().startswith("sk-ssh-ed25519@openssh.com ")
     assert not list(root.rglob("libswift*"))
     assert {
         "/usr/lib/udev/rules.d/70-keyway.rules",

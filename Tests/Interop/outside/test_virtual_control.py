@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from cryptography.exceptions import InvalidSignature
@@ -16,6 +17,10 @@ from webauthn.helpers.exceptions import InvalidAuthenticationResponse, InvalidBa
 from support import wait_until
 from support.ctap import CLIENT_DATA_HASH, Browser, ask, get, make, status_of
 from support.servers import RP_ID, PyWebAuthn
+
+
+def without_times(log):
+    return [{name: value for name, value in entry.items() if name != "time"} for entry in log]
 
 
 @pytest.fixture
@@ -144,7 +149,7 @@ def test_unplug_in_mid_command(served_key, ctap):
         make(ctap)
 
     assert not ask(served_key, "status")["plugged"]
-    assert ask(served_key, "log")[-1] == {"command": "makeCredential", "rpId": RP_ID, "status": None}
+    assert without_times(ask(served_key, "log"))[-1] == {"command": "makeCredential", "rpId": RP_ID, "status": None}
 
 
 def test_full_store_refuses_only_a_discoverable_credential(served_key, ctap):
@@ -175,18 +180,23 @@ def test_faults_can_be_cleared(served_key, ctap):
 
 def test_log_shows_what_the_key_saw(served_key, ctap):
     served_key.control("log", "clear")
+    start = datetime.now(UTC) - timedelta(seconds=1)
     get(ctap, make(ctap), options={"up": False})
     status_of(ClientPin(ctap).get_pin_retries)
 
-    assert ask(served_key, "log") == [
-        {"command": "makeCredential", "rpId": RP_ID, "status": 0},
-        {"command": "getAssertion", "rpId": RP_ID, "silent": True, "status": 0},
-        {"command": "clientPIN", "subcommand": 1, "status": 0x35},
+    log = ask(served_key, "log")
+
+    assert without_times(log) == [
+        {"command": "makeCredential", "rpId": RP_ID, "status": 0, "statusName": "OK", "flags": ["UP", "AT"]},
+        {"command": "getAssertion", "rpId": RP_ID, "silent": True, "status": 0, "statusName": "OK", "flags": []},
+        {"command": "clientPIN", "subcommand": 1, "status": 0x35, "statusName": "PIN_NOT_SET"},
     ]
-    assert [line.split()[0] for line in served_key.control("log").stdout.splitlines()] == [
-        "makeCredential",
-        "getAssertion",
-        "clientPIN",
+    times = [start, *(datetime.fromisoformat(entry["time"]) for entry in log), datetime.now(UTC) + timedelta(seconds=1)]
+    assert times == sorted(times)
+    assert [line.split() for line in served_key.control("log").stdout.splitlines()] == [
+        ["makeCredential", RP_ID, "0x00", "OK", "UP", "AT", log[0]["time"]],
+        ["getAssertion", f"{RP_ID},", "silent", "0x00", "OK", log[1]["time"]],
+        ["clientPIN", "subcommand", "1", "0x35", "PIN_NOT_SET", log[2]["time"]],
     ]
 
 

@@ -1,7 +1,7 @@
 import Dispatch
 
-/// Threads that stop together.
-final class Crew: Sendable {
+/// Threads that share one ``Waiter``, so that ``stop()`` ends them all.
+final class ThreadGroup: Sendable {
     let waiter: Waiter
     private let running = DispatchGroup()
 
@@ -30,6 +30,7 @@ final class Crew: Sendable {
         }
     }
 
+    /// Interrupts every thread's wait, and blocks until all have ended.
     func stop() {
         waiter.stop?.raise()
         running.wait()

@@ -1,16 +1,16 @@
 import Glibc
 internal import KeywayStorage
 
-/// A served key from when it is plugged in until it is pulled out.
-final class Plugging: Sendable {
+/// The open ports of a served key, and the threads that serve them, from when it is plugged in until it is pulled out.
+final class ServedInsertion: Sendable {
     let key: VirtualKey
     let insertion: Int
-    /// That of the key's socket, if it has one.
+    /// The inode of the key's socket, if it has one.
     let socketInode: ino_t?
-    private let crew: Crew
+    private let threads: ThreadGroup
     private let report: @Sendable (KeywayError) -> Void
 
-    var waiter: Waiter { crew.waiter }
+    var waiter: Waiter { threads.waiter }
 
     /// Returns once the key can be reached at every port.
     init(
@@ -19,14 +19,18 @@ final class Plugging: Sendable {
     )
         throws
     {
-        (self.key, self.insertion, self.report, crew) = (key, insertion, report, try Crew())
+        (self.key, self.insertion, self.report, threads) = (key, insertion, report, try ThreadGroup())
         let listener = try ports.socket.map { try Listener(path: $0) }
         socketInode = listener?.inode
         do {
-            if let listener { try crew.serve(listener) { try HIDInterface(SocketWire($0), self).run() } }
+            if let listener { try threads.serve(listener) { try HIDInterface(SocketWire($0), self).run() } }
+            if let folder = ports.hidrawFolder {
+                let node = try Listener(path: HidrawFolder.socket(in: folder), type: SOCK_SEQPACKET)
+                try threads.serve(node) { try HIDInterface(HidrawWire($0), self).run() }
+            }
             if ports.usb {
                 let wire = try UHIDWire(name: key.description.name, waiter: waiter)
-                try crew.start(with: wire) { try HIDInterface($0, self).run() }
+                try threads.start(with: wire) { try HIDInterface($0, self).run() }
             }
             if let port = ports.nfc { try layOnReader(port: port) }
         } catch {
@@ -37,14 +41,18 @@ final class Plugging: Sendable {
     }
 
     /// Returns once the key can be reached nowhere.
-    func end() { crew.stop() }
+    func end() { threads.stop() }
 
-    var offersU2F: Bool { key.profile.speaksU2F && (try? key.store.read { try $0.settings().alwaysUV }) != true }
+    /// Whether U2F is on. The alwaysUv setting turns it off.
+    var offersU2F: Bool {
+        key.profile.speaksU2F && (try? key.store.waiting(with: waiter).settings().alwaysUV) != true
+    }
 
     /// The key's reply; nil if it is waiting for a touch on behalf of another client.
-    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, session: Session) throws -> Bytes? {
-        guard let turn = try key.controls.takeTurn(waiter: waiter, yieldsToStall: true) else { return nil }
-        defer { withExtendedLifetime(turn) {} }
+    func answer(_ kind: CTAPHID.Command, _ request: Bytes, from host: any Host, session: ClientSession) throws -> Bytes?
+    {
+        guard let access = try key.controls.takeAccess(waiter: waiter, givesUpIfWaiting: true) else { return nil }
+        defer { withExtendedLifetime(access) {} }
         do {
             return try key.answer(kind, request, from: host, insertion: insertion, session: session)
         } catch let error as KeywayError where error.code != .keyRemoved && error.code != .cancelled {
@@ -54,6 +62,7 @@ final class Plugging: Sendable {
         }
     }
 
+    /// Puts the key on vpcd's reader as a card, and keeps it there.
     private func layOnReader(port: UInt16) throws {
         let card: CardInterface
         do {
@@ -63,7 +72,7 @@ final class Plugging: Sendable {
                 .cannotServe, "cannot join the virtual card reader on port \(port): \(error)",
                 remedy: "pcscd must be running with vpcd (vsmartcard-vpcd), and no other card may be on that reader")
         }
-        try crew.start(with: card) { card in
+        try threads.start(with: card) { card in
             try? card.run { false }
             // pcscd exits when it is idle and starts again on demand, so the card waits for the reader to come back.
             while true {
@@ -73,10 +82,10 @@ final class Plugging: Sendable {
         }
     }
 
-    /// Returns once pcscd has powered the card, as it does any that it takes for new.
+    /// Connects to vpcd, and returns once pcscd has noticed a new card and powered it.
     ///
-    /// If a command and not a poll found the last card gone, pcscd never saw that one leave, and ignores this one.
-    /// Leaving again, between two polls, sets it right.
+    /// pcscd misses a removal that a command, and not its presence poll, ran into, and then takes this card for the old
+    /// one. So if four polls pass without power, the card disconnects and connects again.
     private func joinReader(port: UInt16) throws -> CardInterface {
         let deadline = ContinuousClock.now + .seconds(20)
         while .now < deadline {

@@ -1,26 +1,31 @@
 import Glibc
 
 /// A Unix socket that only its owner can reach, and that is removed with the last reference.
-final class Listener: Sendable {
+package final class Listener: Sendable {
+    /// The code that KeywayVirtual makes public as `cannotServe`.
+    private static let failure = KeywayError.Code("cannotServe", .failure)
+
     private let socket: Descriptor
     private let path: String
     /// Tells this socket from another that has taken its path.
-    let inode: ino_t?
+    package let inode: ino_t?
 
-    /// Takes the place of a socket that a killed server left behind, and of nothing else.
+    /// Listens at `path`. A socket that a killed server left there is replaced; any other file is an error.
     ///
-    /// With `allowsLongPath`, the path may pass 107 bytes, and clients need ``Descriptor/unixSocket(atLongPath:_:)``.
-    init(path: String, allowsLongPath: Bool = false) throws {
+    /// With `allowsLongPath`, the path may pass 107 bytes, and clients need `unixSocket(atLongPath:)`.
+    package init(path: String, type: __socket_type = SOCK_STREAM, allowsLongPath: Bool = false) throws {
         do {
             if Self.isStale(path) { unlink(path) }
             let socket =
-                try allowsLongPath ? Descriptor.unixSocket(atLongPath: path, bind) : .unixSocket(at: path, bind)
+                try allowsLongPath
+                ? Descriptor.unixSocket(atLongPath: path, type: type, bind) : .unixSocket(at: path, type: type, bind)
             // Nobody can connect before `listen`, so the socket is never open to others.
             try Errno.check { chmod(path, 0o600) }
             try Errno.check { listen(socket.raw, SOMAXCONN) }
             self.socket = socket
         } catch {
-            throw KeywayError(.cannotServe, "cannot listen on \(path): \(error)", remedy: Self.remedy(for: error))
+            throw KeywayError(
+                Self.failure, "cannot listen on \(path): \(error)", remedy: Self.remedy(for: error))
         }
         self.path = path
         inode = Self.socketInode(at: path)
@@ -31,7 +36,7 @@ final class Listener: Sendable {
     }
 
     /// Waits for the next client. The connection is non-blocking.
-    func accept(waiter: Waiter) throws -> Descriptor {
+    package func accept(waiter: Waiter) throws -> Descriptor {
         while true {
             try waiter.wait(for: socket.raw)
             let raw = Glibc.accept(socket.raw, nil, nil)
@@ -45,7 +50,8 @@ final class Listener: Sendable {
         }
     }
 
-    static func socketInode(at path: String) -> ino_t? {
+    /// The inode of the socket at `path`; nil if there is none.
+    package static func socketInode(at path: String) -> ino_t? {
         var status = stat()
         return lstat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFSOCK ? status.st_ino : nil
     }
@@ -70,17 +76,20 @@ final class Listener: Sendable {
 }
 
 extension Descriptor {
-    /// As `unixSocket(at:_:)`, but a path that is too long for a socket's address is reached through its open folder.
-    static func unixSocket(atLongPath path: String, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
+    /// As `unixSocket(at:)`, but a path that is too long for a socket's address is reached through its open folder.
+    package static func unixSocket(
+        atLongPath path: String, type: __socket_type = SOCK_STREAM,
+        _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32
+    )
         throws(Errno) -> Descriptor
     {
         do {
-            return try unixSocket(at: path, call)
+            return try unixSocket(at: path, type: type, call)
         } catch {
             guard error.code == ENAMETOOLONG, let slash = path.lastIndex(of: "/") else { throw error }
             let folder = try Descriptor(open: String(path[...slash]), O_RDONLY | O_DIRECTORY)
             defer { withExtendedLifetime(folder) {} }
-            return try unixSocket(at: "/proc/self/fd/\(folder.raw)\(path[slash...])", call)
+            return try unixSocket(at: "/proc/self/fd/\(folder.raw)\(path[slash...])", type: type, call)
         }
     }
 }

@@ -1,0 +1,64 @@
+extension AuthenticatorSource {
+    /// The sources that a device name means: `auto` (USB and NFC), `usb`, `nfc`, `/dev/hidrawN`, `nfc:READER`,
+    /// `socket:PATH`, `virtual` or `virtual:FILE`. Any other name is an `invalidInput` error.
+    ///
+    /// A missing FILE is made when the key is first looked for.
+    public static func named(_ name: String) throws -> [AuthenticatorSource] { try named(name) { _ in } }
+
+    fileprivate static func named(_ name: String, notice: @escaping @Sendable (String) -> Void) throws -> [Self] {
+        try DeviceName.expanding([name]).map { name in
+            guard let device = DeviceName(name) else {
+                throw KeywayError(
+                    .invalidInput, "unknown device \(name.quoted)",
+                    remedy: "use auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual or virtual:FILE")
+            }
+            return device.source(notice: notice)
+        }
+    }
+}
+
+extension KeyAccess {
+    /// The keys and the PIN that the environment names, so that a test run under `keyway virtual run` reaches its key.
+    ///
+    /// ```swift
+    /// let client = try WebAuthnClient(origin: Origin("https://example.com"), keys: .fromEnvironment())
+    /// ```
+    ///
+    /// `KEYWAY_DEVICE` and `KEYWAY_FALLBACK` each hold a name for ``AuthenticatorSource/named(_:)``; the device is
+    /// `auto` by default. `KEYWAY_PIN` answers for the PIN, and without it the terminal is asked. When several accounts
+    /// match, a served virtual key's pick is used.
+    public static func fromEnvironment() throws -> KeyAccess { try fromEnvironment(environmentText) }
+
+    static func fromEnvironment(_ variable: (String) throws -> String?) throws -> KeyAccess {
+        let device = try variable("KEYWAY_DEVICE") ?? "auto"
+        let interaction = EnvironmentInteraction(
+            device: device,
+            user: try variable("KEYWAY_PIN").map { ScriptedInteraction(pin: $0) } ?? TerminalInteraction())
+        func sources(_ name: String) throws -> [AuthenticatorSource] {
+            try AuthenticatorSource.named(name) { interaction.notify(InteractionEvent(.notice, $0)) }
+        }
+        let fallbacks = try variable("KEYWAY_FALLBACK").map(sources) ?? []
+        guard fallbacks.count <= 1 else {
+            throw KeywayError(.invalidInput, "the fallback must be one device, not auto")
+        }
+        return KeyAccess(sources: try sources(device), fallback: fallbacks.first, interaction: interaction)
+    }
+}
+
+/// Passes every question on to `user`, except the choice of an account that a served virtual key has already made.
+private struct EnvironmentInteraction: UserInteraction {
+    let device: String
+    let user: any UserInteraction
+
+    var isInteractive: Bool { user.isInteractive }
+
+    func notify(_ event: InteractionEvent) { user.notify(event) }
+
+    func pin(for request: PINRequest) async throws -> String? { try await user.pin(for: request) }
+
+    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
+        let picked = try await VirtualKeyState.of(device: device)?.pick(from: accounts, at: relyingPartyID)
+        if let picked { return picked }
+        return try await user.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
+    }
+}

@@ -1,0 +1,91 @@
+import FoundationEssentials
+internal import KeywayStorage
+
+/// A JSON form in which browser tools save the credentials of their own virtual authenticators.
+package enum CredentialFormat: String, CaseIterable, Sendable {
+    /// The array of WebDriver's Get Credentials (WebAuthn Level 3, section 11).
+    case webdriver
+    /// The same for the DevTools protocol's `WebAuthn.addCredential`: padded standard base64, and -1 for no counter.
+    case devtools
+    /// Playwright's storage state, with the array in `credentials`.
+    case playwright
+}
+
+extension VirtualKey {
+    /// Every credential, as an array like that of WebDriver's Get Credentials. It holds the private keys.
+    ///
+    /// That form has no place for a credential's prf secrets, credProtect level or credBlob, so another key that
+    /// imports it does not get them.
+    public func exportCredentials() throws -> Data { try exportCredentials(as: .webdriver, waiter: Waiter()).json() }
+
+    /// Every credential in `format`. One made through U2F has `rpIdHash` in place of `rpId`, which U2F never sends.
+    package func exportCredentials(as format: CredentialFormat, waiter: Waiter) throws -> JSONValue {
+        let (credentials, blobs) = try store.waiting(with: waiter).read {
+            try ($0.allCredentials(), $0.largeBlobEntries())
+        }
+        let list = JSONValue(
+            try credentials.map { credential in
+                try waiter.check()
+                return try format == .playwright
+                    ? credential.playwrightJSON() : credential.webDriverJSON(as: format, largeBlobs: blobs)
+            })
+        return format == .playwright ? ["cookies": [], "origins": [], "credentials": list] : list
+    }
+
+    /// Every credential, discoverable or not, without its secrets. The members are named as in `credentials list`.
+    package func listCredentials(waiter: Waiter) throws -> JSONValue {
+        JSONValue(try store.waiting(with: waiter).read { try $0.allCredentials() }.map(\.summaryJSON))
+    }
+}
+
+extension Credential {
+    fileprivate func webDriverJSON(as format: CredentialFormat, largeBlobs: [CBOR]) throws -> JSONValue {
+        func text(_ bytes: Bytes) -> JSONValue { JSONValue(format == .devtools ? bytes.base64 : bytes.base64URL) }
+        let blob = largeBlobKey.flatMap { key in
+            largeBlobs.lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first
+        }
+        return .object([
+            "credentialId": text(id),
+            "isResidentCredential": JSONValue(isDiscoverable),
+            "rpId": rpID.map { JSONValue($0) },
+            "rpIdHash": rpID == nil ? text(rpIDHash) : nil,
+            "privateKey": text(try privateKey().pkcs8()),
+            "userHandle": user.map { text($0.id) },
+            "signCount": signCount.map { JSONValue($0) } ?? (format == .devtools ? -1 : 0),
+            "largeBlob": blob.flatMap(Deflate.expand).map(text),
+            "backupEligibility": JSONValue(backupFlags.contains(.backupEligible)),
+            "backupState": JSONValue(backupFlags.contains(.backedUp)),
+            "userName": user?.name.map { JSONValue($0) },
+            "userDisplayName": user?.displayName.map { JSONValue($0) },
+        ])
+    }
+
+    /// Playwright's `userHandle` must be there, so it is empty for a credential that is not discoverable.
+    fileprivate func playwrightJSON() throws -> JSONValue {
+        let key = try privateKey()
+        return .object([
+            "id": .base64URL(id),
+            "rpId": rpID.map { JSONValue($0) },
+            "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil,
+            "userHandle": .base64URL(user?.id ?? []),
+            "privateKey": .base64URL(try key.pkcs8()),
+            "publicKey": .base64URL(try key.publicKey.spki()),
+            "signCount": JSONValue(signCount ?? 0),
+        ])
+    }
+
+    fileprivate var summaryJSON: JSONValue {
+        .object([
+            "id": .base64URL(id), "rpId": rpID.map { JSONValue($0) },
+            "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil, "userId": user.map { .base64URL($0.id) },
+            "name": user?.name.map { JSONValue($0) }, "displayName": user?.displayName.map { JSONValue($0) },
+            "algorithm": JSONValue(kind.algorithm.rawValue), "discoverable": JSONValue(isDiscoverable),
+            "signCount": JSONValue(signCount ?? 0),
+        ])
+    }
+}
+
+extension Connection {
+    /// The entries of the large-blob array, which is stored with a 16-byte checksum after it.
+    func largeBlobEntries() throws -> [CBOR] { CBOR(decoding: try largeBlobs().dropLast(16))?.array ?? [] }
+}
