@@ -13,12 +13,12 @@ struct Phone: Authenticator {
     let client: HTTPClient
     var description: AuthenticatorDescription { .phone }
 
-    func makeCredential(_ request: CreationRequest, in ceremony: Ceremony) async throws -> CreationResult {
-        try await perform(MakeCredential(request), allowsPIN: request.allowsPIN, in: ceremony)
+    func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
+        WholeCeremony { try await perform(MakeCredential(request), allowsPIN: request.allowsPIN, in: ceremony) }
     }
 
-    func getAssertion(_ request: AssertionRequest, in ceremony: Ceremony) async throws -> AssertionResult {
-        try await perform(GetAssertion(request: request), allowsPIN: request.allowsPIN, in: ceremony)
+    func attempt(_ request: AssertionRequest, in ceremony: Ceremony) -> any Attempt<AssertionResult> {
+        WholeCeremony { try await perform(GetAssertion(request: request), allowsPIN: request.allowsPIN, in: ceremony) }
     }
 
     private func perform<Request: PhoneRequest>(_ request: Request, allowsPIN: Bool, in ceremony: Ceremony)
@@ -40,6 +40,8 @@ struct Phone: Authenticator {
             let encoded = try request.encoded(for: info)
             ceremony.notify(.phoneConnected, "Confirm on your phone to continue at \(request.rpID)", about: .phone)
             let reply = try replacingTimeout(with: Self.unconfirmed) { try session.exchange(encoded, waiter: waiter) }
+            Trace.log(
+                "phone: \(CTAP2.RequestSummary(encoded)): \(reply.first.map { CTAPStatus($0).name } ?? "no status")")
             return try request.read(reply, from: info)
         }
     }

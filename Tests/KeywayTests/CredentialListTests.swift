@@ -121,8 +121,6 @@ func credentialsThatHideUntilVerificationAreFoundWithOneVerification(profile: St
     let key = VirtualKey(profile: try .init(named: profile), pin: rightPIN)
     let id = try await key.enrol(creation { $0.extensions.credentialProtection = .userVerificationRequired }).id
     let ids = strangers(20) + [id]
-    #expect(await failure { try await client(key).assert(request(ids)) }?.remedy?.contains("hide") == true)
-
     #expect(try await client(key, user: User(pins: rightPIN)).assert(request(ids, verification: .preferred)).id == id)
     #expect(key.counts.pinChecks + key.counts.fingers == 1)
     let again = creation(verification: .required) { $0.excludeCredentials = ids.map { CredentialDescriptor(id: $0) } }
@@ -140,12 +138,14 @@ func credentialsThatHideUntilVerificationAreFoundWithOneVerification(profile: St
     #expect(try await client(loud).assert(request(strangers(20) + [id])).id == id)
 }
 
-@Test(arguments: ["standard", "u2f"])
-func anInjectedErrorIsNotUsedUpByTheSearch(profile: String) async throws {
+@Test(arguments: [("standard", "0x7f"), ("u2f", "libfido2 refuses")])
+func anInjectedErrorIsNotUsedUpByTheSearch(profile: String, complaint: String) async throws {
     let key = VirtualKey(profile: try .init(named: profile))
     let ids = try await strangers(3) + [key.enrol().id]
     key.inject(.error(0x7F))
-    #expect(await failure { try await client(key).assert(request(ids)) } != nil)
+    let error = try #require(await failure { try await client(key).assert(request(ids)) })
+    #expect(error.code == .keyFault)
+    #expect(error.message.contains(complaint))
     #expect(key.log.last?.isSilent == false)
     #expect(try await client(key).assert(request(ids)).id == ids.last)
 }

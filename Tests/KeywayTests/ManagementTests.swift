@@ -43,12 +43,12 @@ private let finalOnly = VirtualKey.Profile.standard.with {
     #expect(try stored() == 17)
 }
 
-@Test func aSiteWhoseIDWasCutShortIsReportedAndNotDropped() async throws {
-    let (key, user) = (VirtualKey(pin: rightPIN), User(pins: rightPIN))
-    _ = try await key.enrol(creation(residentKey: .required))
+@Test func aSiteWhoseIDWasCutShortIsListedByItsHash() async throws {
+    let key = VirtualKey(pin: rightPIN)
+    let id = try await key.enrol(creation(residentKey: .required)).id
     let cutting = key.editing(.credentialManagement) { $0[3]?["id"] = "…ple.com" }
-    _ = try await KeyAccess(sources: [cutting], interaction: user).withSecurityKey { try await $0.credentials() }
-    #expect(user.events.value.last?.message.contains("cannot be listed") == true)
+    let keys = KeyAccess(sources: [cutting], interaction: User(pins: rightPIN))
+    #expect(try await keys.withSecurityKey { try await $0.credentials() }.map(\.id) == [id])
 }
 
 @Test func fingersAreEnrolledWithProgress() async throws {

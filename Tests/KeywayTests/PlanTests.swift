@@ -25,7 +25,7 @@ private struct RealKey: Sendable, CustomTestStringConvertible {
         let bytes = try #require(TestData.json("real-keys/get-info/\(testDescription).json")["cborHex"]?.hexBytes)
         var reply = try #require(CBOR(decoding: bytes))
         reply[4]?["clientPin"] = .bool(pinIsSet)
-        return KeyInfo(reply)
+        return KeyInfo(try #require(.init(lenient: reply)))
     }
 }
 
@@ -67,7 +67,7 @@ private func aRealKeyWithAPINGetsTheRightSteps(real: RealKey) throws {
     #expect(signIn.allowedIDs.count == (info.maxCredentialIDLength == nil ? 101 : 100))
     let batches = info.batches(of: Array(signIn.allowedIDs.prefix(100)), overhead: 70)
     #expect(batches.count == real.batches)
-    #expect(batches.allSatisfy { CBOR.descriptors($0)?.encoded.count ?? 0 <= info.maxMessageSize - 64 })
+    #expect(batches.allSatisfy { $0.map(CTAP2.Descriptor.init(id:)).cbor.encoded.count <= info.maxMessageSize - 64 })
 }
 
 @Test(.enabled(if: TestData.isPresent), arguments: realKeys.filter { $0.testDescription != "yubikey-bio-5.5.6" })
@@ -90,7 +90,12 @@ func noRealKeyIsLeftOut() throws {
 }
 
 @Test func aPINThatMayNotBeUsedForCeremoniesIsNotOffered() async {
-    let info = KeyInfo([1: ["FIDO_2_1"], 4: ["clientPin": true, "uv": false, "noMcGaPermissionsWithClientPin": true]])
+    let info = KeyInfo(
+        .init {
+            ($0.versions, $0.options) = (
+                ["FIDO_2_1"], ["clientPin": true, "uv": false, "noMcGaPermissionsWithClientPin": true]
+            )
+        })
     #expect(
         await failure { try plan(request([], verification: .required), info) }?.remedy?.contains("fingerprints add")
             == true)

@@ -1,102 +1,73 @@
-import FoundationEssentials
-
-/// Something that makes credentials and assertions: a security key or a phone.
+/// Something that makes credentials and assertions, such as a security key or a phone.
 ///
-/// Several run at once in a ceremony. One that throws drops out; the first to return wins, and the tasks of the
-/// others are cancelled. The caller checks the result's rp id, flags and credential id.
+/// A ceremony makes an ``Attempt`` on each. The caller checks the result's rp id, flags and credential id.
 package protocol Authenticator: Sendable {
     var description: AuthenticatorDescription { get }
-    func makeCredential(_ request: CreationRequest, in ceremony: Ceremony) async throws -> CreationResult
-    func getAssertion(_ request: AssertionRequest, in ceremony: Ceremony) async throws -> AssertionResult
+    /// Differs each time that something is plugged in at `description.device`, where the source can tell.
+    var insertion: String { get }
+    /// Makes an attempt, and does not start it. It must not block.
+    func attempt(_ request: CreationRequest, in ceremony: Ceremony) throws -> any Attempt<CreationResult>
+    func attempt(_ request: AssertionRequest, in ceremony: Ceremony) throws -> any Attempt<AssertionResult>
 }
 
-/// Options that have passed the origin rules.
-package struct CeremonyRequest<Options: Sendable>: Sendable {
-    package var options: Options
-    /// Takes the place of the one in the options.
-    package let rpID: String
-    package let clientDataHash: Bytes
-    /// False where only a fingerprint may verify the user. A key with none enrolled is then `missingCapability`.
-    package let allowsPIN: Bool
-
-    package init(_ options: Options, rpID: String, clientDataHash: Bytes, allowsPIN: Bool = true) {
-        self.options = options
-        self.rpID = rpID
-        self.clientDataHash = clientDataHash
-        self.allowsPIN = allowsPIN
-    }
+extension Authenticator {
+    package var insertion: String { "" }
 }
 
-package typealias CreationRequest = CeremonyRequest<CreationOptions>
-package typealias AssertionRequest = CeremonyRequest<RequestOptions>
+/// One authenticator's part in a ceremony, in three steps. It knows nothing of the other authenticators.
+///
+/// Every step must end by the ceremony's deadline, or when its task is cancelled. One that throws ends the attempt.
+package protocol Attempt<Value>: Actor {
+    associatedtype Value: Sendable
 
-package struct CreationResult: Sendable {
-    package var attestation: AttestationObject
-    package var authenticator: AuthenticatorDescription
-    package var transports: [Transport]
-    package var attachment = AuthenticatorAttachment.crossPlatform
-    /// What the authenticator knows. The client drops what was not asked for and fills in what is missing.
-    package var extensions = ExtensionResults()
-
-    package init(attestation: AttestationObject, authenticator: AuthenticatorDescription, transports: [Transport]) {
-        self.attestation = attestation
-        self.authenticator = authenticator
-        self.transports = transports
-    }
-
-    /// From the map that answers authenticatorMakeCredential; nil if that is malformed.
-    package init?(reply: CBOR, authenticator: AuthenticatorDescription, transports: [Transport]) {
-        let attestation = AttestationObject(
-            format: reply[1]?.text, statement: reply[3] ?? [:], authenticatorData: reply[2]?.bytes)
-        guard let attestation else { return nil }
-        self.init(attestation: attestation, authenticator: authenticator, transports: transports)
-    }
+    /// Opens the authenticator and learns what it can without the user. Throws `noKey` if it is not there after all.
+    func prepare() async throws -> Readiness
+    /// Returns nil once the user has chosen it, by a touch or on its own screen. If the request turns out to need more
+    /// than a touch, returns what is now known instead.
+    func waitToBeChosen() async throws -> Readiness?
+    /// Completes the request. No other attempt runs meanwhile, so only this step may ask for a PIN or an account.
+    func perform(isPINRetry: Bool) async throws -> Value
+    /// Lets go of the authenticator, and says whether the user gave a PIN for it.
+    func close() async -> Bool
+    /// Called when the task is cancelled, to end a blocking call.
+    nonisolated func interrupt()
 }
 
-package struct AssertionResult: Sendable {
-    package var credentialID: Bytes
-    package var authenticatorData: AuthenticatorData
-    package var signature: Bytes
-    package var account: Account?
-    package var authenticator: AuthenticatorDescription
-    package var attachment = AuthenticatorAttachment.crossPlatform
-    package var extensions = ExtensionResults()
+/// What preparing an attempt has shown.
+package struct Readiness: Sendable, Equatable {
+    /// Whether the authenticator holds a credential that the request names.
+    package enum Match: Sendable, Equatable {
+        case found, unknown
+        /// None shows, but one may once the user is verified. The error is for when it is not asked.
+        case hidden(KeywayError)
+        /// It cannot be asked, as with a phone, so even a key that holds the credential must be touched to be preferred.
+        case undisclosed
+    }
 
-    /// From the map that answers authenticatorGetAssertion; nil if that is malformed.
-    ///
-    /// An authenticator may leave the credential out when `sentIDs` has one entry.
-    package init?(reply: CBOR, sentIDs: [Bytes], authenticator: AuthenticatorDescription) {
-        guard let id = reply[1]?["id"]?.bytes ?? (sentIDs.count == 1 ? sentIDs.first : nil), !id.isEmpty,
-            let data = reply[2]?.bytes.flatMap(AuthenticatorData.init), let signature = reply[3]?.bytes
-        else { return nil }
-        credentialID = id
-        authenticatorData = data
-        self.signature = signature
-        account = reply[4].flatMap(Account.init(ctap:))
-        self.authenticator = authenticator
+    package var match: Match
+    /// Whether the request needs no prompt, so that sending it is the way to ask for the choosing touch.
+    package var needsOnlyTouch: Bool
+
+    package init(match: Match = .unknown, needsOnlyTouch: Bool = false) {
+        (self.match, self.needsOnlyTouch) = (match, needsOnlyTouch)
     }
 }
 
-extension Account {
-    init?(ctap user: CBOR) {
-        guard let id = user["id"]?.bytes else { return nil }
-        self.init(id: id.data, name: user["name"]?.text ?? "", displayName: user["displayName"]?.text ?? "")
-    }
-}
+/// An attempt on an authenticator that runs the whole ceremony itself, prompts included, as a phone does.
+package actor WholeCeremony<Value: Sendable>: Attempt {
+    private let run: @Sendable () async throws -> Value
+    private var value: Value?
 
-extension CBOR {
-    /// An allow or exclude list as CTAP writes it; nil for no ids, since CTAP has no empty list.
-    package static func descriptors(_ ids: [Bytes]) -> CBOR? {
-        ids.isEmpty ? nil : .array(ids.map { ["id": .bytes($0), "type": "public-key"] })
+    package init(_ run: @escaping @Sendable () async throws -> Value) { self.run = run }
+
+    package func prepare() -> Readiness { Readiness(match: .undisclosed, needsOnlyTouch: true) }
+
+    package func waitToBeChosen() async throws -> Readiness? {
+        value = try await run()
+        return nil
     }
 
-    /// `pubKeyCredParams` as CTAP writes it.
-    package static func parameters(_ algorithms: [COSEAlgorithm]) -> CBOR {
-        .array(algorithms.map { ["alg": .int($0.rawValue), "type": "public-key"] })
-    }
-}
-
-extension String {
-    /// A name as keys store it: at most 64 bytes, and without the NUL at which a C string would end.
-    package var fittedForKey: String { String(unicodeScalars.filter { $0 != "\0" }).truncated(toBytes: 64) }
+    package func perform(isPINRetry: Bool) async throws -> Value { if let value { value } else { try await run() } }
+    package func close() -> Bool { false }
+    package nonisolated func interrupt() {}
 }

@@ -1,14 +1,23 @@
-/// What the authenticators in one ceremony share: the user, the deadline, and the contest between them.
+/// What every authenticator in one ceremony is given: the user, the deadline and the site. None of it changes.
 package struct Ceremony: Sendable {
     package let interaction: any UserInteraction
     package let deadline: ContinuousClock.Instant
     /// Nil when a key is being managed.
     package let relyingPartyID: String?
-    let contest = Contest()
-    /// Whether any key has been given a PIN yet.
-    let hasUsedPIN = Locked(false)
+    /// Whether a person is there, as the interaction said at the start.
+    package let isInteractive: Bool
+    /// Whether an absent key is waited for.
+    package let waitsForKey: Bool
 
-    package init(interaction: any UserInteraction, timeout: Duration, relyingPartyID: String? = nil) {
+    /// For the end of a prompt.
+    var forSite: String { relyingPartyID.map { " for \($0)" } ?? "" }
+
+    /// A key is waited for if a person is there, or with `alwaysWaits`.
+    package init(
+        interaction: any UserInteraction, timeout: Duration, relyingPartyID: String? = nil, alwaysWaits: Bool = false
+    ) {
+        isInteractive = interaction.isInteractive
+        waitsForKey = isInteractive || alwaysWaits
         self.interaction = interaction
         self.deadline = .now + min(max(timeout, .zero), .seconds(365 * 86400))
         self.relyingPartyID = relyingPartyID
@@ -29,5 +38,24 @@ package struct Ceremony: Sendable {
         } catch {
             throw Task.isCancelled ? KeywayError.cancelled : KeywayError(.declined, "the prompt was dismissed")
         }
+    }
+
+    /// The index of the account to sign in with: the one named beforehand, the only one, or the one that the user picks.
+    func choose(among accounts: [Account], at rpID: String) async throws -> Int {
+        let chosen: Account?
+        // A key often withholds the name of its only account, which then cannot be compared with a wanted name.
+        if let name = (interaction as? any AccountNaming)?.wantedAccount,
+            accounts.count > 1 || accounts.first?.name != ""
+        {
+            chosen = try accounts.named(name, at: rpID)
+        } else if accounts.count == 1 {
+            chosen = accounts.first
+        } else {
+            chosen = try await ask { try await $0.chooseAccount(from: accounts, relyingPartyID: rpID) }
+        }
+        guard let index = accounts.firstIndex(where: { $0.id == chosen?.id }) else {
+            throw accounts.choiceNeeded(at: rpID)
+        }
+        return index
     }
 }

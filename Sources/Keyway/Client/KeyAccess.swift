@@ -29,9 +29,11 @@ public struct KeyAccess: Sendable {
     package func makeCredential(_ request: CreationRequest) async throws -> CreationResult {
         let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
         do {
-            return try await Race.run(on: self, in: ceremony) {
-                try await $0.makeCredential(request, in: ceremony).checked(against: request)
-            }
+            return try await SelectionDriver(self, in: ceremony) {
+                try $0.attempt(request, in: ceremony)
+            } check: {
+                try $0.checked(against: request)
+            }.run()
         } catch var error as KeywayError where error.code == .missingCapability {
             error.exceptionName = "ConstraintError"
             throw error
@@ -41,12 +43,16 @@ public struct KeyAccess: Sendable {
     /// An assertion under any rp id. Origin rules are the caller's business.
     package func getAssertion(_ request: AssertionRequest) async throws -> AssertionResult {
         let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
-        return try await Race.run(on: self, in: ceremony) {
-            try await $0.getAssertion(request, in: ceremony).checked(against: request)
-        }
+        return try await SelectionDriver(self, in: ceremony) {
+            try $0.attempt(request, in: ceremony)
+        } check: {
+            try $0.checked(against: request)
+        }.run()
     }
 
     func ceremony(rpID: String? = nil, timeout wanted: Duration? = nil) -> Ceremony {
-        Ceremony(interaction: interaction, timeout: timeout ?? wanted ?? Self.defaultTimeout, relyingPartyID: rpID)
+        Ceremony(
+            interaction: interaction, timeout: timeout ?? wanted ?? Self.defaultTimeout, relyingPartyID: rpID,
+            alwaysWaits: timeout != nil)
     }
 }

@@ -1,23 +1,32 @@
 /// What asking a key silently about a list of credential ids has shown.
 enum SearchResult: Equatable {
     case found(Bytes)
-    /// None is visible. Some may yet be hidden until the user is verified.
-    case absent
+    /// None is visible, though some may be hidden until the user is verified. A status is the key's unexplained
+    /// answer to one id, which may have been the one.
+    case absent(CTAPStatus?)
     /// The key was not asked, or would not say.
     case unknown
+
+    var id: Bytes? { if case .found(let id) = self { id } else { nil } }
+    var isAbsent: Bool { if case .absent = self { true } else { false } }
 }
 
 extension FidoDevice {
-    /// Finds one of `ids` on the key without a touch, in batches that fit it.
-    func search(_ ids: [Bytes], rpID: String, clientDataHash: Bytes, proof: Proof = .none) throws -> SearchResult {
+    /// Finds one of `ids` on the key by assertions with up=false, in batches that fit the key's limits.
+    func search(_ ids: [Bytes], rpID: String, clientDataHash: Bytes, _ verification: Verification = .none) throws
+        -> SearchResult
+    {
         guard info.speaksCTAP2 else { return try searchU2F(ids, rpID: rpID) }
-        var probe = adding(proof, to: [1: .text(rpID), 2: .bytes(clientDataHash), 5: ["up": false]], at: 0x06)
-        var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 8).reversed())
-
+        var probe = CTAP2.GetAssertion.Request { ($0.rpID, $0.clientDataHash) = (rpID, clientDataHash) }
+        probe.options.userPresence = false
+        probe.authorize(verification, info)
+        var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 7).reversed())
+        var unexplainedStatus: CTAPStatus?
         while let batch = pending.popLast() {
-            probe[3] = .descriptors(batch)
+            probe.allowList = batch.map(CTAP2.Descriptor.init(id:))
             do {
-                let named = try channel.send(.getAssertion, probe)[1]?["id"]?.bytes
+                let named = CTAP2.GetAssertion.Response(lenient: try channel.send(.getAssertion, probe.cbor))?
+                    .credential?.id
                 if let id = batch.count == 1 ? batch.first : named, batch.contains(id) { return .found(id) }
             } catch CTAPStatus.noCredentials {
                 continue
@@ -28,8 +37,14 @@ extension FidoDevice {
             // The key's real limit is lower than it said, it choked on a foreign id, or it did not name its match.
             if batch.count > 1 { pending += [Array(batch[(batch.count / 2)...]), Array(batch[..<(batch.count / 2)])] }
         }
+        return .absent(unexplainedStatus)
+    }
 
-        return .absent
+    /// A credential made under a U2F AppID. Most keys also show it to CTAP2; the others, only to U2F.
+    func searchLegacy(_ ids: [Bytes], appID: String, clientDataHash: Bytes) throws -> (id: Bytes, needsU2F: Bool)? {
+        if let id = try search(ids, rpID: appID, clientDataHash: clientDataHash).id { return (id, !info.speaksCTAP2) }
+        guard info.speaksCTAP2, info.versions.contains("U2F_V2") else { return nil }
+        do { return try searchU2F(ids, rpID: appID).id.map { ($0, true) } } catch is CTAPStatus { return nil }
     }
 
     /// U2F's "check only", one key handle at a time.
@@ -40,7 +55,7 @@ extension FidoDevice {
             let check = APDU(cla: 0, ins: 0x02, p1: 0x07, data: prefix + [length] + id)
             return try channel.sendU2F(check.extended).status == StatusWord.conditionsNotSatisfied
         }
-        return match.map(SearchResult.found) ?? .absent
+        return match.map(SearchResult.found) ?? .absent(nil)
     }
 
     private static let refusals: Set<CTAPStatus> = [

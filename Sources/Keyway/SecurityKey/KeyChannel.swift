@@ -2,14 +2,13 @@
 ///
 /// A CTAP status other than success is thrown as `CTAPStatus`.
 final class KeyChannel {
-    var key: AuthenticatorDescription
-    let waiter: Waiter
+    private(set) var key: AuthenticatorDescription
+    private let waiter: Waiter
     private let link: any Link
     private let ceremony: Ceremony
-    /// What to say, once, when the key next waits for the user.
-    var touchPrompt: InteractionEvent.Kind? = .touch
 
     init(to key: SecurityKey, ceremony: Ceremony, waiter: Waiter) throws {
+        try waiter.check()
         do {
             link = try key.connect(waiter)
         } catch let error as KeywayError where error.code == .timedOut {
@@ -24,23 +23,35 @@ final class KeyChannel {
     func readInfo() throws -> KeyInfo {
         guard link.capabilities.contains(.cbor) else { return .u2fOnly }
         do {
-            let info = KeyInfo(try send(.getInfo))
+            let info = KeyInfo(try ask(.getInfo))
             guard !info.versions.isEmpty else { throw KeywayError.fault(in: key, "names no protocol version") }
+            if info.isVirtual { key.isVirtual = true }
             return info
         } catch CTAPStatus.invalidCommand where !link.capabilities.contains(.noU2F) {
             return .u2fOnly
         }
     }
 
-    /// The reply's map, which is empty for a bare success.
+    /// Sends a request, and reads the reply as a `Response`.
+    func ask<Response: CTAPMap>(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: InteractionEvent.Kind? = nil)
+        throws -> Response
+    {
+        guard let response = Response(lenient: try send(command, parameters, prompt: prompt)) else {
+            throw malformedReply
+        }
+        return response
+    }
+
+    /// The reply's map, which is empty for a bare success. `prompt` is announced if the key waits for a touch.
     @discardableResult
-    func send(_ command: CTAPCommand, _ parameters: CBOR? = nil) throws -> CBOR {
-        let isCeremony = command == .makeCredential || command == .getAssertion
-        let wantsTouch = isCeremony && parameters?[5]?["up"] != false || command == .selection || command == .reset
-        var reader = ByteReader(try exchange(.cbor, command.request(parameters), wantsTouch: wantsTouch))
+    func send(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: InteractionEvent.Kind? = nil) throws -> CBOR {
+        var reader = ByteReader(try exchange(.cbor, command.request(parameters), prompt: prompt))
         guard let status = reader.byte().map(CTAPStatus.init) else { throw malformedReply }
+        Trace.log("\(key.device): \(CTAP2.RequestSummary(command, parameters)): \(status.name)")
         // Cards say "PIN blocked for now" when they mean that the tap is spent, or too long ago.
-        if isCeremony, wantsTouch, key.transport == .nfc, status == .pinAuthBlocked || status == .presenceRequired {
+        if prompt != nil, command != .reset, key.transport == .nfc,
+            status == .pinAuthBlocked || status == .presenceRequired
+        {
             throw SpentTap()
         }
         guard status == .ok else { throw status }
@@ -48,20 +59,20 @@ final class KeyChannel {
         return reply
     }
 
-    func sendU2F(_ request: Bytes) throws -> APDU.Response {
-        guard let reply = APDU.Response(decoding: try exchange(.message, request, wantsTouch: false)) else {
+    /// With `pollsForTouch`, the deadline passing means that the key was not touched.
+    func sendU2F(_ request: Bytes, pollsForTouch: Bool = false) throws -> APDU.Response {
+        guard let reply = APDU.Response(decoding: try exchange(.message, request, awaitsTouch: pollsForTouch)) else {
             throw malformedReply
         }
+        Trace.log("\(key.device): U2F \(request.prefix(3).hex): \(Bytes(bigEndian: reply.status).hex)")
         return reply
     }
 
-    func promptForTouch() {
-        guard let kind = touchPrompt else { return }
-        touchPrompt = nil
-        let purpose = kind == .select ? " to choose it" : ""
-        let site = ceremony.relyingPartyID.map { " for \($0)" } ?? ""
+    func announce(_ prompt: InteractionEvent.Kind?) {
+        guard let prompt else { return }
+        let purpose = prompt == .select ? " to choose it" : ""
         let action = key.transport == .nfc ? "Keep the key on \(key.name)" : "Touch \(key)\(purpose)"
-        ceremony.notify(kind, "\(action)\(site).", about: key)
+        ceremony.notify(prompt, "\(action)\(ceremony.forSite).", about: key)
     }
 
     /// After a prompt, during which a card may have been lifted. True if it was.
@@ -90,18 +101,20 @@ final class KeyChannel {
 
     var malformedReply: KeywayError { .fault(in: key, "sent a malformed reply") }
 
-    private func exchange(_ command: CTAPHID.Command, _ payload: Bytes, wantsTouch: Bool) throws -> Bytes {
-        var awaitsTouch = false
+    private func exchange(
+        _ command: CTAPHID.Command, _ payload: Bytes, prompt: InteractionEvent.Kind? = nil, awaitsTouch: Bool = false
+    ) throws -> Bytes {
+        var (prompt, awaitsTouch) = (prompt, awaitsTouch)
         let start = ContinuousClock.now
         do {
             return try link.exchange(command, payload, waiter: waiter) { progress in
                 awaitsTouch = progress == .presenceNeeded
                 // Not every key says that it is waiting.
                 let isSlow = key.transport != .nfc && start.duration(to: .now) >= .seconds(1)
-                if wantsTouch, awaitsTouch || isSlow { promptForTouch() }
+                if awaitsTouch || isSlow { announce(prompt.take()) }
             }
         } catch let error as KeywayError where error.code == .timedOut {
-            if awaitsTouch || command == .message && touchPrompt == nil { throw CTAPStatus.userActionTimeout }
+            if awaitsTouch { throw CTAPStatus.userActionTimeout }
             throw KeywayError.silent(key)
         }
     }

@@ -34,30 +34,25 @@ public struct KeyInfo: Sendable, Equatable {
     /// The model number of Keyway's software authenticator.
     package static let virtualAAGUID = Bytes("keyway-virtual-1".utf8)
 
-    static let u2fOnly = KeyInfo([1: ["U2F_V2"]])
+    static let u2fOnly = KeyInfo(.init { $0.versions = ["U2F_V2"] })
 
-    init(_ reply: CBOR) {
-        func texts(_ key: CBOR) -> [String] { reply[key]?.array?.compactMap(\.text) ?? [] }
-        func positive(_ key: CBOR) -> Int? { reply[key]?.int.flatMap { $0 > 0 ? $0 : nil } }
-        versions = texts(0x01)
-        extensions = texts(0x02)
-        aaguid = UUID(aaguid: reply[0x03]?.bytes ?? [])
-        options = (reply[0x04]?.map ?? [:]).reduce(into: [:]) { options, entry in
-            if let name = entry.key.text { options[name] = entry.value.bool }
-        }
-        maxMessageSize = max(positive(0x05) ?? 1024, 128)
-        pinProtocols = reply[0x06]?.array?.compactMap(\.int) ?? []
-        maxCredentialCountInList = positive(0x07)
-        maxCredentialIDLength = positive(0x08)
-        transports = texts(0x09).map(Transport.init)
-        algorithms = reply[0x0A]?.array?.compactMap { $0["alg"]?.int.map(COSEAlgorithm.init) } ?? []
-        maxLargeBlobArraySize = positive(0x0B) ?? 1024
-        requiresPINChange = reply[0x0C] == true
-        minimumPINLength = max(positive(0x0D) ?? 4, 4)
-        firmwareVersion = reply[0x0E]?.int
-        maxCredentialBlobLength = positive(0x0F) ?? 32
-        fingerprintAttempts = min(positive(0x11) ?? 3, 10)
-        remainingDiscoverableCredentials = reply[0x14]?.int
+    init(_ reply: CTAP2.GetInfo.Response) {
+        func positive(_ number: Int?) -> Int? { number.flatMap { $0 > 0 ? $0 : nil } }
+        (versions, extensions, options) = (reply.versions, reply.extensions, reply.options ?? [:])
+        aaguid = UUID(aaguid: reply.aaguid ?? [])
+        maxMessageSize = max(positive(reply.maxMsgSize) ?? 1024, 128)
+        pinProtocols = reply.pinUvAuthProtocols
+        maxCredentialCountInList = positive(reply.maxCredentialCountInList)
+        maxCredentialIDLength = positive(reply.maxCredentialIdLength)
+        transports = reply.transports?.map(Transport.init) ?? []
+        algorithms = reply.algorithms.map(\.algorithm)
+        maxLargeBlobArraySize = positive(reply.maxSerializedLargeBlobArray) ?? 1024
+        requiresPINChange = reply.forcePINChange == true
+        minimumPINLength = max(reply.minPINLength ?? 4, 4)
+        firmwareVersion = reply.firmwareVersion
+        maxCredentialBlobLength = positive(reply.maxCredBlobLength) ?? 32
+        fingerprintAttempts = min(positive(reply.preferredPlatformUvAttempts) ?? 3, 10)
+        remainingDiscoverableCredentials = reply.remainingDiscoverableCredentials
     }
 
     /// Whether a PIN is set.
@@ -68,6 +63,7 @@ public struct KeyInfo: Sendable, Equatable {
     package var supportsPIN: Bool { options["clientPin"] != nil }
     package var speaksCTAP2: Bool { versions.contains { $0 != "U2F_V2" } }
     package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
+    var speaksCTAP21: Bool { ["FIDO_2_1", "FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains) }
     var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }
     var hasLargeBlobs: Bool { has("largeBlobs") && extensions.contains("largeBlobKey") }

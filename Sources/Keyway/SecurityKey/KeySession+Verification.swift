@@ -1,17 +1,24 @@
 extension KeySession {
     private static let mostPINPrompts = 5
 
+    /// Runs `request` with a touch alone. Nil if the key demands the user verified, and `plan` has a way to do that.
+    func withoutVerification<Value>(_ plan: VerificationPlan, _ request: (Verification) throws -> Value) throws
+        -> Value?
+    {
+        do {
+            return try device.channel.renewingTap { try request(.none) }
+        } catch CTAPStatus.pinRequired where plan.usesFingerprint || plan.usesPIN {
+            return nil
+        }
+    }
+
     /// Runs `request` with the user verified as `plan` says: by finger, then by PIN, then, if that is only preferred
     /// and the PIN cannot be had, not at all.
-    func verifying<Value>(_ plan: VerificationPlan, _ request: (Proof) throws -> Value) async throws -> Value {
+    func verifying<Value>(_ plan: VerificationPlan, _ request: (Verification) throws -> Value) async throws -> Value {
         let channel = try device.channel
-        func operation(_ proof: Proof) throws -> Value { try channel.renewingTap { try request(proof) } }
-        if plan.need == .discouraged {
-            do {
-                return try operation(.none)
-            } catch CTAPStatus.pinRequired where plan.usesFingerprint || plan.usesPIN {}
+        func operation(_ verification: Verification) throws -> Value {
+            try channel.renewingTap { try request(verification) }
         }
-        try await becomeChosen()
         var fingerFailure: CTAPStatus?
         if plan.usesFingerprint {
             do {
@@ -22,12 +29,8 @@ extension KeySession {
         }
         if plan.usesPIN, let value = try await withPIN(send: { try operation(.pin($0)) }) { return value }
         if let fingerFailure { throw fingerFailure }
-        guard plan.need == .preferred else { throw missingPIN }
-        do {
-            return try operation(.none)
-        } catch CTAPStatus.pinRequired {
-            throw missingPIN
-        }
+        guard plan.need == .preferred, let value = try withoutVerification(plan, request) else { throw missingPIN }
+        return value
     }
 
     var missingPIN: KeywayError {
@@ -40,14 +43,9 @@ extension KeySession {
         .uvInvalid, .uvBlocked, .pinRequired, .unauthorizedPermission, .pinAuthInvalid,
     ]
 
-    func withFingerprint<Value>(_ operation: (Proof) throws -> Value) throws -> Value {
-        let device = try device
-        // On these keys the finger is the touch as well.
-        device.channel.touchPrompt = nil
-        defer { device.channel.touchPrompt = .touch }
-        for _ in 0..<device.info.fingerprintAttempts {
-            let site = ceremony.relyingPartyID.map { " for \($0)" } ?? ""
-            ceremony.notify(.fingerprint, "Put your finger on \(description)\(site).", about: description)
+    func withFingerprint<Value>(_ operation: (Verification) throws -> Value) throws -> Value {
+        for _ in try 0..<info.fingerprintAttempts {
+            ceremony.notify(.fingerprint, "Put your finger on \(description)\(ceremony.forSite).", about: description)
             do {
                 return try operation(.fingerprint)
             } catch CTAPStatus.uvInvalid {
@@ -102,9 +100,9 @@ extension KeySession {
     private func askForPIN(triesLeft: Int?) async throws -> String? {
         let request = PINRequest(
             authenticator: description, relyingPartyID: ceremony.relyingPartyID, triesLeft: triesLeft,
-            isRetry: ceremony.hasUsedPIN.value)
+            isRetry: wasPINGiven)
         let answer = try await ceremony.ask { try await $0.pin(for: request) }
-        if answer != nil { ceremony.hasUsedPIN.withLock { $0 = true } }
+        if answer != nil { wasPINGiven = true }
         return answer
     }
 
@@ -120,16 +118,16 @@ extension KeySession {
     /// The tries left, if the key says. Throws if it would refuse any PIN, so that none is asked for in vain.
     private func usablePINTries() throws -> Int? {
         let state = try pinRetries()
-        if state?[3] == 0 { throw CTAPStatus.pinBlocked }
-        if state?[4] == true { throw CTAPStatus.pinAuthBlocked }
-        return state?[3]?.int
+        if state?.pinRetries == 0 { throw CTAPStatus.pinBlocked }
+        if state?.powerCycleState == true { throw CTAPStatus.pinAuthBlocked }
+        return state?.pinRetries
     }
 
-    func pinRetries() throws -> CBOR? {
+    func pinRetries() throws -> CTAP2.ClientPIN.Response? {
         do {
-            return try device.channel.send(.clientPIN, [1: .int(info.pinProtocol), 2: 1])
+            return try device.clientPIN(.getPINRetries)
         } catch let status as CTAPStatus {
-            return status == .pinBlocked ? [3: 0] : nil
+            return status == .pinBlocked ? .init { $0.pinRetries = 0 } : nil
         }
     }
 }

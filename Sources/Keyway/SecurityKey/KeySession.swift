@@ -4,20 +4,20 @@ import FoundationEssentials
 public actor KeySession {
     private let thread: WorkerThread
     let ceremony: Ceremony
-    private let stop: Wakeup
+    /// Raising it ends whatever the key is waiting for.
+    let stop: Wakeup
     private let key: SecurityKey
     private var opened: FidoDevice?
     /// Kept so that later steps need not ask again.
     var acceptedPIN: Secret?
+    /// Whether the user has given a PIN in this ceremony, for this key or for one before it.
+    var wasPINGiven = false
 
     /// The session has a thread of its own, on which libfido2's calls may block.
     public nonisolated var unownedExecutor: UnownedSerialExecutor { thread.asUnownedSerialExecutor() }
 
-    init(_ key: SecurityKey, ceremony: Ceremony, stop: Wakeup) throws {
-        thread = try WorkerThread()
-        self.key = key
-        self.ceremony = ceremony
-        self.stop = stop
+    init(_ key: SecurityKey, ceremony: Ceremony) throws {
+        (thread, stop, self.key, self.ceremony) = (try WorkerThread(), try Wakeup(), key, ceremony)
     }
 
     /// The key's name and place.
@@ -33,19 +33,24 @@ public actor KeySession {
         }
     }
 
-    /// Opens the key, runs `body` and closes the key.
+    /// Runs `body` on the session's thread, after opening the key if this is the first step.
     func run<Value: Sendable>(_ body: @Sendable (isolated KeySession) async throws -> Value) async throws -> Value {
-        let waiter = Waiter(stop: stop, deadline: ceremony.deadline)
-        try waiter.check()
-        return try await explaining {
-            let channel = try KeyChannel(to: key, ceremony: ceremony, waiter: waiter)
-            defer {
-                (opened, acceptedPIN) = (nil, nil)
-                channel.close()
-            }
-            try load(from: channel)
+        try await translatingStatus {
+            if opened == nil { try open() }
             return try await body(self)
         }
+    }
+
+    private func open() throws {
+        let channel = try KeyChannel(
+            to: key, ceremony: ceremony, waiter: Waiter(stop: stop, deadline: ceremony.deadline))
+        defer { if opened == nil { channel.close() } }
+        try load(from: channel)
+    }
+
+    func close() {
+        opened?.channel.close()
+        (opened, acceptedPIN) = (nil, nil)
     }
 
     /// Reads getInfo again, after something has changed it.
@@ -53,12 +58,11 @@ public actor KeySession {
 
     private func load(from channel: KeyChannel) throws {
         let info = try channel.readInfo()
-        if info.isVirtual { channel.key.isVirtual = true }
         opened = try FidoDevice(channel: channel, info: info)
     }
 
     /// Turns a CTAP status that nothing handled into an error for people.
-    func explaining<Value>(_ body: () async throws -> Value) async throws -> Value {
+    func translatingStatus<Value>(_ body: () async throws -> Value) async throws -> Value {
         do {
             return try await body()
         } catch let status as CTAPStatus {

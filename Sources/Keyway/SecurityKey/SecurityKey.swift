@@ -2,12 +2,15 @@
 public struct SecurityKey: Sendable {
     /// The key's name and place.
     public let description: AuthenticatorDescription
+    package let insertion: String
     /// Opens the link, on the thread that will use it.
     let connect: @Sendable (Waiter) throws -> any Link
 
-    package init(_ description: AuthenticatorDescription, connect: @escaping @Sendable (Waiter) throws -> any Link) {
-        self.description = description
-        self.connect = connect
+    package init(
+        _ description: AuthenticatorDescription, insertion: String = "",
+        connect: @escaping @Sendable (Waiter) throws -> any Link
+    ) {
+        (self.description, self.insertion, self.connect) = (description, insertion, connect)
     }
 
     /// Asks the key what it can do. It needs no touch and no PIN.
@@ -19,21 +22,14 @@ public struct SecurityKey: Sendable {
     func withSession<Value: Sendable>(
         in ceremony: Ceremony, _ body: @Sendable (isolated KeySession) async throws -> Value
     ) async throws -> Value {
-        let stop = try Wakeup()
+        let session = try KeySession(self, ceremony: ceremony)
         return try await withTaskCancellationHandler {
-            try await KeySession(self, ceremony: ceremony, stop: stop).run(body)
+            try await session.run { session in
+                defer { session.close() }
+                return try await body(session)
+            }
         } onCancel: {
-            stop.raise()
+            session.stop.raise()
         }
-    }
-}
-
-extension SecurityKey: Authenticator {
-    package func makeCredential(_ request: CreationRequest, in ceremony: Ceremony) async throws -> CreationResult {
-        try await withSession(in: ceremony) { try await $0.makeCredential(request) }
-    }
-
-    package func getAssertion(_ request: AssertionRequest, in ceremony: Ceremony) async throws -> AssertionResult {
-        try await withSession(in: ceremony) { try await $0.getAssertion(request) }
     }
 }

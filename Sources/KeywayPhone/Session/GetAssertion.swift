@@ -6,26 +6,27 @@ struct GetAssertion: PhoneRequest {
     private var allowed: [Bytes] { request.options.allowCredentials.map(\.id.octets) }
 
     func encoded(for phone: PhoneInfo) throws -> Bytes {
-        let extensions = CBOR.nonEmpty(["prf": phone.extensions.contains("prf") ? try prf() : nil])
-        let flags = CBOR.nonEmpty(["uv": try phone.verificationOption(request.options.userVerification)])
-        return CTAPCommand.getAssertion.request(
-            .compact([
-                1: .text(rpID), 2: .bytes(request.clientDataHash), 3: .descriptors(allowed), 4: extensions, 5: flags,
-            ]))
+        try CTAP2.GetAssertion.Request {
+            ($0.rpID, $0.clientDataHash) = (rpID, request.clientDataHash)
+            $0.allowList = allowed.map(CTAP2.Descriptor.init(id:))
+            $0.options.userVerification = try phone.verificationOption(request.options.userVerification)
+            if phone.extensions.contains("prf") { $0.extensions.prf = try prf() }
+        }.encoded
     }
 
     func outcome(of reply: CBOR, from phone: PhoneInfo) -> AssertionResult? {
-        var result = AssertionResult(reply: reply, sentIDs: allowed, authenticator: .phone)
-        result?.extensions.prf = reply[8]?["prf"]?.prfResults
+        guard let reply = CTAP2.GetAssertion.Response(lenient: reply) else { return nil }
+        var result = AssertionResult(reply, sentIDs: allowed, authenticator: .phone)
+        result?.extensions.prf = reply.unsignedExtensionOutputs.prf?.results?.secrets
         return result
     }
 
-    private func prf() throws -> CBOR? {
+    private func prf() throws -> CTAP2.PRFInput? {
         let inputs = request.options.extensions
-        let table = try inputs.prfByCredential.map { (CBOR.bytes($0.key.octets), try CBOR.salts($0.value)) }
-        return .nonEmpty([
-            "eval": try inputs.prf.map(CBOR.salts),
-            "evalByCredential": table.isEmpty ? nil : .map(Dictionary(uniqueKeysWithValues: table)),
-        ])
+        guard inputs.prf != nil || !inputs.prfByCredential.isEmpty else { return nil }
+        return try CTAP2.PRFInput {
+            $0.eval = try inputs.prf.map(CTAP2.PRFValues.init(hashing:))
+            for (id, values) in inputs.prfByCredential { $0.evalByCredential[id.octets] = try .init(hashing: values) }
+        }
     }
 }

@@ -19,28 +19,28 @@ struct MakeCredential: PhoneRequest {
         }
         // Android refuses a request that lacks any of the three names.
         let (user, siteName) = (options.user, options.relyingParty.name)
-        let site: CBOR = ["id": .text(rpID), "name": .text(siteName.isEmpty ? rpID : siteName)]
-        let account: CBOR = [
-            "id": .bytes(user.id.octets), "name": .text(user.name),
-            "displayName": .text(user.displayName.isEmpty ? user.name : user.displayName),
-        ]
-        let flags = CBOR.nonEmpty([
-            "rk": asksToStore(on: phone) ? true : nil, "uv": try phone.verificationOption(options.userVerification),
-        ])
-        return CTAPCommand.makeCredential.request(
-            .compact([
-                1: .bytes(request.clientDataHash), 2: site, 3: account, 4: .parameters(options.effectiveAlgorithms),
-                5: .descriptors(options.excludeCredentials.map(\.id.octets)), 6: try extensions(for: phone), 7: flags,
-            ]))
+        return try CTAP2.MakeCredential.Request {
+            $0.clientDataHash = request.clientDataHash
+            $0.rp = .init(id: rpID, name: siteName.isEmpty ? rpID : siteName)
+            $0.user = .init(
+                id: user.id.octets, name: user.name,
+                displayName: user.displayName.isEmpty ? user.name : user.displayName)
+            $0.pubKeyCredParams = options.effectiveAlgorithms.map { .init($0) }
+            $0.excludeList = options.excludeCredentials.map { .init(id: $0.id.octets) }
+            $0.options.residentKey = asksToStore(on: phone) ? true : nil
+            $0.options.userVerification = try phone.verificationOption(options.userVerification)
+            $0.extensions = try extensions(for: phone)
+        }.encoded
     }
 
     func outcome(of reply: CBOR, from phone: PhoneInfo) -> CreationResult? {
-        var result = CreationResult(reply: reply, authenticator: .phone, transports: phone.transports)
+        guard let reply = CTAP2.MakeCredential.Response(lenient: reply) else { return nil }
+        var result = CreationResult(reply, authenticator: .phone, transports: phone.transports)
         // Unasked, some phones store the credential all the same, and do not say so.
         if asksToStore(on: phone) { result?.extensions.isDiscoverable = true }
-        let prf = reply[6]?["prf"]
-        result?.extensions.isPRFEnabled = prf?["enabled"]?.bool ?? (prf?.prfResults != nil)
-        result?.extensions.prf = prf?.prfResults
+        let prf = reply.unsignedExtensionOutputs.prf
+        result?.extensions.isPRFEnabled = prf?.enabled ?? (prf?.results?.secrets != nil)
+        result?.extensions.prf = prf?.results?.secrets
         return result
     }
 
@@ -48,7 +48,7 @@ struct MakeCredential: PhoneRequest {
         phone.storesCredentials && options.residentKey != .discouraged
     }
 
-    private func extensions(for phone: PhoneInfo) throws -> CBOR? {
+    private func extensions(for phone: PhoneInfo) throws -> CTAP2.MakeCredential.ExtensionInputs {
         let inputs = options.extensions
         let protects = phone.extensions.contains("credProtect")
         if !protects, inputs.enforcesCredentialProtection, let policy = inputs.credentialProtection,
@@ -56,10 +56,10 @@ struct MakeCredential: PhoneRequest {
         {
             throw KeywayError.phoneLacks("apply the credential protection policy \(policy.name), which is required")
         }
-        let prf = CBOR.compact(["eval": try inputs.prfInputs.map(CBOR.salts)])
-        return .nonEmpty([
-            "prf": inputs.wantsPRF && phone.extensions.contains("prf") ? prf : nil,
-            "credProtect": protects ? inputs.credentialProtection.map { CBOR.int($0.rawValue) } : nil,
-        ])
+        let prf = try CTAP2.PRFInput { $0.eval = try inputs.prfInputs.map(CTAP2.PRFValues.init(hashing:)) }
+        return .init {
+            if inputs.wantsPRF, phone.extensions.contains("prf") { $0.prf = prf }
+            if protects { $0.credProtect = inputs.credentialProtection?.rawValue }
+        }
     }
 }

@@ -5,10 +5,14 @@ struct PhoneInfo: Sendable {
     let verifiesUser: Bool
     let transports: [Transport]
 
+    /// The members of the hybrid transport's post-handshake message, which wraps the answer.
+    private static let (getInfoMember, featuresMember): (CBOR, CBOR) = (1, 3)
+
     init(firstMessage: Bytes) throws {
         var reader = ByteReader(firstMessage)
         let message = reader.cbor()
-        guard let info = message?[1]?.bytes.flatMap(CBOR.init(decoding:)), info.map != nil else {
+        let answer = message?[Self.getInfoMember]?.bytes.flatMap(CBOR.init(decoding:))
+        guard let info = CTAP2.GetInfo.Response(lenient: answer) else {
             throw KeywayError.phoneFault("the phone's first message is malformed")
         }
         // Revision 0 shows itself by a second layer of padding.
@@ -17,16 +21,16 @@ struct PhoneInfo: Sendable {
                 .missingCapability, "the phone speaks an early revision of the protocol, which Keyway does not",
                 remedy: "update the phone's system, or Google Play services on Android")
         }
-        guard message?[3]?.array?.contains("ctap") ?? true else {
+        guard message?[Self.featuresMember]?.array?.contains("ctap") ?? true else {
             throw KeywayError(
                 .missingCapability, "the app that scanned the QR code does not offer passkeys",
                 remedy: "scan it with the phone's camera app")
         }
-        extensions = info[2]?.array?.compactMap(\.text) ?? []
-        storesCredentials = info[4]?["rk"] == true
-        verifiesUser = info[4]?["uv"] == true
+        extensions = info.extensions
+        storesCredentials = info.options?["rk"] == true
+        verifiesUser = info.options?["uv"] == true
         // A server that stores these offers the phone again, here and on the phone itself.
-        let listed = info[9]?.array?.compactMap(\.text) ?? [Transport.internal.rawValue]
+        let listed = info.transports ?? [Transport.internal.rawValue]
         transports = Set(listed + [Transport.hybrid.rawValue]).subtracting(["cable"]).sorted().map(Transport.init)
     }
 }

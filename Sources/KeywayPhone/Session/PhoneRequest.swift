@@ -55,7 +55,7 @@ extension KeywayError {
 
 extension PhoneInfo {
     /// CTAP's `uv` option: true, or left out.
-    func verificationOption(_ requirement: Requirement) throws -> CBOR? {
+    func verificationOption(_ requirement: Requirement) throws -> Bool? {
         guard verifiesUser || requirement != .required else {
             throw KeywayError(
                 .missingCapability, "the phone cannot verify the user, which is required",
@@ -65,23 +65,15 @@ extension PhoneInfo {
     }
 }
 
-extension CBOR {
-    /// A map without the members that are nil, or nil if that leaves none.
-    static func nonEmpty(_ members: KeyValuePairs<CBOR, CBOR?>) -> CBOR? {
-        let map = compact(members)
-        return map == [:] ? nil : map
-    }
-
+extension CTAP2.PRFValues {
     /// Inputs to prf, hashed as WebAuthn says.
-    static func salts(_ inputs: PRFValues) throws -> CBOR {
-        let salts = try inputs.salts().map(CBOR.bytes)
-        return .compact(["first": salts.first, "second": salts.dropFirst().first])
+    init(hashing inputs: PRFValues) throws {
+        let salts = try inputs.salts()
+        self.init(first: salts.first ?? [], second: salts.dropFirst().first)
     }
 
     /// The secrets in prf's output, if they are whole.
-    var prfResults: PRFValues? {
-        let (first, second) = (self["results"]?["first"]?.bytes, self["results"]?["second"]?.bytes)
-        guard let first, first.count == 32, second?.count ?? 32 == 32 else { return nil }
-        return PRFValues(first: first.data, second: second?.data)
+    var secrets: PRFValues? {
+        first.count == 32 && second?.count ?? 32 == 32 ? PRFValues(first: first.data, second: second?.data) : nil
     }
 }

@@ -1,102 +1,90 @@
 internal import CFido2
 import FoundationEssentials
 
-// Results are read from the key's own replies: libfido2 would encode signed parts anew, and refuses formats and
-// algorithms that it does not know after the credential has been made.
-
 extension FidoDevice {
     /// The reply to authenticatorMakeCredential.
-    func makeCredential(_ request: CreationRequest, plan: CreationPlan, excluding ids: [Bytes], proof: Proof) throws
-        -> CBOR
+    func makeCredential(
+        _ request: CreationRequest, _ plan: CreationPlan, excluding ids: [Bytes], _ verification: Verification
+    ) throws
+        -> CTAP2.MakeCredential.Response
     {
         try withCredential(request) { credential in
             try Self.set(
                 fido_cred_set_rk(credential, plan.isDiscoverable ? FIDO_OPT_TRUE : FIDO_OPT_OMIT),
-                fido_cred_set_uv(credential, proof.uvOption),
+                fido_cred_set_uv(credential, verification.uvOption),
                 fido_cred_set_extensions(credential, plan.extensionFlags),
                 fido_cred_set_prot(credential, Int32(plan.protection?.rawValue ?? 0)))
             if let blob = plan.credentialBlob { try Self.set(fido_cred_set_blob(credential, blob, blob.count)) }
             for id in ids { try Self.set(fido_cred_exclude(credential, id, id.count)) }
-            var reply: CBOR?
-            let outcome = Result {
-                try call(
-                    relay: { command, message in
-                        guard command == .makeCredential, let message else { return try self.forward(command, message) }
-                        let completed = Workaround.completing(creation: message, with: plan)
-                        reply = try self.forward(command, self.adding(proof, to: completed, at: 0x08))
-                        return reply ?? [:]
-                    }, { device in proof.withPIN { fido_dev_make_cred(device, credential, $0) } })
+            let message = try creationRequest(plan, verification) { device in
+                verification.withPIN { fido_dev_make_cred(device, credential, $0) }
             }
-            if let reply { return reply }
-            try outcome.get()
-            throw channel.malformedReply
+            return try channel.ask(.makeCredential, message.cbor, prompt: verification.touchPrompt(info))
         }
     }
 
     /// One assertion for each account, with the key to its large blob if that was asked for.
     func getAssertions(
-        rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], plan: AssertionPlan, salts: [Bytes], proof: Proof
-    ) throws -> [(result: AssertionResult, largeBlobKey: Bytes?)] {
+        rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], _ plan: AssertionPlan, salts: [Bytes],
+        _ verification: Verification
+    ) throws -> [Assertion.Candidate] {
         try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: ids) { assertion in
             let salt = Bytes(salts.joined())
             let flags = plan.extensionFlags | (salt.isEmpty ? 0 : FIDO_EXT_HMAC_SECRET)
-            try Self.set(fido_assert_set_uv(assertion, proof.uvOption), fido_assert_set_extensions(assertion, flags))
+            try Self.set(
+                fido_assert_set_uv(assertion, verification.uvOption), fido_assert_set_extensions(assertion, flags))
             if !salt.isEmpty { try Self.set(fido_assert_set_hmac_salt(assertion, salt, salt.count)) }
-            var found: [(result: AssertionResult, largeBlobKey: Bytes?)] = []
-            try call(
-                relay: { [channel] command, message in
-                    guard command != .clientPIN else { return try self.forward(command, message) }
-                    let reply = try self.forward(command, message.map { self.adding(proof, to: $0, at: 0x06) })
-                    let count = command == .getAssertion && ids.isEmpty ? reply[5]?.int ?? 1 : 1
-                    guard let result = AssertionResult(reply: reply, sentIDs: ids, authenticator: channel.key),
-                        count <= UInt16.max
-                    else { throw channel.malformedReply }
-                    found.append((result, reply[7]?.bytes))
-                    return Workaround.assertionForLibfido2(result.authenticatorData, count: count > 1 ? count : nil)
-                }, { device in proof.withPIN { fido_dev_get_assert(device, assertion, $0) } })
-            for index in found.indices
-            where !salt.isEmpty && fido_assert_hmac_secret_len(assertion, index) == salt.count {
-                let secrets = copy(fido_assert_hmac_secret_ptr(assertion, index), salt.count)
-                found[index].result.extensions.prf = PRFValues(
-                    first: Data(secrets.prefix(32)), second: salts.count > 1 ? Data(secrets.suffix(32)) : nil)
+            let replies = try assertionReplies(verification) { device in
+                verification.withPIN { fido_dev_get_assert(device, assertion, $0) }
             }
-            return found
+            return try replies.enumerated().map { index, reply in
+                var result = try result(of: reply, sentIDs: ids)
+                if !salt.isEmpty, fido_assert_hmac_secret_len(assertion, index) == salt.count {
+                    result.extensions.prf = PRFValues(
+                        secrets: copy(fido_assert_hmac_secret_ptr(assertion, index), salt.count))
+                }
+                return (result, reply.largeBlobKey)
+            }
         }
     }
 
     /// A U2F registration, in the shape of a CTAP2 reply.
-    func registerU2F(_ request: CreationRequest) throws -> CBOR {
+    func registerU2F(_ request: CreationRequest, prompt: InteractionEvent.Kind = .touch) throws
+        -> CTAP2.MakeCredential.Response
+    {
         try withCredential(request) { credential in
-            try call { device in
+            try call(prompt: prompt) { device in
                 fido_dev_force_u2f(device)
                 return fido_dev_make_cred(device, credential, nil)
             }
             let statement = CBOR(decoding: copy(fido_cred_attstmt_ptr(credential), fido_cred_attstmt_len(credential)))
-            let data = copy(fido_cred_authdata_raw_ptr(credential), fido_cred_authdata_raw_len(credential))
-            return [1: "fido-u2f", 2: .bytes(data), 3: Workaround.u2fStatement(statement ?? [:])]
+            return .init {
+                ($0.format, $0.attestationStatement) = ("fido-u2f", Self.u2fStatement(statement))
+                $0.authenticatorData = copy(
+                    fido_cred_authdata_raw_ptr(credential), fido_cred_authdata_raw_len(credential))
+            }
         }
     }
 
-    /// A U2F signature, in the shape of a CTAP2 reply.
-    func signU2F(rpID: String, clientDataHash: Bytes, id: Bytes) throws -> CBOR {
+    func signU2F(rpID: String, clientDataHash: Bytes, id: Bytes) throws -> AssertionResult {
         try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: [id]) { assertion in
-            try call { device in
+            try call(prompt: .touch) { device in
                 fido_dev_force_u2f(device)
                 return fido_dev_get_assert(device, assertion, nil)
             }
             let data = copy(fido_assert_authdata_ptr(assertion, 0), fido_assert_authdata_len(assertion, 0))
             let signature = copy(fido_assert_sig_ptr(assertion, 0), fido_assert_sig_len(assertion, 0))
-            return .compact([2: CBOR(decoding: data), 3: .bytes(signature)])
+            return try result(
+                of: .init { ($0.authenticatorData, $0.signature) = (CBOR(decoding: data)?.bytes ?? [], signature) },
+                sentIDs: [id])
         }
     }
 
-    /// Puts an authorization at `key` of a request, and its protocol at the next.
-    func adding(_ proof: Proof, to request: CBOR, at key: Int) -> CBOR {
-        guard let parameter = proof.authorization else { return request }
-        var request = request
-        request[.int(key)] = .bytes(parameter)
-        request[.int(key + 1)] = .int(info.pinProtocol)
-        return request
+    private func result(of reply: CTAP2.GetAssertion.Response, sentIDs: [Bytes]) throws -> AssertionResult {
+        guard let result = AssertionResult(reply, sentIDs: sentIDs, authenticator: channel.key) else {
+            throw channel.malformedReply
+        }
+        return result
     }
 
     /// Empty names are left out, since some keys refuse them.
@@ -126,7 +114,7 @@ extension FidoDevice {
         }
     }
 
-    private func withAssertion<Value>(
+    func withAssertion<Value>(
         rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], _ body: (OpaquePointer) throws -> Value
     ) throws -> Value {
         try Self.with(fido_assert_new, fido_assert_free) { assertion in
@@ -140,6 +128,13 @@ extension FidoDevice {
 
     func copy(_ start: UnsafePointer<UInt8>?, _ count: Int) -> Bytes {
         start.map { Bytes(UnsafeBufferPointer(start: $0, count: count)) } ?? []
+    }
+}
+
+extension PRFValues {
+    /// From hmac-secret's output: one or two secrets of 32 bytes.
+    init(secrets: Bytes) {
+        self.init(first: Data(secrets.prefix(32)), second: secrets.count > 32 ? Data(secrets.suffix(32)) : nil)
     }
 }
 

@@ -5,87 +5,55 @@ import Glibc
 extension FidoDevice {
     func setPIN(_ pin: Secret, replacing old: Secret?) throws {
         try call { device in
-            pin.withCString { new in (old.map(Proof.pin) ?? .none).withPIN { fido_dev_set_pin(device, new, $0) } }
+            pin.withCString { new in (old.map(Verification.pin) ?? .none).withPIN { fido_dev_set_pin(device, new, $0) }
+            }
         }
     }
 
-    func reset() throws { try call { fido_dev_reset($0) } }
+    func reset() throws { try call(prompt: .touch) { fido_dev_reset($0) } }
 
-    func toggleAlwaysUV(_ proof: Proof) throws {
-        try call { device in proof.withPIN { fido_dev_toggle_always_uv(device, $0) } }
+    func toggleAlwaysUV(_ verification: Verification) throws {
+        try call { device in verification.withPIN { fido_dev_toggle_always_uv(device, $0) } }
     }
 
-    func setMinimumPINLength(_ length: Int, _ proof: Proof) throws {
-        try call { device in proof.withPIN { fido_dev_set_pin_minlen(device, length, $0) } }
+    func setMinimumPINLength(_ length: Int, _ verification: Verification) throws {
+        try call { device in verification.withPIN { fido_dev_set_pin_minlen(device, length, $0) } }
     }
 
-    func revealMinimumPINLength(to rpIDs: [String], _ proof: Proof) throws {
+    func revealMinimumPINLength(to rpIDs: [String], _ verification: Verification) throws {
         let names = rpIDs.map { strdup($0) }
         defer { for name in names { free(name) } }
         try call { device in
-            proof.withPIN { fido_dev_set_pin_minlen_rpid(device, names.map { UnsafePointer($0) }, names.count, $0) }
+            verification.withPIN {
+                fido_dev_set_pin_minlen_rpid(device, names.map { UnsafePointer($0) }, names.count, $0)
+            }
         }
     }
 
-    func forcePINChange(_ proof: Proof) throws {
-        try call { device in proof.withPIN { fido_dev_force_pin_change(device, $0) } }
+    func forcePINChange(_ verification: Verification) throws {
+        try call { device in verification.withPIN { fido_dev_force_pin_change(device, $0) } }
     }
 
     // MARK: Credentials
 
-    /// The key's reply for each site.
-    func listSites(_ proof: Proof) throws -> [CBOR] {
-        try Self.with(fido_credman_rp_new, fido_credman_rp_free) { list in
-            try collectListing(countedAt: 0x05) { device in proof.withPIN { fido_credman_get_dev_rp(device, list, $0) }
-            }
-        }
-    }
-
-    /// The key's reply for each credential of a site.
-    func listCredentials(of rpID: String, _ proof: Proof) throws -> [CBOR] {
-        try Self.with(fido_credman_rk_new, fido_credman_rk_free) { list in
-            try collectListing(countedAt: 0x09) { device in
-                proof.withPIN { fido_credman_get_dev_rk(device, rpID, list, $0) }
-            }
-        }
-    }
-
-    func updateCredential(_ id: Bytes, to account: Account, _ proof: Proof) throws {
+    func updateCredential(_ id: Bytes, to account: Account, _ verification: Verification) throws {
         try Self.with(fido_cred_new, fido_cred_free) { credential in
             try Self.set(fido_cred_set_id(credential, id, id.count))
             try Self.setUser(account, in: credential)
-            try call { device in proof.withPIN { fido_credman_set_dev_rk(device, credential, $0) } }
+            try call { device in verification.withPIN { fido_credman_set_dev_rk(device, credential, $0) } }
         }
     }
 
-    func deleteCredential(_ id: Bytes, _ proof: Proof) throws {
-        try call { device in proof.withPIN { fido_credman_del_dev_rk(device, id, id.count, $0) } }
-    }
-
-    /// An empty key answers "no credentials", or with a count of zero.
-    private func collectListing(countedAt countKey: CBOR, _ body: (OpaquePointer) -> Int32) throws -> [CBOR] {
-        var entries: [CBOR] = []
-        do {
-            try call(
-                relay: { [channel] command, request in
-                    let reply = try self.forward(command, request)
-                    guard command != .clientPIN else { return reply }
-                    let count = entries.isEmpty ? reply[countKey]?.int ?? 0 : nil
-                    if count == 0 { throw CTAPStatus.noCredentials }
-                    guard count ?? 0 <= UInt16.max else { throw channel.malformedReply }
-                    entries.append(reply)
-                    return Workaround.listingForLibfido2(count: count, at: countKey)
-                }, body)
-        } catch CTAPStatus.noCredentials where entries.isEmpty {}
-        return entries
+    func deleteCredential(_ id: Bytes, _ verification: Verification) throws {
+        try call { device in verification.withPIN { fido_credman_del_dev_rk(device, id, id.count, $0) } }
     }
 
     // MARK: Fingerprints
 
-    func listFingerprints(_ proof: Proof) throws -> [Fingerprint] {
+    func listFingerprints(_ verification: Verification) throws -> [Fingerprint] {
         try Self.with(fido_bio_template_array_new, fido_bio_template_array_free) { list in
             do {
-                try call { device in proof.withPIN { fido_bio_dev_get_template_array(device, list, $0) } }
+                try call { device in verification.withPIN { fido_bio_dev_get_template_array(device, list, $0) } }
             } catch CTAPStatus.invalidOption {
                 return []
             }
@@ -98,14 +66,16 @@ extension FidoDevice {
     }
 
     /// Takes samples until the key has enough, and gives the new finger's id.
-    func enrollFingerprint(_ proof: Proof, beforeNextSample: (_ feedback: UInt8, _ remaining: UInt8) -> Void) throws
+    func enrollFingerprint(
+        _ verification: Verification, beforeNextSample: (_ feedback: UInt8, _ remaining: UInt8) -> Void
+    ) throws
         -> Bytes
     {
         let sampleTimeout: UInt32 = 30_000
         return try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.with(fido_bio_enroll_new, fido_bio_enroll_free) { progress in
                 try call { device in
-                    proof.withPIN { fido_bio_dev_enroll_begin(device, template, progress, sampleTimeout, $0) }
+                    verification.withPIN { fido_bio_dev_enroll_begin(device, template, progress, sampleTimeout, $0) }
                 }
                 while case let remaining = fido_bio_enroll_remaining_samples(progress), remaining > 0 {
                     beforeNextSample(fido_bio_enroll_last_status(progress), remaining)
@@ -116,17 +86,17 @@ extension FidoDevice {
         }
     }
 
-    func renameFingerprint(_ id: Bytes, to name: String, _ proof: Proof) throws {
+    func renameFingerprint(_ id: Bytes, to name: String, _ verification: Verification) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count), fido_bio_template_set_name(template, name))
-            try call { device in proof.withPIN { fido_bio_dev_set_template_name(device, template, $0) } }
+            try call { device in verification.withPIN { fido_bio_dev_set_template_name(device, template, $0) } }
         }
     }
 
-    func deleteFingerprint(_ id: Bytes, _ proof: Proof) throws {
+    func deleteFingerprint(_ id: Bytes, _ verification: Verification) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count))
-            try call { device in proof.withPIN { fido_bio_dev_enroll_remove(device, template, $0) } }
+            try call { device in verification.withPIN { fido_bio_dev_enroll_remove(device, template, $0) } }
         }
     }
 

@@ -2,18 +2,18 @@ internal import CFido2
 import Glibc
 
 /// A `fido_dev_t` whose transport is a ``KeyChannel``. libfido2 builds the requests and runs the PIN protocols and
-/// U2F; every message passes through here, where it can be read and mended (see Workarounds.swift).
+/// U2F; every message passes through here, where it can be read and mended (see the Workarounds folder).
 final class FidoDevice {
     /// Stands between libfido2 and the key for one CTAP2 request, and gives the reply that libfido2 is to see.
     typealias Relay = (CTAPCommand, CBOR?) throws -> CBOR
 
     let channel: KeyChannel
     let info: KeyInfo
-    /// What the key answered to an id that it could not make sense of. If nothing is found, that may have been the one.
-    var unexplainedStatus: CTAPStatus?
     private var raw: OpaquePointer?
     private var request = Bytes()
+    /// The arguments of the ``call(prompt:relay:_:)`` under way, which the C callbacks cannot be passed.
     private var relay: Relay?
+    private var prompt: InteractionEvent.Kind?
     /// Why the transport failed. libfido2 can only be told that it did.
     private var cause: (any Error)?
 
@@ -36,7 +36,7 @@ final class FidoDevice {
                 FidoDevice.owning(device)?.request = Bytes(UnsafeBufferPointer(start: bytes, count: count))
                 return 0
             })
-        let knownInfo: Relay = { _, _ in Workaround.infoForLibfido2(info) }
+        let knownInfo: Relay = { _, _ in self.infoReply }
         try call(relay: knownInfo) { device in
             fido_dev_set_io_functions(device, &io)
             fido_dev_set_transport_functions(device, &transport)
@@ -50,9 +50,11 @@ final class FidoDevice {
     }
 
     /// Runs one libfido2 function. It throws the link's error or the key's status, in preference to libfido2's code.
-    func call(relay: Relay? = nil, _ body: (OpaquePointer) throws -> Int32) throws {
+    /// `prompt` is announced if the key waits for a touch.
+    func call(prompt: InteractionEvent.Kind? = nil, relay: Relay? = nil, _ body: (OpaquePointer) throws -> Int32) throws
+    {
         guard let raw else { throw Self.outOfMemory }
-        self.relay = relay
+        (self.prompt, self.relay) = (prompt, relay)
         defer { (self.relay, cause, request) = (nil, nil, []) }
         let code = try body(raw)
         if let cause { throw cause }
@@ -65,9 +67,14 @@ final class FidoDevice {
         }
     }
 
-    /// What a relay does with a request that it has no business with.
-    func forward(_ command: CTAPCommand, _ parameters: CBOR?) throws -> CBOR {
-        try channel.send(Workaround.finalCommand(for: command, info), parameters)
+    /// One authenticatorClientPIN exchange outside libfido2.
+    func clientPIN(_ subcommand: CTAP2.ClientPIN.Subcommand, _ fill: (inout CTAP2.ClientPIN.Request) -> Void = { _ in })
+        throws -> CTAP2.ClientPIN.Response
+    {
+        var request = CTAP2.ClientPIN.Request(subcommand)
+        request.pinUvAuthProtocol = info.pinProtocol
+        fill(&request)
+        return try channel.ask(.clientPIN, request.cbor)
     }
 
     /// Runs `body` with one of libfido2's objects, and frees it.
@@ -106,36 +113,18 @@ final class FidoDevice {
 
     private func answer(_ command: CTAPHID.Command) throws -> Bytes {
         switch command {
-        case .initialize:
-            // The link has its own channel. This is the nonce, a made-up channel, versions and the capabilities.
-            return request + [0, 0, 0, 1, 2, 0, 0, 0, info.speaksCTAP2 ? CTAPHID.Capabilities.cbor.rawValue : 0]
+        case .initialize: return initReply(nonce: request)
         case .message:
-            let reply = try channel.sendU2F(request)
             let isCheck = request.dropFirst().starts(with: [0x02, 0x07])
-            if reply.status == StatusWord.conditionsNotSatisfied, !isCheck { channel.promptForTouch() }
-            return (isCheck ? Workaround.keyHandleCheck(reply) : reply).encoded
+            let reply = try channel.sendU2F(request, pollsForTouch: !isCheck)
+            if reply.status == StatusWord.conditionsNotSatisfied, !isCheck { channel.announce(prompt.take()) }
+            return (isCheck ? Self.keyHandleCheckReply(reply) : reply).encoded
         default:
             guard let code = request.first.flatMap(CTAPCommand.init) else { throw CTAPStatus.invalidCommand }
-            let reply = try (relay ?? forward)(code, CBOR(decoding: Bytes(request.dropFirst())))
+            let parameters = CBOR(decoding: Bytes(request.dropFirst()))
+            let reply =
+                try relay?(code, parameters) ?? channel.send(supportedForm(of: code), parameters, prompt: prompt)
             return [CTAPStatus.ok.rawValue] + (reply == [:] ? [] : reply.encoded)
         }
-    }
-}
-
-/// How the user is verified for a request.
-enum Proof {
-    case none
-    case fingerprint
-    case pin(Secret)
-    /// Already done: the pinUvAuthParam that libfido2 made for this client data hash.
-    case authorization(Bytes)
-
-    var isVerified: Bool { if case .none = self { false } else { true } }
-    var uvOption: fido_opt_t { if case .fingerprint = self { FIDO_OPT_TRUE } else { FIDO_OPT_OMIT } }
-    var authorization: Bytes? { if case .authorization(let parameter) = self { parameter } else { nil } }
-
-    /// The PIN as libfido2 takes it: a C string, or null.
-    func withPIN(_ body: (UnsafePointer<CChar>?) -> Int32) -> Int32 {
-        if case .pin(let pin) = self { pin.withCString(body) } else { body(nil) }
     }
 }

@@ -53,13 +53,12 @@ extension KeyAccess {
         let ceremony = ceremony()
         var attached = self
         attached.sources.removeAll { !$0.isAttached }
-        return try await Race.run(on: attached, in: ceremony) { authenticator in
+        return try await SelectionDriver(attached, in: ceremony) { authenticator in
             guard let key = authenticator as? SecurityKey else {
-                throw KeywayError(.missingCapability, "\(authenticator.description) cannot be managed from here")
+                throw KeywayError(.invalidInput, "\(authenticator.description) cannot be managed from here")
             }
-            try await key.withSession(in: ceremony) { try await $0.standForManagement() }
-            return key
-        }
+            return try KeyAttempt(on: key, in: ceremony) { _ in ChoiceToManage(key: key) }
+        }.run()
     }
 
     /// Waits for `key` to go, and gives the next that arrives. One that stayed plugged in meanwhile is never taken.
@@ -98,21 +97,26 @@ extension SecurityKey {
     }
 }
 
-extension KeySession {
-    fileprivate func standForManagement() async throws {
-        enter(as: .eligible)
+/// Choosing a key, and nothing more.
+private struct ChoiceToManage: KeyOperation {
+    let key: SecurityKey
+    var readiness: Readiness { Readiness() }
+
+    func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
         // Neither a script, nor a card that lies on its reader and needs no touch, may settle which key is changed.
-        guard ceremony.interaction.isInteractive, description.transport != .nfc else {
-            let isAlone = try await ceremony.contest.isUnopposed(description.device)
-            try claim()
-            if isAlone { return }
+        guard session.ceremony.isInteractive, key.description.transport != .nfc else {
             throw KeywayError(
                 .keyChoiceNeeded, "several security keys are attached",
                 remedy: "name one with --device; `keyway list` shows them")
         }
-        try await becomeChosen()
+        try session.collectTouch(.select)
+        return true
     }
 
+    func perform(on session: isolated KeySession) async throws -> SecurityKey { key }
+}
+
+extension KeySession {
     /// False if the key has had power for too long.
     fileprivate func reset(expecting expected: KeyInfo) async throws -> Bool {
         guard try info.aaguid == expected.aaguid, try info.options == expected.options else {

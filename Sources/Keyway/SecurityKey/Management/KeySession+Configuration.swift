@@ -5,9 +5,9 @@ extension KeySession {
             throw KeywayError.lacks("an always-UV setting", description)
         }
         guard current != isOn else { return }
-        try await configuring { device, proof in
+        try await configuring { device, verification in
             do {
-                try device.toggleAlwaysUV(proof)
+                try device.toggleAlwaysUV(verification)
             } catch CTAPStatus.operationDenied {
                 throw KeywayError.lacks("a way to switch always-UV off", description)
             }
@@ -29,9 +29,9 @@ extension KeySession {
             remedy: "name at least one, and fewer or shorter ones")
         // libfido2 has room for 128 bytes of parameters.
         guard !ids.isEmpty, CBOR.array(ids.map(CBOR.text)).encoded.count <= 126 else { throw tooMany }
-        try await configuring { device, proof in
+        try await configuring { device, verification in
             do {
-                try device.revealMinimumPINLength(to: ids, proof)
+                try device.revealMinimumPINLength(to: ids, verification)
             } catch CTAPStatus.keyStoreFull, CTAPStatus.invalidParameter {
                 throw tooMany
             }
@@ -58,9 +58,9 @@ extension KeySession {
     }
 
     /// A key with no PIN yet takes its configuration from anyone.
-    private func configuring(_ change: (FidoDevice, Proof) throws -> Void) async throws {
+    private func configuring(_ change: (FidoDevice, Verification) throws -> Void) async throws {
         let device = try device
-        try await explaining {
+        try await translatingStatus {
             if device.info.isProtected {
                 try await managing { try change(device, $0) }
             } else {

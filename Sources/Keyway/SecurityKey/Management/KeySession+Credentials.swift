@@ -19,28 +19,22 @@ public struct StoredCredential: Sendable, Equatable {
 }
 
 extension KeySession {
+    private static let coseAlgorithmLabel: CBOR = 3
+
     /// The discoverable credentials. The key keeps no record of the others.
-    ///
-    /// A site whose id the key stored cut short cannot be listed, and is reported as a `notice` event.
     public func credentials() async throws -> [StoredCredential] {
         let device = try credentialManager()
-        return try await managing { proof in
-            try device.listSites(proof).flatMap { site -> [StoredCredential] in
-                let rpID = site[3]?["id"]?.text ?? ""
-                guard try site[4]?.bytes == Crypto.sha256(Bytes(rpID.utf8)) else {
-                    let message = "The credentials for \(rpID.quoted) cannot be listed: the key cut that rp id short."
-                    ceremony.notify(.notice, message, about: description)
-                    return []
-                }
-                return try device.listCredentials(of: rpID, proof).map { entry in
-                    guard let id = entry[7]?["id"]?.bytes, let account = entry[6].flatMap(Account.init(ctap:)) else {
+        return try await managing { verification in
+            try device.listCredentials(verification).flatMap { site, entries in
+                try entries.map { entry in
+                    guard let id = entry.credential?.id, let user = entry.user else {
                         throw device.channel.malformedReply
                     }
                     return StoredCredential(
-                        id: id.data, relyingPartyID: rpID, account: account,
-                        algorithm: entry[8]?[3]?.int.map(COSEAlgorithm.init),
-                        protection: entry[0x0A]?.int.flatMap(CredentialProtection.init),
-                        largeBlobKey: entry[0x0B]?.bytes.map(Secret.init))
+                        id: id.data, relyingPartyID: site.rp?.id ?? "", account: Account(user),
+                        algorithm: entry.publicKey?[Self.coseAlgorithmLabel]?.int.map(COSEAlgorithm.init),
+                        protection: entry.credProtect.flatMap(CredentialProtection.init),
+                        largeBlobKey: entry.largeBlobKey.map(Secret.init))
                 }
             }
         }
@@ -59,10 +53,10 @@ extension KeySession {
     /// Deletes a credential, and its large blob, for good.
     public func delete(_ credential: StoredCredential) async throws {
         let device = try credentialManager()
-        try await managing { proof in
-            try device.deleteCredential(credential.id.octets, proof)
+        try await managing { verification in
+            try device.deleteCredential(credential.id.octets, verification)
             if let key = credential.largeBlobKey, device.info.hasLargeBlobs {
-                _ = try device.writeLargeBlob(nil, key: key.exposed, proof: proof)
+                _ = try device.writeLargeBlob(nil, key: key.exposed, verification)
             }
         }
     }

@@ -23,26 +23,25 @@ extension KeySession {
     /// Enrols a finger, with an `enrollment` event before each sample.
     public func addFingerprint(named name: String = "") async throws -> Fingerprint {
         let device = try fingerprintReader()
-        let id = try await managing { proof in
-            device.channel.touchPrompt = nil
+        let id = try await managing { verification in
             ceremony.notify(.enrollment, "Put the finger on \(description).", about: description)
-            return try device.enrollFingerprint(proof) { feedback, remaining in
+            return try device.enrollFingerprint(verification) { feedback, remaining in
                 let message = "\(Self.advice(for: feedback)) Lift the finger and put it back: \(remaining) more to go."
                 ceremony.notify(.enrollment, message, about: description)
             }
         }
         let fingerprint = Fingerprint(id: id.data, name: name)
         if !name.isEmpty { try await rename(fingerprint, to: name) }
-        try await explaining { try reload() }
+        try await translatingStatus { try reload() }
         return fingerprint
     }
 
     /// Gives a finger a name. Keys allow from 15 to 64 bytes.
     public func rename(_ fingerprint: Fingerprint, to name: String) async throws {
         let device = try fingerprintReader()
-        try await managing { proof in
+        try await managing { verification in
             do {
-                try device.renameFingerprint(fingerprint.id.octets, to: name.fittedForKey, proof)
+                try device.renameFingerprint(fingerprint.id.octets, to: name.fittedForKey, verification)
             } catch CTAPStatus.invalidLength {
                 throw KeywayError(
                     .invalidInput, "the finger is enrolled, but the name \(name.quoted) is too long for \(description)",
@@ -55,7 +54,7 @@ extension KeySession {
     public func delete(_ fingerprint: Fingerprint) async throws {
         let device = try fingerprintReader()
         try await managing { try device.deleteFingerprint(fingerprint.id.octets, $0) }
-        try await explaining { try reload() }
+        try await translatingStatus { try reload() }
     }
 
     private func fingerprintReader() throws -> FidoDevice {

@@ -1,11 +1,11 @@
 extension KeySession {
     /// Wrong PINs left before the key blocks itself; nil if it has no PIN, or does not say.
-    public func pinTriesLeft() throws -> Int? { try info.hasPIN ? pinRetries()?[3]?.int : nil }
+    public func pinTriesLeft() throws -> Int? { try info.hasPIN ? pinRetries()?.pinRetries : nil }
 
     /// Sets the first PIN of a key that has none.
     public func setPIN(_ pin: String) async throws {
         try checkReadyToSetPIN()
-        try await explaining {
+        try await translatingStatus {
             try resume()
             try send(newPIN: pin, replacing: nil)
         }
@@ -22,7 +22,7 @@ extension KeySession {
         guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
         guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
         var chosen: String?
-        try await explaining {
+        try await translatingStatus {
             let isChanged: Void? = try await withPIN(
                 toChangeIt: true, beforeSending: { if chosen == nil { chosen = try await newPIN() } },
                 send: { try send(newPIN: chosen ?? "", replacing: $0) })
@@ -53,9 +53,9 @@ extension KeySession {
     }
 
     /// Runs a management command with the user verified.
-    func managing<Value>(_ operation: (Proof) throws -> Value) async throws -> Value {
+    func managing<Value>(_ operation: (Verification) throws -> Value) async throws -> Value {
         guard try info.isProtected else { throw KeywayError.pinNotSet(on: description) }
-        return try await explaining {
+        return try await translatingStatus {
             try resume()
             return try await verifying(VerificationPlan(managing: info), operation)
         }

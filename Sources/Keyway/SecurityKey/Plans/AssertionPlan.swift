@@ -6,7 +6,11 @@ struct AssertionPlan: Equatable {
     /// Empty only when the server's list is: any discoverable credential will do.
     let allowedIDs: [Bytes]
     let verification: VerificationPlan
-    /// The second try, if no discoverable credential shows unverified. Those that Chrome makes never do.
+    /// Whether the allow list is probed with up=false first. That is skipped for one id and no user verification,
+    /// except on keys before CTAP 2.1, which may take a touch before saying that they hold nothing.
+    let probesFirst: Bool
+    /// For a second try if nothing is found without user verification. credProtect hides discoverable credentials at
+    /// level 2, which is Chrome's default, and all credentials at level 3.
     let verificationToReveal: VerificationPlan?
     let evaluatesPRF: Bool
     let largeBlobKey: Bool
@@ -31,7 +35,9 @@ struct AssertionPlan: Equatable {
         verification = try VerificationPlan(
             evaluatesPRF || writesProtectedBlob ? .required : options.userVerification, info: info, key: key,
             allowsPIN: request.allowsPIN)
-        let mayMiss = allowedIDs.isEmpty && verification.need == .discouraged && info.mayHideCredentials
+        let isPlain = allowedIDs.count == 1 && verification.need == .discouraged && inputs.appID == nil
+        probesFirst = !allowedIDs.isEmpty && !(isPlain && info.speaksCTAP21)
+        let mayMiss = verification.need == .discouraged && info.mayHideCredentials
         verificationToReveal =
             mayMiss ? try? VerificationPlan(.required, info: info, key: key, allowsPIN: request.allowsPIN) : nil
     }

@@ -14,8 +14,10 @@ struct CreationPlan: Equatable {
     let minimumPINLength: Bool
     let wantsEnterpriseAttestation: Bool
 
-    /// With `frugal`, a credential that only may be discoverable is not: the key is full, or its PIN cannot be had.
-    init(_ request: CreationRequest, info: KeyInfo, key: AuthenticatorDescription, frugal: Bool = false) throws {
+    /// With `storesOnlyIfRequired`, residentKey=preferred is treated as discouraged.
+    init(_ request: CreationRequest, info: KeyInfo, key: AuthenticatorDescription, storesOnlyIfRequired: Bool = false)
+        throws
+    {
         let (options, inputs) = (request.options, request.options.extensions)
         try Self.checkCapabilities(for: options, info: info, key: key)
         usesU2F = !info.speaksCTAP2
@@ -23,7 +25,8 @@ struct CreationPlan: Equatable {
         excludedIDs = info.usableIDs(in: options.excludeCredentials)
 
         let mustStore = options.residentKey == .required || inputs.largeBlob == .required
-        let mayStore = options.residentKey == .preferred && !frugal && info.remainingDiscoverableCredentials != 0
+        let mayStore =
+            options.residentKey == .preferred && !storesOnlyIfRequired && info.remainingDiscoverableCredentials != 0
         isDiscoverable = mustStore || mayStore && info.has("rk")
 
         // A credential that only a verified user may use would be useless on a key that cannot verify one.

@@ -1,0 +1,93 @@
+internal import CFido2
+import Glibc
+
+// Where libfido2's requests fall short, and the version that mends each.
+
+extension FidoDevice {
+    /// Lets libfido2 run the PIN protocol and build a request, and returns that request unsent.
+    ///
+    /// `permissions` takes the place of the single one that it would ask a token for.
+    private func capture<Request: CTAPRequest>(
+        permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: (OpaquePointer) -> Int32
+    ) throws -> Request {
+        do {
+            try call(
+                relay: { command, parameters in
+                    guard command == .clientPIN, var request = CTAP2.ClientPIN.Request(lenient: parameters) else {
+                        throw Captured(parameters: parameters)
+                    }
+                    if let permissions, request.permissions != nil { request.permissions = permissions }
+                    return try self.channel.send(command, request.cbor)
+                }, body)
+        } catch let captured as Captured {
+            if let request = Request(lenient: captured.parameters) { return request }
+        }
+        throw channel.malformedReply
+    }
+
+    private struct Captured: Error { let parameters: CBOR? }
+
+    /// The makeCredential request that `body` builds, completed. libfido2 offers one algorithm at a time (not mended)
+    /// and cannot ask for enterprise attestation (mended in 1.16). The caller sends it, because libfido2 refuses
+    /// formats and algorithms that it does not know after the credential has been made (not mended).
+    func creationRequest(_ plan: CreationPlan, _ verification: Verification, _ body: (OpaquePointer) -> Int32) throws
+        -> CTAP2.MakeCredential.Request
+    {
+        var request: CTAP2.MakeCredential.Request = try capture(body)
+        request.pubKeyCredParams = plan.algorithms.map { .init($0) }
+        if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
+        if let parameter = verification.authorization {
+            (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)
+        }
+        return request
+    }
+
+    /// Verifies the user once for several requests, where libfido2 would fetch a token for each, and with it ask for
+    /// another finger. A pinUvAuthParam covers only the client data hash, so one serves for probes and for the real
+    /// request alike. Mended in 1.17.
+    func authorize(
+        _ verification: Verification, for permissions: CTAP2.ClientPIN.Permissions, rpID: String, clientDataHash: Bytes
+    ) throws -> Verification {
+        guard verification.isVerified, !verification.isFingerOnRequest(info) else { return verification }
+        return try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: []) { assertion in
+            try Self.set(fido_assert_set_uv(assertion, verification.uvOption))
+            let request: CTAP2.GetAssertion.Request = try capture(permissions: permissions) { device in
+                verification.withPIN { fido_dev_get_assert(device, assertion, $0) }
+            }
+            return request.pinUvAuthParam.map(Verification.authorization) ?? verification
+        }
+    }
+
+    /// libfido2 sends the preview command bytes, which a key with only CTAP 2.1 refuses. Mended in 1.15.
+    func supportedForm(of command: CTAPCommand) -> CTAPCommand {
+        switch command {
+        case .credentialManagement, .credentialManagementPreview:
+            info.has("credMgmt") ? .credentialManagement : .credentialManagementPreview
+        case .bioEnrollment, .bioEnrollmentPreview:
+            info.options["bioEnroll"] != nil ? .bioEnrollment : .bioEnrollmentPreview
+        default: command
+        }
+    }
+
+    static var cachesTokens: Bool { dlsym(nil, "fido_dev_get_puat") != nil }
+
+    /// From 1.17 on, has libfido2 fetch one token and use it until the device is closed. Before, it does nothing.
+    func cacheToken(_ verification: Verification, for permissions: CTAP2.ClientPIN.Permissions, rpID: String) throws {
+        typealias GetToken =
+            @convention(c) (OpaquePointer, UInt32, UnsafePointer<CChar>, UnsafePointer<CChar>?) -> Int32
+        guard verification.isVerified, info.hasTokenPermissions, let symbol = dlsym(nil, "fido_dev_get_puat") else {
+            return
+        }
+        let getToken = unsafeBitCast(symbol, to: GetToken.self)
+        try call { device in verification.withPIN { getToken(device, UInt32(permissions.rawValue), rpID, $0) } }
+    }
+}
+
+/// libfido2 has no version function, so its releases are told apart by the functions that they added.
+package var libfido2Version: String {
+    let landmarks: KeyValuePairs = [
+        "fido_dev_get_puat": "1.17 or later", "fido_cred_set_entattest": "1.16", "fido_cred_x5c_list_count": "1.15",
+        "fido_assert_authdata_raw_ptr": "1.14", "fido_assert_empty_allow_list": "1.13",
+    ]
+    return landmarks.first { dlsym(nil, $0.key) != nil }?.value ?? "1.12"
+}

@@ -1,0 +1,66 @@
+/// What is asked of an open security key, and how far that has got. Making one is the silent first step.
+protocol KeyOperation: Sendable {
+    associatedtype Value: Sendable
+
+    var readiness: Readiness { get }
+    /// True after the touch. False, with ``readiness`` changed, if the key wants more than a touch.
+    mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool
+    func perform(on session: isolated KeySession) async throws -> Value
+}
+
+/// An attempt on a security key. It runs on its session's thread, and keeps the key open from step to step.
+actor KeyAttempt<Operation: KeyOperation>: Attempt {
+    private let session: KeySession
+    private let plan: @Sendable (isolated KeySession) throws -> Operation
+    private var operation: Operation?
+
+    nonisolated var unownedExecutor: UnownedSerialExecutor { session.unownedExecutor }
+
+    init(
+        on key: SecurityKey, in ceremony: Ceremony, plan: @escaping @Sendable (isolated KeySession) throws -> Operation
+    ) throws {
+        (session, self.plan) = (try KeySession(key, ceremony: ceremony), plan)
+    }
+
+    func prepare() async throws -> Readiness { try await prepared().readiness }
+
+    func waitToBeChosen() async throws -> Readiness? {
+        let (next, isChosen) = try await session.run { [operation = try await prepared()] session in
+            var next = operation
+            let isChosen = try next.waitToBeChosen(on: session)
+            return (next, isChosen)
+        }
+        operation = next
+        return isChosen ? nil : next.readiness
+    }
+
+    func perform(isPINRetry: Bool) async throws -> Operation.Value {
+        try await session.run { [operation = try await prepared()] session in
+            session.wasPINGiven = isPINRetry
+            return try await operation.perform(on: session)
+        }
+    }
+
+    func close() async -> Bool {
+        await session.close()
+        return await session.wasPINGiven
+    }
+
+    nonisolated func interrupt() { session.stop.raise() }
+
+    private func prepared() async throws -> Operation {
+        let operation = if let operation { operation } else { try await session.run { [plan] in try plan($0) } }
+        self.operation = operation
+        return operation
+    }
+}
+
+extension SecurityKey: Authenticator {
+    package func attempt(_ request: CreationRequest, in ceremony: Ceremony) throws -> any Attempt<CreationResult> {
+        try KeyAttempt(on: self, in: ceremony) { try Registration(request, on: $0) }
+    }
+
+    package func attempt(_ request: AssertionRequest, in ceremony: Ceremony) throws -> any Attempt<AssertionResult> {
+        try KeyAttempt(on: self, in: ceremony) { try Assertion(request, on: $0) }
+    }
+}

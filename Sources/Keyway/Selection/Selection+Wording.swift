@@ -1,0 +1,23 @@
+extension Ceremony {
+    func tell(_ notice: Selection.Notice) {
+        switch notice {
+        case .insertKey: notify(.insert, "Plug in or tap your security key\(forSite).")
+        case .holdCard: notify(.insert, "The key was lifted too soon. Tap it again, and hold it on the reader.")
+        case .usingFallback: notify(.fallback, "No security key is attached, so the fallback is used.")
+        case .cannotSearch(let problem): notify(.notice, "Some keys cannot be found: \(problem.message).")
+        case .phoneUnusable(let error): notify(.notice, "The phone cannot be used: \(error)")
+        case .useAnotherKey(let error): notify(.notice, "Use another key: \(error.message).")
+        }
+    }
+}
+
+extension Selection {
+    /// The error for a ceremony that found no key, with what each source has to add.
+    func noKey(among sources: [AuthenticatorSource]) -> KeywayError {
+        if sources.count == 1, let absence = sources.first?.absence { return absence }
+        let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map { "; \($0.message)" }
+        return KeywayError(
+            .noKey, "no security key is attached\(isOverdue ? ", and none came in time" : "")",
+            remedy: "plug one in (`keyway doctor` looks for faults), or test with --device virtual\(notes.joined())")
+    }
+}
