@@ -36,7 +36,10 @@ package struct Ceremony: Sendable {
         } catch let error as KeywayError {
             throw error
         } catch {
-            throw Task.isCancelled ? KeywayError.cancelled : KeywayError(.declined, "the prompt was dismissed")
+            if Task.isCancelled { throw KeywayError.cancelled }
+            var declined = KeywayError(.declined, "the prompt was dismissed")
+            declined.underlyingError = error
+            throw declined
         }
     }
 
@@ -44,7 +47,7 @@ package struct Ceremony: Sendable {
     func choose(among accounts: [Account], at rpID: String) async throws -> Int {
         let chosen: Account?
         // A key often withholds the name of its only account, which then cannot be compared with a wanted name.
-        if let name = (interaction as? any AccountNaming)?.wantedAccount,
+        if let name = interaction.wantedAccount,
             accounts.count > 1 || accounts.first?.name != ""
         {
             chosen = try accounts.named(name, at: rpID)

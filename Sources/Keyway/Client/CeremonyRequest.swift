@@ -8,6 +8,11 @@ package struct CeremonyRequest<Options: Sendable>: Sendable {
     package let clientDataHash: Bytes
     /// False where only a fingerprint may verify the user. A key with none enrolled is then `missingCapability`.
     package let allowsPIN: Bool
+    /// False when a server is being tested, and is to get even a result that it must refuse.
+    package var isChecked = true
+    /// What the client data names, for an authenticator that checks the origin again. Nil if there is no client data.
+    package var origin: Origin?
+    package var topOrigin: Origin?
 
     package init(_ options: Options, rpID: String, clientDataHash: Bytes, allowsPIN: Bool = true) {
         self.options = options

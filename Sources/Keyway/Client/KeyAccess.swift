@@ -10,6 +10,11 @@ public struct KeyAccess: Sendable {
     public var interaction: any UserInteraction
     /// Takes the place of the options' timeout. If it is set, Keyway waits for a key even with nobody to ask.
     public var timeout: Duration?
+    /// Lets an origin use an rp id that lists it in `/.well-known/webauthn`. With nil, such an rp id is refused.
+    public var relatedOrigins: RelatedOrigins?
+    /// For ceremonies that another host asks for. A failure that says what a key holds is then thrown only after a
+    /// touch, and a card that already lies on its reader must be tapped again.
+    package var requiresPerson = false
 
     /// WebAuthn's recommendation, for options that name no timeout.
     private static let defaultTimeout = Duration.seconds(300)
@@ -27,13 +32,12 @@ public struct KeyAccess: Sendable {
 
     /// A registration under any rp id. Origin rules are the caller's business.
     package func makeCredential(_ request: CreationRequest) async throws -> CreationResult {
-        let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
         do {
-            return try await SelectionDriver(self, in: ceremony) {
-                try $0.attempt(request, in: ceremony)
+            return try await run(request, timeout: request.options.timeout) {
+                try $0.attempt(request, in: $1)
             } check: {
                 try $0.checked(against: request)
-            }.run()
+            }
         } catch var error as KeywayError where error.code == .missingCapability {
             error.exceptionName = "ConstraintError"
             throw error
@@ -42,12 +46,26 @@ public struct KeyAccess: Sendable {
 
     /// An assertion under any rp id. Origin rules are the caller's business.
     package func getAssertion(_ request: AssertionRequest) async throws -> AssertionResult {
-        let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
-        return try await SelectionDriver(self, in: ceremony) {
-            try $0.attempt(request, in: ceremony)
+        try await run(request, timeout: request.options.timeout) {
+            try $0.attempt(request, in: $1)
         } check: {
             try $0.checked(against: request)
-        }.run()
+        }
+    }
+
+    private func run<Options, Value: Sendable>(
+        _ request: CeremonyRequest<Options>, timeout: Duration?,
+        begin: @escaping @Sendable (any Authenticator, Ceremony) throws -> any Attempt<Value>,
+        check: @escaping @Sendable (Value) throws -> Value
+    ) async throws -> Value {
+        let ceremony = ceremony(rpID: request.rpID, timeout: timeout)
+        let driver = SelectionDriver(self, in: ceremony, begin: { try begin($0, ceremony) }, check: check)
+        do {
+            return try await driver.run()
+        } catch let error as KeywayError where requiresPerson && error.describesTheKey && !driver.hasSeenPerson {
+            try await awaitTouch(in: ceremony)
+            throw error
+        }
     }
 
     func ceremony(rpID: String? = nil, timeout wanted: Duration? = nil) -> Ceremony {

@@ -44,7 +44,10 @@ final class CardScanner: Sendable {
         }
         if keys.isEmpty, let problem { throw problem }
         return keys.map { reader in
-            SecurityKey(AuthenticatorDescription(device: "nfc:" + reader.name, name: reader.name, transport: .nfc)) {
+            SecurityKey(
+                AuthenticatorDescription(device: "nfc:" + reader.name, name: reader.name, transport: .nfc),
+                insertion: reader.cardIdentity.hex
+            ) {
                 try CardLink(reader: reader.name, waiter: $0)
             }
         }

@@ -7,7 +7,7 @@ extension AuthenticatorSource {
         let absence = KeywayError(
             .noKey, "no security key is served at \(path)",
             remedy: "start one: keyway virtual serve FILE --socket \(path)")
-        let key = SecurityKey(description) { waiter in
+        @Sendable func open(_ waiter: Waiter) throws -> any Link {
             do {
                 let socket = try Descriptor.unixSocket(at: path, connect)
                 return try HIDLink(socket, medium: .socket, key: description, waiter: waiter)
@@ -19,15 +19,24 @@ extension AuthenticatorSource {
                         remedy: "run as the user who serves the key")
                 case EAGAIN: throw KeywayError.busy(description)
                 case ENAMETOOLONG: throw KeywayError(.invalidInput, "the socket path \(path) is longer than 107 bytes")
-                default: throw absence
+                case ENOENT, ENOTDIR, ECONNREFUSED, ECONNRESET: throw absence
+                default: throw KeywayError(.system, "cannot connect to \(path): \(error)")
                 }
             } catch let error as KeywayError where error.code == .keyRemoved {
                 throw absence
             }
         }
         // Only connecting tells whether a key is there. One that is not fails as `noKey`, which counts as absent.
-        var source = AuthenticatorSource(scan: { [key] }, changes: { .polling(every: .milliseconds(100)) })
+        var source = AuthenticatorSource(
+            scan: { [SecurityKey(description, insertion: identity(ofFile: path), connect: open)] },
+            changes: { .polling(every: .milliseconds(100)) })
         source.absence = absence
         return source
     }
+}
+
+/// A served key makes its socket anew each time that it is plugged in. The inode alone may be used again.
+private func identity(ofFile path: String) -> String {
+    var status = stat()
+    return stat(path, &status) == 0 ? "\(status.st_ino) \(status.st_ctim.tv_sec).\(status.st_ctim.tv_nsec)" : ""
 }

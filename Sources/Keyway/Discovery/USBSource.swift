@@ -12,7 +12,10 @@ extension AuthenticatorSource {
         var source = AuthenticatorSource(
             scan: {
                 var status = stat()
-                guard stat(path, &status) == 0 else { return [] }
+                guard stat(path, &status) == 0 else {
+                    if errno == EACCES { throw KeywayError(.noPermission, "no permission to reach \(path)") }
+                    return []
+                }
                 // A container may be given a node and no sysfs entry for it.
                 let node = HIDNode.all().first { $0.number == status.st_rdev } ?? HIDNode(path: path)
                 guard status.st_mode & S_IFMT == S_IFCHR, let key = node.securityKey else {
@@ -40,11 +43,13 @@ struct HIDNode {
     /// Nil for a keyboard or anything else that is not a FIDO device.
     var sizes: ReportSizes? = ReportSizes()
     var address: USBAddress?
+    /// The HID device's folder in sysfs, whose name counts up with each insertion.
+    var folder = ""
 
     var securityKey: SecurityKey? {
         let description = AuthenticatorDescription(device: path, name: name, transport: .usb)
         return sizes.map { sizes in
-            SecurityKey(description) { try HIDLink.hidraw(description, sizes: sizes, waiter: $0) }
+            SecurityKey(description, insertion: folder) { try HIDLink.hidraw(description, sizes: sizes, waiter: $0) }
         }
     }
 
@@ -71,7 +76,7 @@ struct HIDNode {
             let hid = udev_device_get_parent_with_subsystem_devtype(device, "hid", nil),
             let folder = text(udev_device_get_syspath(hid))
         else { return nil }
-        var node = HIDNode(path: path, number: udev_device_get_devnum(device))
+        var node = HIDNode(path: path, number: udev_device_get_devnum(device), folder: folder)
         if let name = text(udev_device_get_property_value(hid, "HID_NAME")), !name.isEmpty { node.name = name }
         let descriptor = try? Descriptor(open: folder + "/report_descriptor", O_RDONLY).readToEnd(limit: 4096)
         node.sizes = descriptor.flatMap(ReportSizes.init(fidoDescriptor:))

@@ -25,7 +25,7 @@ package struct Terminal: Sendable {
 
     /// The index of one of `choices`, asked for until the answer is one.
     package func choose(_ title: String, from choices: [String], default standing: Int? = nil) async throws -> Int {
-        write(title.printable + "\n" + choices.enumerated().map { "  \($0 + 1). \($1.printable)\n" }.joined())
+        write(title.printableLine + "\n" + choices.enumerated().map { "  \($0 + 1). \($1.printable)\n" }.joined())
         while true {
             let answer = try await ask("Choose 1-\(choices.count)\(standing.map { " [\($0 + 1)]" } ?? ""): ").trimmed
             if answer.isEmpty, let standing { return standing }
@@ -56,7 +56,7 @@ package struct Terminal: Sendable {
             withUnsafeMutableBytes(of: &mode.c_cc) { $0[Int(VEOL)] = interrupt }
         }
         guard tcsetattr(device.raw, TCSANOW, &mode) == 0 else { throw Self.closed }
-        write(prompt.printable)
+        write(prompt.printableLine)
         let outcome = Result { try device.read(upTo: 4096, waiter: waiter) }.mapError { $0 is Errno ? Self.closed : $0 }
         let isWhole = (try? outcome.get())?.last == 0x0A
         // Half a secret must not be left for the shell to read.
@@ -68,7 +68,12 @@ package struct Terminal: Sendable {
             throw KeywayError.cancelled
         }
         guard isWhole else { throw Self.closed }
-        return String(decoding: line.dropLast(), as: UTF8.self)
+        // Replacing bad bytes would turn different PINs into the same one.
+        guard let text = String(validating: line.dropLast(), as: UTF8.self) else {
+            throw KeywayError(
+                .malformedInput, "what was typed is not UTF-8", remedy: "set the terminal's encoding to UTF-8")
+        }
+        return text
     }
 
     private static let closed = KeywayError(.declined, "the prompt was closed without an answer")

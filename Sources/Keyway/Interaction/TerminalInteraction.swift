@@ -8,7 +8,7 @@ public struct TerminalInteraction: UserInteraction {
 
     /// Writes the event's message, and draws its QR code if it has one.
     public func notify(_ event: InteractionEvent) {
-        writeToStandardError(event.message)
+        writeToStandardError(event.message.printableLine)
         guard let drawing = event.drawing else { return }
         if let terminal = Terminal() { terminal.write(drawing + "\n") } else { writeToStandardError(drawing) }
     }

@@ -1,10 +1,22 @@
 /// How a ceremony reaches the user. Implement it to show your own prompts; every member has a default.
 ///
 /// The asking methods are cancelled when the ceremony is, or when its deadline passes. Return nil when there is no
-/// way to ask, and throw when the user says no: any error that is not a ``KeywayError`` becomes `declined`.
+/// way to ask, and throw when the user says no: any error that is not a ``KeywayError`` becomes `declined`,
+/// with that error as its ``KeywayError/underlyingError``.
 public protocol UserInteraction: Sendable {
     /// Whether someone is there to plug a key in. If not, a ceremony with no key and no timeout fails at once.
     var isInteractive: Bool { get }
+
+    /// Whether ``pin(for:)`` answers with a PIN that was given beforehand, without asking anyone.
+    ///
+    /// If not, a CTAP 2.0 key registers a plain second factor through U2F, which needs no PIN.
+    var hasStoredPIN: Bool { get }
+
+    /// The account that was named beforehand: a name, a display name or a base64url user id.
+    ///
+    /// It takes the place of ``chooseAccount(from:relyingPartyID:)``. Unlike a choice, it also refuses a key's only
+    /// account if that has another name.
+    var wantedAccount: String? { get }
 
     /// Tells the user what to do next. It may be called on any thread, and must return promptly.
     func notify(_ event: InteractionEvent)
@@ -17,13 +29,17 @@ public protocol UserInteraction: Sendable {
 }
 
 extension UserInteraction {
-    /// False.
+    /// By default nobody is there.
     public var isInteractive: Bool { false }
-    /// Shows nothing.
+    /// By default no PIN was given beforehand.
+    public var hasStoredPIN: Bool { false }
+    /// By default no account was named beforehand.
+    public var wantedAccount: String? { nil }
+    /// By default nothing is shown.
     public func notify(_ event: InteractionEvent) {}
-    /// Nil.
+    /// By default no PIN is available.
     public func pin(for request: PINRequest) async throws -> String? { nil }
-    /// Nil.
+    /// By default no account is chosen, so several are the error `accountChoiceNeeded`.
     public func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? { nil }
 }
 
@@ -37,6 +53,19 @@ public struct PINRequest: Sendable {
     public let triesLeft: Int?
     /// Whether a PIN was already given in this ceremony. A stored PIN should not be given again.
     public let isRetry: Bool
+    /// Whether the key refused the last PIN. A retry may also be for another key.
+    package var followsWrongPIN = false
+
+    /// A request such as a ceremony makes, for testing a prompt.
+    public init(
+        authenticator: AuthenticatorDescription, relyingPartyID: String? = nil, triesLeft: Int? = nil,
+        isRetry: Bool = false
+    ) {
+        self.authenticator = authenticator
+        self.relyingPartyID = relyingPartyID
+        self.triesLeft = triesLeft
+        self.isRetry = isRetry
+    }
 }
 
 /// Something that the user should do or know.
@@ -80,13 +109,24 @@ public struct InteractionEvent: Sendable {
     public package(set) var qrCode: String?
     /// ``qrCode`` drawn for a terminal.
     package var drawing: String?
+    /// The two parts of a message that ends with advice, for a front end that words the advice itself.
+    package private(set) var parts: (statement: String, advice: any Advice)?
 
-    package init(
+    /// An event such as a ceremony makes, for testing a prompt. Control characters are dropped from `message`.
+    public init(
         _ kind: Kind, _ message: String, relyingPartyID: String? = nil, authenticator: AuthenticatorDescription? = nil
     ) {
         self.kind = kind
         self.message = message.printable
         self.relyingPartyID = relyingPartyID
         self.authenticator = authenticator
+    }
+
+    /// A notice whose message is `statement` and then `advice`.
+    package init(
+        notice statement: String, advice: any Advice, relyingPartyID: String?, authenticator: AuthenticatorDescription?
+    ) {
+        self.init(.notice, "\(statement); \(advice.text)", relyingPartyID: relyingPartyID, authenticator: authenticator)
+        parts = (statement.printable, advice)
     }
 }

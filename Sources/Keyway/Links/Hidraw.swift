@@ -44,7 +44,10 @@ extension HIDLink {
             return KeywayError(
                 .noPermission, "no permission to open the security key \(key): this container or service is denied it",
                 remedy: "pass the device in, as with docker run --device \(key.device)")
-        default: return KeywayError(.noKey, "cannot open \(key): \(error)", remedy: "plug the key in again")
+        default:
+            let isGone = [ENOENT, ENODEV, ENXIO].contains(error.code)
+            let code: KeywayError.Code = isGone ? .noKey : error.code == EBUSY ? .keyBusy : .noPermission
+            return KeywayError(code, "cannot open \(key): \(error)", remedy: "plug the key in again")
         }
     }
 }

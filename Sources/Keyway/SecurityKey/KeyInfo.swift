@@ -22,7 +22,29 @@ public struct KeyInfo: Sendable, Equatable {
     public let requiresPINChange: Bool
     /// Roughly how many more discoverable credentials fit, if the key says.
     public let remainingDiscoverableCredentials: Int?
+    /// The longest PIN that may be set, in code points. No PIN has more than 63 bytes of UTF-8.
+    public var maximumPINLength: Int {
+        reply.maxPINLength.flatMap { (minimumPINLength...max(minimumPINLength, 63)).contains($0) ? $0 : nil } ?? 63
+    }
+    /// Whether the key refuses PINs that are easy to guess; nil if it has no such policy.
+    public var enforcesPINComplexity: Bool? { reply.pinComplexityPolicy }
+    /// The address of a page that explains that policy, if the key names one.
+    public var pinComplexityPolicyURL: String? {
+        reply.pinComplexityPolicyURL.flatMap { String(validating: $0, as: UTF8.self) }
+    }
+    /// The attestation formats that the key can make; empty if it does not say.
+    public var attestationFormats: [String] { reply.attestationFormats }
+    /// How often a finger has verified the user since the PIN was last entered, if the key says.
+    public var verificationsSincePINEntry: Int? { reply.uvCountSinceLastPinEntry }
+    /// Whether the touch that confirms a reset must be held for some seconds.
+    public var needsLongTouchForReset: Bool { reply.longTouchForReset == true }
+    /// The transports over which the key takes a reset; empty means any.
+    public var transportsForReset: [Transport] { reply.transportsForReset.map(Transport.init) }
+    /// The certifications that the key claims, such as `FIDO`, each with its level.
+    public var certifications: [String: Int] { reply.certifications ?? [:] }
 
+    /// The answer as it came, with the two encrypted members emptied, since they differ in every answer.
+    package let reply: CTAP2.GetInfo.Response
     package let maxMessageSize: Int
     package let pinProtocols: [Int]
     package let maxCredentialCountInList: Int?
@@ -39,6 +61,11 @@ public struct KeyInfo: Sendable, Equatable {
     init(_ reply: CTAP2.GetInfo.Response) {
         func positive(_ number: Int?) -> Int? { number.flatMap { $0 > 0 ? $0 : nil } }
         (versions, extensions, options) = (reply.versions, reply.extensions, reply.options ?? [:])
+        var stable = reply
+        (stable.encIdentifier, stable.encCredStoreState) = (
+            reply.encIdentifier.map { _ in [] }, reply.encCredStoreState.map { _ in [] }
+        )
+        self.reply = stable
         aaguid = UUID(aaguid: reply.aaguid ?? [])
         maxMessageSize = max(positive(reply.maxMsgSize) ?? 1024, 128)
         pinProtocols = reply.pinUvAuthProtocols

@@ -68,7 +68,7 @@ extension KeySession {
         var triesLeft = try usablePINTries()
         var rejection: KeywayError?
         for _ in 0..<Self.mostPINPrompts {
-            guard let text = try await askForPIN(triesLeft: triesLeft) else { break }
+            guard let text = try await askForPIN(triesLeft: triesLeft, afterWrongPIN: rejection != nil) else { break }
             var reason = PINRules.whyImpossible(text, info: info)
             if reason == nil {
                 try await beforeSending()
@@ -97,11 +97,12 @@ extension KeySession {
         return nil
     }
 
-    private func askForPIN(triesLeft: Int?) async throws -> String? {
-        let request = PINRequest(
+    private func askForPIN(triesLeft: Int?, afterWrongPIN: Bool) async throws -> String? {
+        var request = PINRequest(
             authenticator: description, relyingPartyID: ceremony.relyingPartyID, triesLeft: triesLeft,
             isRetry: wasPINGiven)
-        let answer = try await ceremony.ask { try await $0.pin(for: request) }
+        request.followsWrongPIN = afterWrongPIN
+        let answer = try await ceremony.ask { [request] in try await $0.pin(for: request) }
         if answer != nil { wasPINGiven = true }
         return answer
     }

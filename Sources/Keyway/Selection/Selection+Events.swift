@@ -10,6 +10,8 @@ extension Selection {
         var phoneSources: Set<Int> = []
         var waitsForKey = false
         var isInteractive = false
+        /// Whether a card that is on its reader from the start is passed over until it is tapped again.
+        var needsFreshTap = false
 
         var fallbackSource: Int { sourceCount }
         var hasOneSource: Bool { sourceCount == 1 && !hasFallback }
@@ -53,7 +55,7 @@ extension Selection {
     }
 
     enum Notice: Equatable {
-        case insertKey, holdCard, usingFallback
+        case insertKey, holdCard, tapAgain, usingFallback
         case cannotSearch(KeywayError)
         case phoneUnusable(KeywayError)
         case useAnotherKey(KeywayError)

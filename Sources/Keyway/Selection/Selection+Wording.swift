@@ -3,6 +3,7 @@ extension Ceremony {
         switch notice {
         case .insertKey: notify(.insert, "Plug in or tap your security key\(forSite).")
         case .holdCard: notify(.insert, "The key was lifted too soon. Tap it again, and hold it on the reader.")
+        case .tapAgain: notify(.insert, "Lift the key off the reader, and tap it again\(forSite).")
         case .usingFallback: notify(.fallback, "No security key is attached, so the fallback is used.")
         case .cannotSearch(let problem): notify(.notice, "Some keys cannot be found: \(problem.message).")
         case .phoneUnusable(let error): notify(.notice, "The phone cannot be used: \(error)")
@@ -20,4 +21,9 @@ extension Selection {
             .noKey, "no security key is attached\(isOverdue ? ", and none came in time" : "")",
             remedy: "plug one in (`keyway doctor` looks for faults), or test with --device virtual\(notes.joined())")
     }
+}
+
+extension KeywayError {
+    static let notTappedAgain = KeywayError(
+        .timedOut, "the key on the reader was not tapped again in time", remedy: "lift it off the reader and tap it")
 }

@@ -37,8 +37,10 @@ struct Selection {
     /// Whether slow keys and sources have been waited for long enough; nil unless the patience timer was started.
     private(set) var isPatienceOver: Bool?
     private(set) var isOverdue = false
-    /// The failure of a card that was lifted too early, until a card is tapped again.
-    private var liftedCard: KeywayError?
+    /// Whether a key was touched, a card was freshly tapped, or a phone has answered.
+    private(set) var hasSeenPerson = false
+    /// While a card is to be tapped again, the failure to report if it never is.
+    private var missingTap: KeywayError?
     private var hasSeenDevice = false
     private var usesFallback = false
     private var hasAskedForKey = false
@@ -55,14 +57,16 @@ struct Selection {
         case .prepared(let id, _) where isStopping(id), .touched(let id) where isStopping(id): return [.cancel(id)]
         case _ where isFinished: return []
         case .started: effects = (0..<rules.sourceCount).map(Effect.scan) + [.startTimer(.watch)]
-        case .arrived(let id, let source, let isCard): keys[id] = Key(source: source, isCard: isCard)
+        case .arrived(let id, let source, let isCard): add(Key(source: source, isCard: isCard), as: id)
         case .left(let id): remove(id)
         case .scanned(let source, let problem): record(problem, of: source)
         case .prepared(let id, let readiness):
             keys[id]?.stage = .ready(readiness)
-            if keys[id]?.isCard == true { liftedCard = nil }
+            if keys[id]?.isCard == true { (missingTap, hasSeenPerson) = (nil, true) }
             if keys[id]?.source != rules.fallbackSource { hasSeenDevice = true }
-        case .touched(let id): choose(id)
+        case .touched(let id):
+            hasSeenPerson = true
+            choose(id)
         case .succeeded(let id):
             keys[id] = nil
             finish(.success(id))
@@ -111,8 +115,8 @@ struct Selection {
         let problems = problems.sorted { $0.key < $1.key }
         let unusable = problems.first { meansUnusableDevice($0.value, source: $0.key) }?.value
         let failure = failures.min { $0.reportingOrder < $1.reportingOrder }
-        if let liftedCard, failure?.meansWrongKey != false {
-            if isOverdue { finish(.failure(liftedCard)) }
+        if let missingTap, failure?.meansWrongKey != false {
+            if isOverdue { finish(.failure(missingTap)) }
         } else if let error = failure ?? (rules.hasFallback ? unusable : nil) {
             finish(.failure(error))
         } else if rules.hasFallback, !usesFallback, !hasSeenDevice, !isOverdue {
@@ -127,6 +131,16 @@ struct Selection {
             effects += problems.filter { !rules.phoneSources.contains($0.key) }.map { .tell(.cannotSearch($0.value)) }
             effects.append(.tell(.insertKey))
         }
+    }
+
+    private mutating func add(_ key: Key, as id: KeyID) {
+        keys[id] = key
+        guard key.isCard, rules.needsFreshTap, unscanned.contains(key.source) || problems[key.source] != nil else {
+            return
+        }
+        keys[id]?.stage = .out
+        (missingTap, hasSeenDevice) = (.notTappedAgain, true)
+        effects.append(.tell(.tapAgain))
     }
 
     private mutating func record(_ problem: KeywayError?, of source: Int) {
@@ -146,6 +160,8 @@ struct Selection {
         if key.hasLeft { keys[id] = nil }
         if case .stopping = key.stage { return }
         let (wasChosen, isPhone) = (key.stage == .performing, rules.phoneSources.contains(key.source))
+        // CTAP has a key refuse an excluded credential only after its touch.
+        if isPhone || error.code == .alreadyRegistered { hasSeenPerson = true }
         guard !error.endsCeremony(fromChosenKey: wasChosen) else { return finish(.failure(error)) }
         if !isPhone, error.code == .noKey || error.code == .keyRemoved {
             keys[id] = nil
@@ -155,7 +171,7 @@ struct Selection {
         }
         if key.source != rules.fallbackSource { hasSeenDevice = true }
         if key.isCard, error.code == .keyRemoved, rules.waitsForKey {
-            liftedCard = error
+            missingTap = error
             return effects.append(.tell(.holdCard))
         }
         failures.append(error)

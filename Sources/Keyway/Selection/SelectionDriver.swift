@@ -43,10 +43,12 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         let rules = Selection.Rules(
             sourceCount: access.sources.count, hasFallback: access.fallback != nil,
             phoneSources: Set(sources.indices.filter { !sources[$0].isAttached }), waitsForKey: ceremony.waitsForKey,
-            isInteractive: ceremony.isInteractive)
+            isInteractive: ceremony.isInteractive, needsFreshTap: access.requiresPerson)
         (self.sources, self.ceremony, self.begin, self.check) = (sources, ceremony, begin, check)
         state = Locked(State(selection: Selection(rules)))
     }
+
+    var hasSeenPerson: Bool { state.withLock { $0.selection.hasSeenPerson } }
 
     /// Returns only when every key has stopped blinking and is closed.
     func run() async throws -> Value {
@@ -134,6 +136,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
     private func scan(_ source: Int) async {
         var (found, problem): ([any Authenticator], KeywayError?) = ([], nil)
         do { found = try await sources[source].scan() } catch { problem = KeywayError(error) }
+        if let problem { Trace.log("cannot look for keys: \(problem.message)") }
         state.withLock { state in
             for (id, entry) in state.entries where entry.source == source && entry.isListed {
                 guard !found.contains(where: entry.authenticator.isSameInsertion) else { continue }
@@ -144,6 +147,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
                 let isKnown = state.entries.values.contains { $0.isListed && $0.authenticator.isSameInsertion(as: key) }
                 guard !isKnown else { continue }
                 state.lastID += 1
+                Trace.log("found \(key.description)")
                 state.entries[state.lastID] = Entry(authenticator: key, source: source)
                 handle(.arrived(state.lastID, source: source, isCard: key.description.transport == .nfc), &state)
             }

@@ -4,7 +4,7 @@ import FoundationEssentials
 public struct StoredCredential: Sendable, Equatable {
     /// The credential id.
     public let id: Data
-    /// The site.
+    /// The site. Some keys keep only part of a long id, so compare with ``belongs(to:)``.
     public let relyingPartyID: String
     /// The account, with whichever names the key kept.
     public let account: Account
@@ -12,7 +12,15 @@ public struct StoredCredential: Sendable, Equatable {
     public let algorithm: COSEAlgorithm?
     /// Nil if the key does not say.
     public let protection: CredentialProtection?
+    /// The public key in COSE form; nil if the key does not say.
+    public let publicKey: Data?
+    let relyingPartyIDHash: Bytes?
     let largeBlobKey: Secret?
+
+    /// Whether the credential is for this site. It compares hashes, so it holds where the key cut the id short.
+    public func belongs(to relyingPartyID: String) -> Bool {
+        (try? Crypto.sha256(Bytes(relyingPartyID.utf8))) == relyingPartyIDHash
+    }
 
     /// The same credential, whatever its account is called.
     public static func == (left: Self, right: Self) -> Bool { left.id == right.id }
@@ -34,6 +42,7 @@ extension KeySession {
                         id: id.data, relyingPartyID: site.rp?.id ?? "", account: Account(user),
                         algorithm: entry.publicKey?[Self.coseAlgorithmLabel]?.int.map(COSEAlgorithm.init),
                         protection: entry.credProtect.flatMap(CredentialProtection.init),
+                        publicKey: entry.publicKey?.encoded.data, relyingPartyIDHash: site.rpIDHash,
                         largeBlobKey: entry.largeBlobKey.map(Secret.init))
                 }
             }

@@ -1,0 +1,48 @@
+extension Account {
+    /// For options that no server made. The same name is the same account, as on a server; it is hashed because a key
+    /// gives the id to anyone who asks.
+    package static func madeUpID(for name: String) throws -> Bytes { try Crypto.sha256(Bytes(name.utf8)) }
+}
+
+extension [Account] {
+    /// The one account that `name` means.
+    package func named(_ name: String, at relyingPartyID: String) throws -> Account {
+        // An id that follows from the name still tells, where the key withholds the name.
+        let derivedIDs = [Bytes(name.utf8), try Account.madeUpID(for: name)]
+        let tests: [(Account) -> Bool] = [
+            { $0.name == name }, { $0.id.base64URL == name }, { $0.displayName == name },
+            { derivedIDs.contains($0.id.octets) },
+        ]
+        guard let matches = tests.lazy.map({ filter($0) }).first(where: { !$0.isEmpty }) else {
+            let namesAreHidden = allSatisfy { $0.name.isEmpty && $0.displayName.isEmpty }
+            throw KeywayError(
+                .noCredential, "the key has no account \(name.quoted) for \(relyingPartyID); it has \(listing)",
+                remedy: namesAreHidden
+                    ? "a key shows names only once its PIN is given, so choose by one of these ids" : nil)
+        }
+        guard let match = matches.first, matches.count == 1 else { throw matches.choiceNeeded(at: relyingPartyID) }
+        return match
+    }
+
+    func choiceNeeded(at relyingPartyID: String) -> KeywayError {
+        var error = KeywayError(
+            .accountChoiceNeeded, "several accounts match for \(relyingPartyID): \(listing)",
+            remedy: "name one with --account")
+        let accounts: [JSONValue] = map {
+            ["id": .base64URL($0.id), "name": JSONValue($0.name), "displayName": JSONValue($0.displayName)]
+        }
+        error.details = ["accounts": JSONValue(accounts)]
+        return error
+    }
+
+    /// A label for each, with the id added where two would read the same.
+    package var labels: [String] {
+        let counts = Dictionary(map { ($0.label, 1) }, uniquingKeysWith: +)
+        return map { counts[$0.label] == 1 ? $0.label : "\($0.label) (\($0.id.base64URL))" }
+    }
+
+    /// The first twenty, since a key may hold thousands.
+    private var listing: String {
+        labels.prefix(20).joined(separator: ", ") + (count > 20 ? " and \(count - 20) more" : "")
+    }
+}
