@@ -49,11 +49,17 @@ let package = Package(
         module("KeywayOkta", "Keyway", "KeywayHTTP", "KeywayOAuth", "KeywayVault"),
         module("KeywayPhone", "Keyway", "KeywayHTTP"),
         module("KeywayRemote", "Keyway", "CLinux"),
+        .target(
+            name: "BrowserFiles", path: "Integrations/Browser",
+            resources: [
+                "page.js", "keyway_bridge.py", "keyway_playwright.py", "keyway_playwright.mjs", "keyway_selenium.py",
+            ].map { .embedInCode($0) }),
         .executableTarget(
             name: "KeywayCLI",
             dependencies: [
                 "KeywayCore", "Keyway", "KeywayStorage", "KeywayVirtual", "KeywayHTTP", "KeywayOAuth", "KeywayJourney",
                 "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayRemote", "CLinux", "CArguments",
+                "BrowserFiles",
             ]),
 
         .target(name: "TestSupport", dependencies: ["KeywayCore"], path: "Tests/TestSupport"),

@@ -7,6 +7,7 @@ let virtualCommands = [
             + "password.",
         subcommands: [
             .runWithKey, .createKey, .serveKey, .controlKey, .profiles, .listKeys, .importKeys, .exportKeys, .root,
+            .browser,
         ])
 ]
 

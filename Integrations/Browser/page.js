@@ -1,0 +1,269 @@
+// Has a page's WebAuthn calls answered by Keyway's virtual key. Run it in every frame, before the page's own scripts.
+//
+// The driver supplies `keywayBridge(request)`, which takes a string and returns a promise of a string:
+// - For "cancel", it ends the `keyway` processes that still run for this frame. It need not answer.
+// - For anything else, it runs `keyway virtual browser answer` and returns its output. The input is the JSON
+//   {"request": request, "frames": [the URL of this frame, of its parent, ..., of the top frame]}.
+(() => {
+  "use strict";
+
+  // The requests of the frame's previous document are over.
+  const cancel = () => globalThis.keywayBridge("cancel").catch(() => {});
+  cancel();
+  Object.defineProperty(globalThis, "keywayBridge", { enumerable: false });
+
+  // Browsers offer WebAuthn in secure contexts only.
+  if (!globalThis.PublicKeyCredential) return;
+
+  const isFirefox = "mozInnerScreenX" in globalThis;
+  const frameOrigin = globalThis.origin;
+  const { parse, stringify } = JSON;
+  const isObject = (value) => Object(value) === value;
+  const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([k, v]) => [k, change(v, k)]));
+
+  /** Wraps a native method. A proxy keeps its name and length, and still prints as native code. */
+  function override(owner, name, apply) {
+    if (owner[name]) owner[name] = new Proxy(owner[name], { apply });
+  }
+
+  // Options, from WebIDL values to WebAuthn's JSON. Each type is a function that converts as WebIDL does.
+
+  const string = (value) => `${value}`;
+  const sequence = (type) => (value) => Array.from(value, (element) => type(element));
+  const record = (type) => (value) => mapValues(value, (member) => type(member));
+  const dictionary = (members) => (value) =>
+    mapValues(members, (type, name) => value?.[name] === undefined ? undefined : type(value[name]));
+
+  function bytes(value) {
+    const view = ArrayBuffer.isView(value) ? [value.buffer, value.byteOffset, value.byteLength] : [value];
+    const binary = Array.from(new Uint8Array(...view), (byte) => String.fromCharCode(byte)).join("");
+    return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  }
+
+  const descriptors = sequence(dictionary({ type: string, id: bytes, transports: sequence(string) }));
+  const prfValues = dictionary({ first: bytes, second: bytes });
+  const sharedMembers = {
+    challenge: bytes,
+    timeout: (value) => value >>> 0,
+    extensions: dictionary({
+      appid: string,
+      appidExclude: string,
+      credBlob: bytes,
+      credProps: Boolean,
+      credentialProtectionPolicy: string,
+      enforceCredentialProtectionPolicy: Boolean,
+      getCredBlob: Boolean,
+      hmacCreateSecret: Boolean,
+      largeBlob: dictionary({ support: string, read: Boolean, write: bytes }),
+      minPinLength: Boolean,
+      prf: dictionary({ eval: prfValues, evalByCredential: record(prfValues) }),
+    }),
+  };
+  const optionsToJSON = {
+    create: dictionary({
+      ...sharedMembers,
+      rp: dictionary({ id: string, name: string }),
+      user: dictionary({ id: bytes, name: string, displayName: string }),
+      pubKeyCredParams: sequence(dictionary({ type: string, alg: (value) => value | 0 })),
+      excludeCredentials: descriptors,
+      authenticatorSelection: dictionary({
+        authenticatorAttachment: (value) => ["platform", "cross-platform"].find((known) => known === `${value}`),
+        residentKey: string,
+        requireResidentKey: Boolean,
+        userVerification: string,
+      }),
+      attestation: string,
+    }),
+    get: dictionary({ ...sharedMembers, rpId: string, allowCredentials: descriptors, userVerification: string }),
+  };
+
+  // Credentials, from WebAuthn's JSON to objects. A script cannot construct the browser's classes, so these objects
+  // only share their prototypes, whose getters and methods look here first.
+
+  const ownMembers = new WeakMap();
+
+  function instance({ prototype }, members) {
+    const object = Object.create(prototype);
+    ownMembers.set(object, members);
+    return object;
+  }
+
+  const classes = [
+    Credential,
+    PublicKeyCredential,
+    AuthenticatorResponse,
+    AuthenticatorAttestationResponse,
+    AuthenticatorAssertionResponse,
+  ];
+  for (const { prototype } of classes) {
+    for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+      if (name === "constructor") continue;
+      override(property, property.get ? "get" : "value", (native, self, parameters) => {
+        const member = ownMembers.get(self)?.[name];
+        if (member === undefined) return Reflect.apply(native, self, parameters);
+        return property.get ? member : member();
+      });
+      Object.defineProperty(prototype, name, property);
+    }
+  }
+
+  function buffer(base64URL) {
+    if (typeof base64URL !== "string") return null;
+    const binary = atob(base64URL.replaceAll("-", "+").replaceAll("_", "/"));
+    return Uint8Array.from(binary, (character) => character.charCodeAt(0)).buffer;
+  }
+
+  /** A deep copy with each object's members in alphabetical order, as WebIDL gives a dictionary's. */
+  function copy(value, convertString = string) {
+    if (typeof value === "string") return convertString(value);
+    if (!isObject(value) || Array.isArray(value)) return structuredClone(value);
+    return Object.fromEntries(Object.keys(value).sort().map((name) => [name, copy(value[name], convertString)]));
+  }
+
+  function credentialFromJSON(json) {
+    const { response } = json;
+    const clientDataJSON = buffer(response.clientDataJSON);
+    return instance(PublicKeyCredential, {
+      id: json.id,
+      type: json.type,
+      rawId: buffer(json.rawId),
+      authenticatorAttachment: json.authenticatorAttachment ?? null,
+      response: response.attestationObject
+        ? instance(AuthenticatorAttestationResponse, {
+          clientDataJSON,
+          attestationObject: buffer(response.attestationObject),
+          getAuthenticatorData: () => buffer(response.authenticatorData),
+          getPublicKey: () => buffer(response.publicKey),
+          getPublicKeyAlgorithm: () => response.publicKeyAlgorithm,
+          getTransports: () => response.transports.toSorted(),
+        })
+        : instance(AuthenticatorAssertionResponse, {
+          clientDataJSON,
+          authenticatorData: buffer(response.authenticatorData),
+          signature: buffer(response.signature),
+          userHandle: buffer(response.userHandle),
+        }),
+      // Every string among the extension results stands for bytes.
+      getClientExtensionResults: () => copy(json.clientExtensionResults, buffer),
+      toJSON: () => copy(json),
+    });
+  }
+
+  // Ceremonies.
+
+  /** A browser does not tell a page why these failed. Keyway gives the cause to the test, on standard error. */
+  const browserMessages = {
+    NotAllowedError: isFirefox
+      ? "The request is not allowed by the user agent or the platform in the current context, possibly because " +
+        "the user denied permission."
+      : "The operation either timed out or was not allowed. " +
+        "See: https://www.w3.org/TR/webauthn-2/#sctn-privacy-considerations-client.",
+    InvalidStateError: isFirefox
+      ? "An attempt was made to use an object that is not, or is no longer, usable"
+      : "The user attempted to register an authenticator that contains one of the credentials already registered " +
+        "with the relying party.",
+  };
+
+  function exception(name, message) {
+    return name === "TypeError" ? new TypeError(message) : new DOMException(browserMessages[name] ?? message, name);
+  }
+
+  async function askKeyway(method, options) {
+    const reply = await globalThis.keywayBridge(stringify({ method, origin: frameOrigin, options }));
+    const { result, error } = reply ? parse(reply) : { error: { name: "NotAllowedError" } };
+    if (error) throw exception(error.name, error.message);
+    return result;
+  }
+
+  /** A view of `object` in which the member at `path` is `value`. What is no object stays, for the browser to refuse. */
+  function replacing(object, [name, ...path], value) {
+    if (name === undefined) return value;
+    if (!isObject(object)) return object;
+    return new Proxy({}, { get: (_, key) => key === name ? replacing(object[key], path, value) : object[key] });
+  }
+
+  /**
+   * Has the browser apply its own rules to a call: types, permissions policy, user activation and the abort signal.
+   * It gets an rp id that no origin may use, so it stops with SecurityError before it looks for an authenticator.
+   */
+  async function checkWithBrowser(native, container, options) {
+    const path = native.name === "create" ? ["publicKey", "rp", "id"] : ["publicKey", "rpId"];
+    try {
+      await native.call(container, replacing(options, path, "["));
+    } catch (error) {
+      if (options.signal?.aborted || error.name !== "SecurityError") throw error;
+    }
+  }
+
+  /** The AbortController of the ceremony that is under way. */
+  let pending = null;
+  /** Settles when the last ceremony's process has ended, and so has let go of the key. */
+  let keyIsFree = Promise.resolve();
+
+  /** Runs one ceremony at a time: a second one fails in Chromium, and takes the first one's place in Firefox. */
+  function runCeremony(method, options, pageSignal) {
+    if (isFirefox) pending?.abort();
+    if (pending) throw new DOMException("A request is already pending.", "OperationError");
+    const controller = pending = new AbortController();
+    const signal = AbortSignal.any([controller.signal, ...(pageSignal ? [pageSignal] : [])]);
+    return new Promise((resolve, reject) => {
+      const end = (settle) => (outcome) => {
+        if (pending === controller) pending = null;
+        settle(outcome);
+      };
+      signal.addEventListener("abort", () => {
+        if (pending === controller) cancel();
+        end(reject)(signal.reason);
+      });
+      keyIsFree = keyIsFree.then(() => signal.aborted || askKeyway(method, options)).then(end(resolve), end(reject));
+    });
+  }
+
+  for (const name of ["create", "get"]) {
+    override(CredentialsContainer.prototype, name, async (native, container, parameters) => {
+      const [options] = parameters;
+      if (options?.publicKey === undefined) return await Reflect.apply(native, container, parameters);
+      const { mediation, uiMode, signal } = options;
+      // The options are copied before the page can change them. If they are malformed, the browser's error comes first.
+      const copied = new Promise((resolve) => resolve(optionsToJSON[name](options.publicKey)));
+      await Promise.allSettled([copied, checkWithBrowser(native, container, options)]).then(([, check]) => {
+        if (check.status === "rejected") throw check.reason;
+      });
+      const json = await copied;
+      signal?.throwIfAborted();
+      // These two modes serve only the passkeys of the browser's own password manager.
+      const isConditional = mediation === "conditional";
+      if (!isFirefox && (name === "create" ? isConditional : uiMode === "immediate")) {
+        throw exception("NotAllowedError");
+      }
+      const credential = await runCeremony(name === "get" && isConditional ? "autofill" : name, json, signal);
+      // A browser reports these two whenever they are named, even with no input.
+      for (const extension of ["prf", "largeBlob"]) {
+        if (json.extensions?.[extension]) credential.clientExtensionResults[extension] ??= {};
+      }
+      return credentialFromJSON(credential);
+    });
+  }
+
+  override(CredentialsContainer.prototype, "store", (native, container, parameters) => {
+    if (!ownMembers.has(parameters[0])) return Reflect.apply(native, container, parameters);
+    return Promise.reject(exception("NotSupportedError", "Store operation not permitted for this credential type."));
+  });
+
+  // A page that waits in the back/forward cache must not keep the key.
+  globalThis.addEventListener("pagehide", () => pending?.abort());
+
+  const isPlatformKey = () => askKeyway("isPlatformKey").catch(() => false);
+  override(PublicKeyCredential, "isUserVerifyingPlatformAuthenticatorAvailable", isPlatformKey);
+  override(PublicKeyCredential, "isConditionalMediationAvailable", () => Promise.resolve(true));
+  override(PublicKeyCredential, "getClientCapabilities", async (native, self) => {
+    const [capabilities, isPlatform] = await Promise.all([native.call(self), isPlatformKey()]);
+    return Object.assign(capabilities, {
+      conditionalGet: true,
+      hybridTransport: false,
+      passkeyPlatformAuthenticator: isPlatform,
+      relatedOrigins: false,
+      userVerifyingPlatformAuthenticator: isPlatform,
+    });
+  });
+})();

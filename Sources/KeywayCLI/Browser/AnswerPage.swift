@@ -1,0 +1,56 @@
+import Glibc
+import Keyway
+
+private let device = Option(
+    "device", "DEVICE", "The virtual key: virtual, virtual:FILE or socket:PATH", environment: "KEYWAY_DEVICE")
+
+extension Command {
+    static let answerPage = Command(
+        name: "answer", summary: "Answer one request of a page, for an adapter",
+        options: [device, SecretOption.pin.option],
+        details: """
+            Reads {"request": TEXT, "frames": [URL, ...]} from standard input: the page script's text, and the \
+            addresses of its frame and of each frame around it, as the driver knows them. Prints the reply for the \
+            script. A ceremony that fails is a reply too, and its cause is a warning on standard error. The command \
+            stops when nothing reads its output any more.
+            """,
+        examples: ["keyway virtual browser answer < request.json"]
+    ) { invocation in
+        let output = invocation.output
+        let key = try await PageKey(
+            device: invocation[device], pin: invocation.secret(.pin),
+            report: { output.warn("a page's request failed: \($0.message)" + ($0.hint.map { "; \($0)" } ?? "")) })
+        let reply: JSONValue
+        do {
+            let request = try PageRequest(await Input.json(nil))
+            reply = ["result": try await whileOutputIsRead { try await key.answer(request) }]
+        } catch let error as KeywayError where error.code != .cancelled {
+            key.report(error)
+            reply = ["error": ["name": JSONValue(error.browserException), "message": JSONValue(error.message)]]
+        }
+        try output.result(reply.json())
+    }
+}
+
+/// Cancels `work` if standard output's reader goes away. Otherwise an autofill request, which has no timeout, would
+/// outlive a test run that was killed.
+private func whileOutputIsRead(_ work: @escaping @Sendable () async throws -> JSONValue) async throws -> JSONValue {
+    try await withThrowingTaskGroup(of: JSONValue.self) { group in
+        group.addTask(operation: work)
+        group.addTask {
+            // With no event asked for, poll reports only errors and hang-ups.
+            _ = try await WorkerThread.run { try $0.wait(for: STDOUT_FILENO, events: 0) }
+            throw KeywayError.cancelled
+        }
+        defer { group.cancelAll() }
+        return try await group.next() ?? .null
+    }
+}
+
+extension KeywayError {
+    /// The exception that a page gets. A browser names what is wrong with the options, and an excluded credential.
+    /// Whatever else goes wrong with a key is NotAllowedError, so that a site learns nothing about it.
+    var browserException: String {
+        [.input, .excluded].contains(code.category) ? exceptionName ?? "NotAllowedError" : "NotAllowedError"
+    }
+}

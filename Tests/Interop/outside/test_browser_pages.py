@@ -1,0 +1,91 @@
+"""A page meets the virtual key as it would a real one, through every adapter."""
+
+from rigs.drivers import Workstation, every_driver
+from rigs.drivers.pages import call, serving_pages
+
+FRAME_STEPS = [call("frames"), ["click", "#clicked"], call("frames", "afterClick()")]
+
+# Probes that tell the script from Chromium's own authenticator. docs/browsers.md lists each.
+DIFFERENCES = {
+    "challenge empty",
+    "user id empty",
+    "structuredClone",
+    "autofill available",
+    "autofill capability",
+    "related origins",
+    "create, the click used up",
+}
+
+
+def merged(results):
+    return {name: value for result in results for name, value in result.items()}
+
+
+def test_probes_cannot_tell_the_script_from_chromiums_own_authenticator(keyway):
+    station = Workstation(keyway, "playwright-sync")
+    with serving_pages() as origin:
+        steps = [["goto", origin], call("probes"), *FRAME_STEPS]
+        theirs = merged(station.drive(steps, env={"OWN_KEY": "1"}).json())
+        ours = merged(station.drive(steps).json())
+    assert (theirs["excluded"].split()[1], theirs["largeBlob"][1]) == ("InvalidStateError:", "kept")
+    different = {name: (ours[name], theirs[name]) for name in theirs if ours[name] != theirs[name]}
+    assert different.keys() == DIFFERENCES, "\n".join(f"{name}: {values}" for name, values in different.items())
+
+
+@every_driver
+def test_frames_the_user_and_the_key(keyway, driver):
+    station = Workstation(keyway, driver)
+    station.run("keyway", "virtual", "create", "key.db", "--pin", "1234").ok()
+    station.start("keyway", "virtual", "serve", "key.db", "--socket", "key", "--control", "control").wait_for("ready")
+
+    def control(*action):
+        return keyway("virtual", "control", "--control", station.folder / "control", "--json", *action).ok().stdout
+
+    with serving_pages(control) as origin:
+        leave = [call("user", "startWaiting().then(() => true)"), ["goto", f"{origin}/frame.html"]]
+        steps = [["goto", origin], *FRAME_STEPS, call("user"), *leave, call("user", "untilWaiting(false)")]
+        result = station.run(*station.command(), input=steps, env={"KEYWAY_DEVICE": "socket:key", "KEYWAY_PIN": "1234"})
+    *frames, user, was_waiting, was_freed_by_leaving = result.json()
+    is_firefox = "firefox" in driver
+
+    top = {"origin": origin, "crossOrigin": False, "topOrigin": None}
+    framed = {"origin": origin.replace("site.", "other.site."), "crossOrigin": True, "topOrigin": origin}
+    assert merged(frames) == {
+        "get, same origin": top,
+        "create, same origin": top,
+        "get, same origin, forbidden": "NotAllowedError",
+        "get, srcdoc": top,
+        "get, sandboxed": "SecurityError" if is_firefox else "NotAllowedError",
+        "get, not allowed": "NotAllowedError",
+        "get, allowed": framed,
+        "get, only create allowed": "NotAllowedError",
+        "get, another site's rp id": "SecurityError",
+        "get, own origin inside another": {**framed, "origin": origin},
+        "get, allowed by a frame that is not": "NotAllowedError",
+        "create, not allowed": "NotAllowedError",
+        "create, allowed and clicked": framed,
+        "create, allowed but not clicked": "NotAllowedError",
+        "create, the click used up": framed if "playwright" in driver else "NotAllowedError",
+    }
+    assert user == {
+        "one account": "id of alice",
+        "refusal": "NotAllowedError",
+        "timeout": "NotAllowedError",
+        "late touch": "id of alice",
+        "abort frees the key": ["AbortError", True],
+        "removing a frame frees the key": True,
+        "closing a window frees the key": True,
+        "second request": ["AbortError", "id of alice"] if is_firefox else ["id of alice", "OperationError"],
+        "fault": "NotAllowedError",
+        "full key": "NotAllowedError",
+        "zero counter": 0,
+        "unplugged": "NotAllowedError",
+        "plugged in late": [True, "id of alice"],
+        "autofill, aborted for a dialog": [True, "id of alice", "AbortError"],
+        "two accounts, no pick": "NotAllowedError",
+        "autofill, picked late": [True, "id of bob"],
+        "two accounts, picked": "id of alice",
+    }
+    assert was_waiting and was_freed_by_leaving
+    assert "keyway virtual control account" in result.stderr
+    assert "Traceback" not in result.stderr
