@@ -9,16 +9,21 @@ BINARY := .build/release/keyway
 VENV := .build/venv
 RIGS := .build/rigs
 LATEST := .build/libfido2-latest
+OPENSSL_35 := .build/openssl-3.5
 
 # One worker more than there are cores, since many tests wait for a timeout.
 PYTEST := $(VENV)/bin/pytest Tests/Interop --numprocesses $$(($$(nproc) + 1)) --dist loadgroup $(PYTEST_FLAGS)
-SWIFT_SOURCES := Package.swift Sources Tests
+SWIFT_SOURCES := Package.swift Sources Tests Integrations
+C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integrations/hid/*.h)
+C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CArguments/include
+JS_SOURCES = $(shell find Integrations Tests -name '*.js' -o -name '*.mjs')
+DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=.build/deno $(VENV)/bin/deno
 SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
 
 # Two targets must not run apt or SwiftPM at once.
 .NOTPARALLEL:
-.PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest lint format bench fuzz sanitize \
-	api-check deb install install-udev install-uhid uninstall clean help debug-build test-tools
+.PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest test-ml-dsa lint format docs \
+	bench fuzz sanitize api-check deb install install-udev install-uhid uninstall clean help debug-build test-tools
 
 build: $(BINARY) ## Build the release binary, .build/release/keyway
 
@@ -30,11 +35,11 @@ test: test-swift test-interop ## Run the Swift tests and the black-box tests
 test-swift: debug-build ## Run the Swift tests
 	swift test --skip-build --disable-xctest
 
-test-interop: $(BINARY) debug-build test-tools ## Run the black-box tests, USB and NFC rigs included
+test-interop: $(BINARY) debug-build test-tools ## Run the black-box tests, with the USB, NFC and browser rigs
 	$(PYTEST)
 
-test-slow: $(BINARY) test-tools ## Run the tests that take minutes: Chromium, the device suite over USB, the Debian package
-	@scripts/unpack-rigs $(RIGS) browser
+test-slow: $(BINARY) test-tools ## Run the slow tests: Selenium, Gitea, Chromium and the device suite over USB, the .deb
+	@scripts/unpack-rigs $(RIGS) selenium gitea
 	@scripts/install-packages deb
 	@scripts/install-packages slow
 	$(PYTEST) -m slow
@@ -43,16 +48,34 @@ test-libfido2-latest: $(BINARY) debug-build test-tools $(LATEST)/lib/libfido2.so
 	LD_LIBRARY_PATH=$(abspath $(LATEST))/lib ldd $(BINARY) | grep -F $(LATEST)/lib/libfido2
 	LD_LIBRARY_PATH=$(abspath $(LATEST))/lib $(MAKE) test
 
+test-ml-dsa: $(BINARY) test-tools $(OPENSSL_35)/lib/libcrypto.so.3 ## Test ML-DSA, on conda-forge's OpenSSL 3.5
+	LD_LIBRARY_PATH=$(abspath $(OPENSSL_35))/lib KEYWAY_TEST_ML_DSA=1 $(VENV)/bin/pytest \
+		Tests/Interop/outside/test_device_suite.py Tests/Interop/outside/test_virtual_ctap22.py -k ctap22 $(PYTEST_FLAGS)
+
 lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	@scripts/install-packages lint
 	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser
+	$(DENO) lint $(JS_SOURCES)
+	$(DENO) fmt --check $(JS_SOURCES)
+	clang-tidy --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
+	clang-format --dry-run --Werror $(C_SOURCES)
 	shellcheck $(SHELL_SOURCES)
 
-format: $(VENV)/ready ## Format the Swift and Python sources
+format: $(VENV)/ready ## Format the Swift, Python, JavaScript and C sources
+	@scripts/install-packages lint
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format
+	$(DENO) fmt $(JS_SOURCES)
+	clang-format -i $(C_SOURCES)
+
+docs: ## Build the API reference of every library, in .build/docs
+	@scripts/install-packages build
+	@scripts/install-packages api
+	swift build
+	scripts/build-docs .build/docs
 
 bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
 	@scripts/install-packages bench
@@ -96,6 +119,7 @@ endif
 
 uninstall: ## Remove what `make install` installed
 	rm -f "$(DESTDIR)$(PREFIX)/bin/keyway"
+	rm -rf "$(DESTDIR)$(PREFIX)/lib/keyway"
 	rm -rf "$(DESTDIR)$(PREFIX)/share/"{keyway,man/man1/keyway.1,bash-completion/completions/keyway}
 	rm -f "$(DESTDIR)$(PREFIX)/share/"{zsh/site-functions/_keyway,fish/vendor_completions.d/keyway.fish}
 
@@ -106,9 +130,10 @@ help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 24
 
 # A real file target, so that `make && sudo make install` does not need Swift on root's PATH.
-$(BINARY): Package.swift $(shell find Sources)
+$(BINARY): Package.swift $(shell find Sources Integrations) scripts/build-hid-library
 	@scripts/install-packages build
 	swift build -c release --static-swift-stdlib --product keyway
+	scripts/build-hid-library $(@D)
 	@touch $@
 
 # One build serves both `lint`, for its warnings, and `test-swift`.
@@ -118,7 +143,7 @@ debug-build:
 
 test-tools: $(VENV)/ready
 	@scripts/install-packages test
-	@scripts/unpack-rigs $(RIGS) nfc usb suite
+	@scripts/unpack-rigs $(RIGS) nfc usb ssh browser suite
 
 $(VENV)/ready: Tests/Interop/requirements.txt
 	@scripts/install-packages python
@@ -126,6 +151,8 @@ $(VENV)/ready: Tests/Interop/requirements.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-$(LATEST)/lib/libfido2.so.1:
+$(LATEST)/lib/libfido2.so.1: CONDA_PACKAGE := libfido2=1.17
+$(OPENSSL_35)/lib/libcrypto.so.3: CONDA_PACKAGE := openssl=3.5
+$(LATEST)/lib/libfido2.so.1 $(OPENSSL_35)/lib/libcrypto.so.3:
 	@command -v $(MICROMAMBA) >/dev/null || { echo "This needs micromamba, on PATH or as MICROMAMBA=FILE." >&2; exit 1; }
-	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(LATEST)) --override-channels --channel conda-forge libfido2=1.17
+	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge $(CONDA_PACKAGE)
