@@ -42,7 +42,9 @@ extension AuthenticatorSource {
 
 extension VirtualKey {
     /// The key as a `SecurityKey`, to read its information or manage its PIN, credentials and fingerprints.
-    public var securityKey: SecurityKey { SecurityKey(description) { try self.connect(waiter: $0) } }
+    public var securityKey: SecurityKey {
+        SecurityKey(description, insertion: controls.insertion.map(String.init) ?? "") { try self.connect(waiter: $0) }
+    }
 
     /// Opens a link. As with a USB key's lock, the next one waits until this one is closed.
     package func connect(waiter: Waiter) throws -> any Link { try InProcessLink(self, waiter: waiter) }

@@ -51,6 +51,7 @@ private struct EnvironmentInteraction: UserInteraction {
     let user: any UserInteraction
 
     var isInteractive: Bool { user.isInteractive }
+    var hasStoredPIN: Bool { user.hasStoredPIN }
 
     func notify(_ event: InteractionEvent) { user.notify(event) }
 

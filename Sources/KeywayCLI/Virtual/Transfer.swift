@@ -1,3 +1,4 @@
+import Glibc
 import KeywayVirtual
 
 private let formatOption = Option(
@@ -75,6 +76,12 @@ extension Invocation {
         }
         if has(.servedKeyControl) { throw usageError("give either FILE or --control, not both") }
         let file = try keyFile()
+        var status = stat()
+        if stat(file, &status) == 0, status.st_mode & S_IFMT == S_IFREG, status.st_size == 0 {
+            throw KeywayError(
+                .invalidInput, "\(file) is empty, so it holds no virtual key",
+                remedy: "check the path, or restore the file from a copy")
+        }
         return try await WorkerThread.run { try question.perform(VirtualKey(existingFile: file, waiter: $0), $0) }
     }
 }
