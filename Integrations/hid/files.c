@@ -22,7 +22,7 @@ _Static_assert(sizeof(long) == 8, "each call is taken to be the same as its twin
     EXPORT type name parameters {                                                                                      \
         path_buffer buffer;                                                                                            \
         path = redirect(folder, path, &buffer);                                                                        \
-        return NEXT(name) arguments;                                                                                   \
+        return NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */                                          \
     }
 
 // clang-format off
@@ -104,9 +104,7 @@ EXPORT int __fxstatat([[maybe_unused]] int version, int folder, const char *path
     return fstatat(folder, path, status, flags);
 }
 EXPORT int __xstat([[maybe_unused]] int version, const char *path, struct stat *status) { return stat(path, status); }
-EXPORT int __lxstat([[maybe_unused]] int version, const char *path, struct stat *status) {
-    return lstat(path, status);
-}
+EXPORT int __lxstat([[maybe_unused]] int version, const char *path, struct stat *status) { return lstat(path, status); }
 ALIAS(__fxstat, __fxstat64);
 ALIAS(__fxstatat, __fxstatat64);
 ALIAS(__xstat, __xstat64);

@@ -61,12 +61,19 @@ static int answer(unsigned request, void *argument) {
         length = read_attribute(HID_FOLDER "report_descriptor", descriptor, sizeof descriptor);
         *(int *)argument = length;
         return length < 0 ? -1 : 0;
-    case _IOC_NR(HIDIOCGRDESC): return read_attribute(HID_FOLDER "report_descriptor", wanted->value, wanted->size) < 0 ? -1 : 0;
-    case _IOC_NR(HIDIOCGRAWINFO): return copy_identity(argument);
-    case _IOC_NR(HIDIOCGRAWNAME(0)): return copy_property("\nHID_NAME=", argument, _IOC_SIZE(request));
-    case _IOC_NR(HIDIOCGRAWPHYS(0)): return copy_property("\nHID_PHYS=", argument, _IOC_SIZE(request));
-    case _IOC_NR(HIDIOCGRAWUNIQ(0)): return copy_property("\nHID_UNIQ=", argument, _IOC_SIZE(request));
-    default: errno = ENOTTY; return -1;
+    case _IOC_NR(HIDIOCGRDESC):
+        return read_attribute(HID_FOLDER "report_descriptor", wanted->value, wanted->size) < 0 ? -1 : 0;
+    case _IOC_NR(HIDIOCGRAWINFO):
+        return copy_identity(argument);
+    case _IOC_NR(HIDIOCGRAWNAME(0)):
+        return copy_property("\nHID_NAME=", argument, _IOC_SIZE(request));
+    case _IOC_NR(HIDIOCGRAWPHYS(0)):
+        return copy_property("\nHID_PHYS=", argument, _IOC_SIZE(request));
+    case _IOC_NR(HIDIOCGRAWUNIQ(0)):
+        return copy_property("\nHID_UNIQ=", argument, _IOC_SIZE(request));
+    default:
+        errno = ENOTTY;
+        return -1;
     }
 }
 

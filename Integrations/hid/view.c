@@ -125,8 +125,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
     return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
-// Leaves the machine's own hidraw devices out of /dev, so that a test cannot pick a real key, and lists the virtual one.
-// Its entry takes the place of "..", which POSIX lets a listing omit; so nothing is remembered between calls.
+// Leaves the machine's own hidraw devices out of /dev, so that a test cannot pick a real key, and lists the virtual
+// one. Its entry takes the place of "..", which POSIX lets a listing omit; so nothing is remembered between calls.
 EXPORT struct dirent *readdir(DIR *stream) {
     static struct dirent node = {.d_ino = 1, .d_reclen = sizeof node, .d_type = DT_CHR, .d_name = NODE_NAME};
     static struct dirent class = {.d_ino = 1, .d_reclen = sizeof class, .d_type = DT_DIR, .d_name = "hidraw"};
@@ -136,8 +136,10 @@ EXPORT struct dirent *readdir(DIR *stream) {
             return entry;
         }
         bool is_parent = strcmp(entry->d_name, "..") == 0;
+        int descriptor = dirfd(stream);
         struct stat folder;
-        if ((!is_parent && strncmp(entry->d_name, "hidraw", 6) != 0) || fstat(dirfd(stream), &folder) != 0) {
+        if ((!is_parent && strncmp(entry->d_name, "hidraw", 6) != 0) || descriptor < 0 ||
+            fstat(descriptor, &folder) != 0) {
             return entry;
         }
         bool is_dev = is_same_file(&folder, &dev_folder);

@@ -23,7 +23,7 @@ enum { NODE_MAJOR = 60, NODE_MINOR = 99 };
         if (!next) {                                                                                                   \
             next = (__typeof__(&(name)))dlsym(RTLD_NEXT, #name);                                                       \
         }                                                                                                              \
-        next;                                                                                                          \
+        (__typeof__(&(name)))next;                                                                                     \
     })
 
 // Room for any path that leads to the key's files. A longer one is left as it is.
