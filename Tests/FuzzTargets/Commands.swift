@@ -9,7 +9,7 @@ extension FuzzTarget {
         name: "commands",
         seeds: {
             let conversations = try conversations()
-            return ["standard", "fingerprint", VirtualKey.Profile.ctap20.name].flatMap { profile in
+            return ["standard", "fingerprint", "ctap2.0", "ctap2.2"].flatMap { profile in
                 conversations.map { CBOR.array([.text(profile), .bool($0.hasPIN), .array($0.requests)]).encoded }
             }
         },
@@ -81,7 +81,9 @@ private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {
     let blobs = try [0x80] + Crypto.sha256([0x80]).prefix(16)
 
     let outputs: CBOR = ["hmac-secret": true, "credProtect": 2, "credBlob": block, "largeBlobKey": true]
-    let inputs: CBOR = ["hmac-secret": [1: peer, 2: blocks, 3: block, 4: 1], "credBlob": true]
+    let salts: CBOR = [1: peer, 2: blocks, 3: block, 4: 1]
+    let laterOutputs: CBOR = ["hmac-secret": true, "hmac-secret-mc": salts, "thirdPartyPayment": true]
+    let inputs: CBOR = ["hmac-secret": salts, "credBlob": true, "thirdPartyPayment": true]
     let make = request(.makeCredential, Sample.makeCredential)
     let verifiedMake = request(.makeCredential, Sample.makeCredential.merging([6: outputs, 8: "proof", 9: 1]))
     let ceremonies = [
@@ -89,6 +91,7 @@ private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {
         request(.getAssertion, Sample.getAssertion), request(.getNextAssertion),
         request(.getAssertion, Sample.getAssertion.merging([3: [descriptor], 4: inputs, 5: ["up": false]])),
         request(.makeCredential, Sample.makeCredential.merging([5: [descriptor], 10: 1])),
+        request(.makeCredential, Sample.makeCredential.merging([6: laterOutputs, 11: ["none"]])),
     ]
     let handle = siteHash + siteHash + [UInt8(id.count)] + id
     let u2f = [Sample.u2fRegister, APDU(cla: 0, ins: 2, p1: 3, data: handle), APDU(cla: 0, ins: 3)]
@@ -106,7 +109,7 @@ private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {
         verifiedMake, request(.getAssertion, Sample.getAssertion.merging([6: "proof", 7: 1])),
         request(.largeBlobs, [2: .bytes(blobs), 3: 0, 4: 17, 5: "proof", 6: 1]), request(.largeBlobs, [1: 64, 3: 0]),
         request(.config, [1: 2, 3: 1, 4: "proof"]),
-        request(.config, [1: 3, 2: [1: 8, 2: ["a.example"], 3: true], 3: 1, 4: "proof"]), request(.selection),
+        request(.config, [1: 3, 2: [1: 8, 2: ["a.example"], 3: true, 4: true], 3: 1, 4: "proof"]), request(.selection),
         request(.reset),
     ]
     return [

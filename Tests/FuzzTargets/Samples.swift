@@ -19,7 +19,8 @@ enum Sample {
     /// It makes the same credentials in every process, so that a finding can be replayed.
     static func key(_ profile: VirtualKey.Profile = .standard, pin: String? = nil) -> VirtualKey {
         // An RSA key takes as long to make as a thousand other inputs take to check.
-        VirtualKey(profile: profile.with { $0.algorithms.removeAll { $0 == .rs256 } }, pin: pin, seed: "fuzz")
+        VirtualKey(
+            profile: profile.with { $0.algorithms.removeAll { $0 == .rs256 || $0 == .ps256 } }, pin: pin, seed: "fuzz")
     }
 
     static func keys(_ sources: AuthenticatorSource...) -> KeyAccess {
@@ -33,7 +34,7 @@ enum Sample {
     static let clientDataHash = CBOR.bytes(Bytes(repeating: 7, count: 32))
     static let makeCredential: CBOR = [
         1: clientDataHash, 2: ["id": .text(site)], 3: ["id": .bytes([1]), "name": "alice", "displayName": "Alice"],
-        4: .parameters([.es256]), 7: ["rk": true],
+        4: [["alg": -7, "type": "public-key"]], 7: ["rk": true],
     ]
     static let getAssertion: CBOR = [1: .text(site), 2: clientDataHash]
     static let u2fRegister = APDU(cla: 0, ins: 1, p1: 3, data: Bytes(repeating: 7, count: 64))

@@ -32,7 +32,7 @@ import Testing
             ([8: .bytes([1])], .missingParameter), ([8: .bytes([1]), 9: 3], .invalidParameter),
             ([6: ["largeBlobKey": true]], .invalidOption), ([6: ["credProtect": 4]], .invalidOption),
             ([10: 1], .invalidParameter), ([11: .bytes(Bytes(zeros: 4096))], .requestTooLarge),
-            ([5: .descriptors((0..<9).map { [$0] }) ?? []], .limitExceeded),
+            ([5: .listing((0..<9).map { [$0] })], .limitExceeded),
         ] as [([CBOR: CBOR], CTAPStatus)])
     func aBadRegistrationGetsItsStatus(changes: [CBOR: CBOR], status: CTAPStatus) {
         #expect(throws: status) { try Platform().make(changes) }
@@ -67,7 +67,7 @@ import Testing
         let made = try platform.make(token: platform.token(), [6: ["credProtect": .int(level)], 7: ["rk": true]])
         #expect(((try? platform.get()) != nil) == isFoundUnlisted)
         #expect(((try? platform.get(made)) != nil) == isFoundListed)
-        let exclusion: [CBOR: CBOR] = [5: .descriptors([made.credential.id]) ?? []]
+        let exclusion: [CBOR: CBOR] = [5: .listing([made.credential.id])]
         #expect(((try? platform.make(exclusion)) == nil) == isFoundListed)
         #expect(throws: CTAPStatus.credentialExcluded) { try platform.make(token: platform.token(), exclusion) }
         #expect(try platform.get(token: platform.token()).isSigned(by: made))

@@ -82,11 +82,14 @@ import Testing
     @Test func noMutationOfARequestTrapsOrBreaksTheKey() throws {
         let open = Platform()
         let (agreementKey, hash) = (try open.agree().key, CBOR.bytes(Platform.clientDataHash))
-        let list = CBOR.descriptors([try open.make(discoverable).credential.id]) ?? []
+        let list = CBOR.listing([try open.make(discoverable).credential.id])
         let requests: [(CTAPCommand, CBOR)] = [
             (
                 .makeCredential,
-                [1: hash, 2: ["id": "a"], 3: ["id": hash], 4: .parameters([.es256]), 5: list, 6: ["credBlob": hash]]
+                [
+                    1: hash, 2: ["id": "a"], 3: ["id": hash], 4: [["alg": -7, "type": "public-key"]], 5: list,
+                    6: ["credBlob": hash],
+                ]
             ),
             (
                 .getAssertion,

@@ -48,7 +48,7 @@ struct Platform {
     {
         let request = CBOR.compact([
             1: .text(rp), 2: .bytes(Self.clientDataHash),
-            3: credential.map { [["id": .bytes($0.credential.id), "type": "public-key"]] },
+            3: credential.map { .listing([$0.credential.id]) },
             6: try token.map { try tag($0, Self.clientDataHash) }, 7: token.map { _ in .int(version) },
         ])
         return try send(.getAssertion, request.merging(changes))
@@ -104,6 +104,9 @@ let discoverable: [CBOR: CBOR] = [7: ["rk": true]]
 let silent: [CBOR: CBOR] = [5: ["up": false]]
 
 extension CBOR {
+    /// An allow or exclude list.
+    static func listing(_ ids: [Bytes]) -> CBOR { .array(ids.map { ["id": .bytes($0), "type": "public-key"] }) }
+
     func merging(_ changes: [CBOR: CBOR]) -> CBOR { .map((map ?? [:]).merging(changes) { $1 }) }
 
     /// An assertion's authenticator data.
