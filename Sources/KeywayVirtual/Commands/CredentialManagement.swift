@@ -83,7 +83,8 @@ extension Firmware {
         expectNext(.credentials(remaining.dropFirst()))
         return try .init {
             ($0.user, $0.credential) = (next.user, .init(id: next.id))
-            $0.publicKey = try next.privateKey().publicKey.cose()
+            // A credential made under a newer OpenSSL is still listed, so that it can be deleted.
+            if next.kind.isAvailable { $0.publicKey = try next.privateKey().publicKey.cose() }
             ($0.credProtect, $0.largeBlobKey) = (next.protection.rawValue, next.largeBlobKey)
             $0.thirdPartyPayment = try store.isThirdPartyPayment(next)
         }

@@ -58,6 +58,11 @@ extension Credential {
     }
 
     func privateKey() throws -> PrivateKey {
+        guard kind.isAvailable else {
+            throw KeywayError(
+                .missingCapability, "the virtual key holds an \(kind.algorithm) credential, which this OpenSSL lacks",
+                remedy: "use OpenSSL 3.5 or later, or delete that credential")
+        }
         guard let key = kind.isRSA ? PrivateKey(pkcs8: keyBytes) : PrivateKey(kind, rawValue: keyBytes) else {
             throw KeywayError(
                 .damagedFile, "the virtual key is damaged: a credential's private key cannot be read",

@@ -1,7 +1,9 @@
 """What the `ctap2.2` profile adds, as python-fido2 sees it. Its device suite covers the rest."""
 
+import contextlib
 import json
 import os
+import sqlite3
 
 import pytest
 from fido2.ctap2 import ClientPin, Config, CredentialManagement, Ctap2
@@ -216,3 +218,17 @@ def test_every_stated_algorithm_signs_after_the_file_is_opened_again(serve):
         get(other, each)
     if -48 not in stated:
         assert status_of(make, ctap, algorithm=-48) == "UNSUPPORTED_ALGORITHM"
+
+
+def test_ml_dsa_credential_under_an_older_openssl(keyway, serve):
+    key, ctap = serve()
+    if any(entry["alg"] == -48 for entry in ctap.info.algorithms):
+        pytest.skip("this OpenSSL has ML-DSA")
+    make(ctap, options=DISCOVERABLE)
+    ClientPin(ctap).set_pin(PIN)
+    with contextlib.closing(sqlite3.connect(key.file)) as database, database:
+        database.execute("UPDATE credentials SET algorithm = -48")  # Its seed is as long as a P-256 scalar.
+    keyway.env.update(KEYWAY_DEVICE=f"virtual:{key.file}", KEYWAY_PIN=PIN)
+
+    keyway("assert", "--rp", RP_ID).fails(3, "ML-DSA-44", "OpenSSL 3.5")
+    assert len(keyway("credentials", "list", "--json").json()) == 1
