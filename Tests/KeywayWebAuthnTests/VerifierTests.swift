@@ -210,3 +210,23 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
     }
     #expect(error?.code == .malformedResponse)
 }
+
+@Test func optionsAndDescriptorsAreCodableInTheStandardJSON() throws {
+    struct Pending: Codable, Equatable {
+        var creation: CreationOptions
+        var request: RequestOptions
+        var descriptor: CredentialDescriptor
+    }
+    let descriptor = CredentialDescriptor(id: Data([0xFF]), transports: [.usb])
+    var pending = Pending(
+        creation: CreationOptions(
+            relyingParty: RelyingParty(id: "example.com", name: "Example"), user: Account(id: Data([1]), name: "alice"),
+            challenge: Data([2]), algorithms: [.edDSA], residentKey: .required),
+        request: RequestOptions(challenge: Data([3]), allowCredentials: [descriptor], userVerification: .required),
+        descriptor: descriptor)
+    pending.request.timeout = .seconds(90)
+    let encoded = try JSONEncoder().encode(pending)
+    #expect(try JSONDecoder().decode(Pending.self, from: encoded) == pending)
+    #expect(try JSONValue(parsing: encoded)["creation"] == JSONValue(parsing: pending.creation.json()))
+    #expect(try JSONValue(parsing: encoded)["descriptor"] == ["type": "public-key", "id": "_w", "transports": ["usb"]])
+}

@@ -38,7 +38,7 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
     /// The kind of key that Keyway makes for this algorithm, if any. Check ``KeyKind/isAvailable`` before using it.
     package var signingKind: KeyKind? { KeyKind.allCases.first { $0.algorithm == self } }
 
-    /// ``signingKind``, for ES256, ES384, ES512, EdDSA, Ed448 and RS256 only.
+    /// ``signingKind``, but only for the algorithms that the client prefers: ES256, ES384, ES512, EdDSA, Ed448 and RS256.
     package var keyKind: KeyKind? {
         [KeyKind.p256, .p384, .p521, .ed25519, .ed448, .rsa].first { $0.algorithm == self }
     }

@@ -3,7 +3,7 @@ import Glibc
 
 /// Hashes and key derivation from OpenSSL, and random bytes from the kernel.
 package enum Crypto {
-    /// Fetched once: OpenSSL 3 otherwise looks the algorithm up on every call.
+    /// SHA-256 for HMAC and HKDF. It is fetched once, because OpenSSL 3 otherwise looks the algorithm up on every call.
     nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
 
     /// Random bytes from `getrandom`. OpenSSL's generator would load its providers, which a plain assertion never needs.
@@ -43,7 +43,7 @@ package enum Crypto {
     package static func hkdf(key: Bytes, salt: Bytes = [], info: Bytes = [], count: Int) throws -> Bytes {
         let context = EVP_PKEY_CTX_new_from_name(nil, "HKDF", nil)
         defer { EVP_PKEY_CTX_free(context) }
-        // Extracting first lets the key be empty, as Noise needs and OpenSSL 3.0 refuses.
+        // The extract step is done here, as an HMAC, because Noise uses an empty key and OpenSSL 3.0's HKDF refuses one.
         let extracted = try hmacSHA256(key: salt.isEmpty ? Bytes(zeros: 32) : salt, key)
         var (output, length) = (Bytes(zeros: count), count)
         guard EVP_PKEY_derive_init(context) == 1,
@@ -90,7 +90,7 @@ package enum Crypto {
         return context
     }
 
-    /// What one of OpenSSL's `i2d` functions writes.
+    /// Calls one of OpenSSL's `i2d` encoders, and returns a copy of the bytes that it allocated.
     package static func der(_ encode: (UnsafeMutablePointer<UnsafeMutablePointer<UInt8>?>) -> Int32) throws -> Bytes {
         var output: UnsafeMutablePointer<UInt8>?
         let count = encode(&output)
@@ -99,7 +99,7 @@ package enum Crypto {
         return Bytes(UnsafeBufferPointer(start: output, count: Int(count)))
     }
 
-    /// What one of OpenSSL's `d2i` functions reads.
+    /// Calls one of OpenSSL's `d2i` decoders on `der`. The caller owns the object.
     static func parse<Object>(der: Bytes, _ decode: (UnsafeMutablePointer<UnsafePointer<UInt8>?>, Int) -> Object?)
         -> Object?
     {

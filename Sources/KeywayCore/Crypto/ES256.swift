@@ -4,15 +4,12 @@ internal import CCrypto
 ///
 /// It uses OpenSSL's low-level calls, because building a ``PublicKey`` for one signature adds a seventh to its cost.
 package enum ES256 {
-    /// Set up once, and only read after that.
-    nonisolated(unsafe) private static let curve = EC_GROUP_new_by_curve_name(NID_X9_62_prime256v1)
-
     /// Whether `signature`, in DER, is valid. Nil unless `scheme` is ES256 and the key is a point on P-256.
     package static func isValid(signature: Bytes, for message: Bytes, coseKey: CBOR, scheme: SignatureScheme) throws
         -> Bool?
     {
         guard scheme == SignatureScheme(.p256), let (kind, point) = PublicKey.point(inCOSE: coseKey), kind == .p256,
-            let curve, let key = EC_KEY_new()
+            let curve = kind.group, let key = EC_KEY_new()
         else { return nil }
         defer {
             EC_KEY_free(key)

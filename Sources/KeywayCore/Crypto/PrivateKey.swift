@@ -55,7 +55,7 @@ package struct PrivateKey: Sendable {
         self.init(owning: Crypto.parse(der: pkcs8) { d2i_AutoPrivateKey(nil, $0, $1) })
     }
 
-    /// From unencrypted PEM. The callback keeps OpenSSL from asking for a pass phrase.
+    /// From unencrypted PEM. The failing callback keeps OpenSSL from asking for a pass phrase.
     package init?(pem: String) {
         self.init(owning: Crypto.reading(pem) { PEM_read_bio_PrivateKey($0, nil, { _, _, _, _ in -1 }, nil) })
     }
@@ -95,7 +95,7 @@ package struct PrivateKey: Sendable {
         defer { EVP_PKEY_CTX_free(context) }
         var length = kind.traits.size
         var secret = Bytes(zeros: length)
-        // No second check of the peer: its point was found on the curve when it was read, and the cofactor is 1.
+        // OpenSSL need not validate the peer's key: reading it showed that it is on the curve, and the cofactor is 1.
         guard EVP_PKEY_derive_init(context) == 1, EVP_PKEY_derive_set_peer_ex(context, peer.handle.raw, 0) == 1,
             EVP_PKEY_derive(context, &secret, &length) == 1
         else { throw Crypto.failure("agree on a secret") }
@@ -112,13 +112,13 @@ package struct PrivateKey: Sendable {
         return key
     }
 
+    /// The uncompressed public point; nil unless `scalar` is between 1 and the curve's order.
     private static func publicPoint(of scalar: Bytes, on kind: KeyKind) -> Bytes? {
-        guard let group = EC_GROUP_new_by_curve_name(OBJ_sn2nid(kind.traits.name)) else { return nil }
+        guard let group = kind.group else { return nil }
         let (number, point) = (BN_bin2bn(scalar, Int32(scalar.count), nil), EC_POINT_new(group))
         defer {
             BN_clear_free(number)
             EC_POINT_free(point)
-            EC_GROUP_free(group)
         }
         var bytes = Bytes(zeros: 1 + 2 * kind.traits.size)
         guard number != nil, point != nil, BN_is_zero(number) == 0, BN_cmp(number, EC_GROUP_get0_order(group)) < 0,

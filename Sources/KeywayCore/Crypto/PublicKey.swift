@@ -5,7 +5,7 @@ package struct PublicKey: Sendable {
     package let kind: KeyKind
     package let handle: KeyHandle
 
-    /// Setting a curve up costs more than a signature check, so each is set up once and then copied.
+    /// For each curve, a key without a point, to be copied. Setting a curve up costs more than a signature check.
     private static let curves: [KeyKind: Locked<KeyHandle?>] = Dictionary(
         uniqueKeysWithValues: KeyKind.allCases.map { ($0, Locked(nil)) })
 

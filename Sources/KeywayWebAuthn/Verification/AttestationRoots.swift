@@ -9,7 +9,8 @@ public struct AttestationRoots: Sendable {
 
     /// - Parameter name: What an error calls them, in the plural.
     package init(_ contents: Data, name: String) throws {
-        let pem = String(fileContents: contents.octets).flatMap(Certificate.all(inPEM:))
+        let lines = String(fileContents: contents.octets)?.split(whereSeparator: \.isNewline)
+        let pem = lines.flatMap { Certificate.all(inPEM: $0.joined(separator: "\n")) }
         guard let found = pem ?? Certificate(der: contents.octets).map({ [$0] }), !found.isEmpty else {
             throw KeywayError(
                 .malformedInput, "\(name) hold no certificate, or a damaged one",
