@@ -1,1 +1,2 @@
 @_exported import Keyway
+@_exported import KeywayOAuth

@@ -59,7 +59,7 @@ extension Journey {
             guard body["successUrl"]?.string != nil, body["callbacks"] == nil else {
                 throw Reply.unexpected("a step, a success or a failure")
             }
-            return SuccessNode(input: body)
+            return SuccessNode(input: body, journey: self)
         }
         if let session = token.isEmpty ? await server.sessionInForce(after: reply) : Session(value: token) {
             server.adopt(session)
@@ -69,6 +69,6 @@ extension Journey {
                 .journeyServerError, "the server's answer has an empty tokenId, and there is no session to keep",
                 remedy: "start the journey again")
         }
-        return SuccessNode(input: body)
+        return SuccessNode(input: body, journey: self)
     }
 }

@@ -16,6 +16,7 @@ public final class JourneyConfig {
     public var language: String?
     /// How keys and the user are reached.
     public var keys = KeyAccess()
+    var oidc: OidcClientConfig?
 
     init() {}
 }

@@ -30,6 +30,7 @@ extension Node {
 public struct SuccessNode: Node, CustomStringConvertible {
     /// The server's whole answer, which holds the token.
     public let input: JSONValue
+    var journey: Journey?
 
     /// The session in force: the new one, or an existing one that the server accepted. Its value is empty with
     /// `noSession`.

@@ -21,6 +21,9 @@ final class Server: Sendable {
 
     let context: StepContext
     let realm: String
+    /// Nil unless the OIDC module is configured.
+    let tokenSource: TokenSource?
+    let heldTokens = Locked(HeldTokens(of: nil))
     private let base: String
     private let realmPath: String
     private let language: String?
@@ -45,6 +48,8 @@ final class Server: Sendable {
         language = config.language
         let seconds = config.timeout > 0 ? min(config.timeout, 86_400) : 30
         let http = try HTTPClient(caFile: config.caFile, timeout: .seconds(seconds))
+        let oauthURL = "\(base)/oauth2/\(realmPath.dropLast())"
+        tokenSource = try config.oidc.map { try TokenSource($0, realmURL: oauthURL, http: http) }
         state = Locked(State(http: http, cookieName: config.cookie))
     }
 
@@ -89,11 +94,13 @@ final class Server: Sendable {
     /// The session that a success with an empty `tokenId` leaves in force: the one that it sets as a cookie, or else
     /// the one that was sent.
     func sessionInForce(after reply: Reply) async -> Session? {
-        guard !reply.cookies.isEmpty, let name = try? await cookieName() ?? Self.defaultCookieName,
+        guard !reply.cookies.isEmpty, let name = try? await cookieNameOrDefault(),
             let set = reply.cookies[name].map(Session.init), !set.value.isEmpty
         else { return session }
         return set
     }
+
+    func cookieNameOrDefault() async throws -> String { try await cookieName() ?? Self.defaultCookieName }
 
     private func httpRequest(
         _ method: String, _ target: String, headers: [String: String] = [:], body: JSONValue? = nil

@@ -22,7 +22,7 @@ package enum OAuthAdvice: Advice {
 
     package var text: String {
         switch self {
-        case .giveConsent: "give consent, or ask an admin to let the app skip it"
+        case .giveConsent: "give the user's consent, or ask an admin to let the app skip it"
         case .askForRefreshToken: "sign in again; with the scope offline_access, Okta also gives a refresh token"
         case .useTokenFile: "use the tokens of a sign-in that named an OAuth client"
         }

@@ -58,7 +58,7 @@ public struct Token: Sendable, Equatable {
     }
 
     /// True a little before the access token expires, so that it does not expire on its way to an API.
-    var isDueForRefresh: Bool { isExpired(threshold: min(max(expiresIn / 2, 0), 30)) }
+    package var isDueForRefresh: Bool { isExpired(threshold: min(max(expiresIn / 2, 0), 30)) }
 
     /// The same tokens with another refresh token.
     func replacingRefreshToken(with token: String) throws -> Token {
