@@ -1,15 +1,13 @@
-internal import CSQLite
-
 /// One result, by column name. A value of the wrong type is reported as damage to the file.
 package struct Row: Sendable {
     private var values: [String: SQLValue] = [:]
     private let file: DatabaseFile
 
-    init(_ statement: OpaquePointer?, in file: DatabaseFile) {
+    init(_ statement: OpaquePointer?, in file: DatabaseFile, _ sqlite: SQLite) {
         self.file = file
-        for index in 0..<sqlite3_column_count(statement) {
-            guard let name = sqlite3_column_name(statement, index) else { continue }
-            values[String(cString: name)] = SQLValue(column: index, of: statement)
+        for index in 0..<sqlite.columnCount(statement) {
+            guard let name = sqlite.columnName(statement, index) else { continue }
+            values[String(cString: name)] = SQLValue(column: index, of: statement, sqlite)
         }
     }
 

@@ -8,27 +8,30 @@ package enum SQLValue: Sendable, Equatable {
     case blob(Bytes)
 
     /// Nil for a floating-point number, which Keyway never stores.
-    init?(column: Int32, of statement: OpaquePointer?) {
+    init?(column: Int32, of statement: OpaquePointer?, _ sqlite: SQLite) {
         func contents() -> Bytes {
-            let start = sqlite3_column_blob(statement, column)
-            let count = start == nil ? 0 : Int(sqlite3_column_bytes(statement, column))
+            let start = sqlite.columnBlob(statement, column)
+            let count = start == nil ? 0 : Int(sqlite.columnBytes(statement, column))
             return Bytes(UnsafeRawBufferPointer(start: start, count: count))
         }
-        switch sqlite3_column_type(statement, column) {
+        switch sqlite.columnType(statement, column) {
         case SQLITE_NULL: self = .null
-        case SQLITE_INTEGER: self = .integer(Int(clamping: sqlite3_column_int64(statement, column)))
+        case SQLITE_INTEGER: self = .integer(Int(clamping: sqlite.columnInteger(statement, column)))
         case SQLITE_TEXT: self = .text(String(decoding: contents(), as: UTF8.self))
         case SQLITE_BLOB: self = .blob(contents())
         default: return nil
         }
     }
 
-    func bind(to statement: OpaquePointer?, at index: Int32) -> Int32 {
+    func bind(to statement: OpaquePointer?, at index: Int32, _ sqlite: SQLite) -> Int32 {
         switch self {
-        case .null: sqlite3_bind_null(statement, index)
-        case .integer(let value): sqlite3_bind_int64(statement, index, Int64(value))
-        case .text(let value): keyway_bind_text(statement, index, value, value.utf8.count)
-        case .blob(let value): keyway_bind_blob(statement, index, value, value.count)
+        case .null: sqlite.bindNull(statement, index)
+        case .integer(let value): sqlite.bindInteger(statement, index, Int64(value))
+        case .text(let value):
+            sqlite.bindText(statement, index, value, UInt64(value.utf8.count), SQLite.transient, UInt8(SQLITE_UTF8))
+        // An empty value needs a pointer too, or SQLite binds NULL.
+        case .blob(let value):
+            sqlite.bindBlob(statement, index, value.isEmpty ? [0] : value, UInt64(value.count), SQLite.transient)
         }
     }
 }
