@@ -1,0 +1,106 @@
+/// One ceremony on a desk: it sends the request, passes the desk's events on to the user, and reads the result.
+actor RemoteAttempt<Value: Sendable>: Attempt {
+    /// Makes the result from the credential's JSON; nil if that is malformed.
+    typealias Reader = @Sendable (JSONValue, AuthenticatorDescription) throws -> Value?
+
+    /// How long a desk may take to greet. A virtual key's socket, given by mistake, never does.
+    private static var greetingLimit: Duration { .seconds(10) }
+
+    private let key: RemoteKey
+    private let options: RemoteRequest.Options
+    private let origins: (own: Origin?, top: Origin?)
+    private let clientDataHash: Bytes
+    private let ceremony: Ceremony
+    private let read: Reader
+    private var connection: Connection?
+    private var value: Value?
+
+    init<Options>(
+        on key: RemoteKey, _ options: RemoteRequest.Options, for request: CeremonyRequest<Options>,
+        in ceremony: Ceremony, read: @escaping Reader
+    ) {
+        (self.key, self.options, self.ceremony, self.read) = (key, options, ceremony, read)
+        (origins, clientDataHash) = ((request.origin, request.topOrigin), request.clientDataHash)
+    }
+
+    func prepare() async throws -> Readiness {
+        let limit = ContinuousClock.now + Self.greetingLimit
+        do {
+            connection = try await WorkerThread.run(deadline: min(limit, ceremony.deadline), key.connect)
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw limit < ceremony.deadline ? key.notADesk : key.absence
+        }
+        return Readiness(match: .undisclosed, needsOnlyTouch: true)
+    }
+
+    /// The touch on the desk both chooses its key and completes the request.
+    func waitToBeChosen() async throws -> Readiness? {
+        value = try await run()
+        return nil
+    }
+
+    func perform(isPINRetry: Bool) async throws -> Value { if let value { value } else { try await run() } }
+
+    func close() -> Bool {
+        connection.take()?.close()
+        return false
+    }
+
+    nonisolated func interrupt() {}
+
+    private func run() async throws -> Value {
+        guard let connection, let origin = origins.own else {
+            throw KeywayError(
+                .missingCapability, "\(key.description) serves only sites, so it cannot protect a local key",
+                remedy: "use a security key that is attached to this machine")
+        }
+        if ceremony.interaction.wantedAccount != nil {
+            ceremony.notify(.notice, "The account that was named here is ignored: accounts are chosen on the desk.")
+        }
+        // The desk's time runs out a little sooner, so that its account of why arrives before this side gives up.
+        let remaining = ceremony.deadline - .now
+        let request = RemoteRequest(
+            options: options, origin: origin, topOrigin: origins.top,
+            timeout: remaining - min(remaining / 5, .seconds(1)), waitsForKey: ceremony.waitsForKey)
+        do {
+            return try await WorkerThread.run(deadline: ceremony.deadline) { [self] waiter in
+                try connection.send(request.message(), waiter: waiter)
+                while true {
+                    if let value = try handle(connection.receive(waiter: waiter), for: request) { return value }
+                }
+            }
+        } catch is Connection.Closed {
+            throw KeywayError(
+                .keyRemoved, "the connection to the desk at \(key.path) was lost before it answered",
+                advice: RemoteAdvice.serveOnDesk(path: key.path))
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw error.reworded("the key on the desk was not touched in time")
+        }
+    }
+
+    /// The result, if `message` is one. Throws if it is an error.
+    private nonisolated func handle(_ message: JSONValue, for request: RemoteRequest) throws -> Value? {
+        let site = request.relyingPartyID ?? request.origin.host
+        if let error = KeywayError(remote: message, relyingPartyID: site) { throw error }
+        switch message["event"]?.string {
+        case "touch": ceremony.notify(.touch, "Touch the key on the desk for \(site).", about: key.description)
+        case "insert": ceremony.notify(.insert, "Plug in or tap the key on the desk for \(site).")
+        case "secretsWithheld":
+            ceremony.notify(.notice, "The desk does not allow secrets to cross, so prf and largeBlob are left out.")
+        case nil: return try result(in: message)
+        default: break
+        }
+        return nil
+    }
+
+    private nonisolated func result(in message: JSONValue) throws -> Value {
+        let transport = message["transport"]?.string.map { Transport(rawValue: $0.printable) } ?? .usb
+        let maker = key.description(transport: transport, isVirtual: message["virtual"] == true)
+        // The desk writes the client data for itself, and the signature is of use only if it is the same as this side's.
+        guard let credential = message["result"],
+            let clientData = credential["response"]?["clientDataJSON"]?.string.flatMap(Bytes.init(base64:)),
+            try Crypto.sha256(clientData) == clientDataHash, let value = try? read(credential, maker)
+        else { throw key.notADesk.reworded("the desk at \(key.path) sent a result that does not fit the request") }
+        return value
+    }
+}

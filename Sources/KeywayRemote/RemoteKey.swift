@@ -1,0 +1,98 @@
+import Glibc
+
+extension AuthenticatorSource {
+    /// The keys of another machine, whose ``RemoteKeyServer`` or `keyway serve` answers on the Unix socket at `path`.
+    ///
+    /// They register and sign in, and cannot be managed. That machine asks for PINs and accounts.
+    public static func remote(path: String) -> AuthenticatorSource {
+        let key = RemoteKey(path: path)
+        // Only connecting tells whether a desk is there. One that is not fails as `noKey`, which counts as absent.
+        var source = AuthenticatorSource(scan: { [key] }, changes: { .polling(every: .milliseconds(250)) })
+        source.absence = key.absence
+        return source
+    }
+}
+
+/// A desk's keys, as one authenticator that runs whole ceremonies.
+struct RemoteKey: Authenticator {
+    let path: String
+
+    var description: AuthenticatorDescription { description(transport: .usb, isVirtual: false) }
+
+    var absence: KeywayError {
+        KeywayError(
+            .noKey, "no security key is served at \(path): the desk is not connected, or has no key attached",
+            advice: RemoteAdvice.serveOnDesk(path: path))
+    }
+
+    func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
+        var options = request.options
+        options.relyingParty.id = request.rpID
+        return RemoteAttempt(on: self, .register(options), for: request, in: ceremony) { json, key in
+            let response = try RegistrationResponse(json: json.json())
+            guard let attestation = AttestationObject(response.attestationObject) else { return nil }
+            var result = CreationResult(attestation: attestation, authenticator: key, transports: response.transports)
+            result.attachment = response.authenticatorAttachment ?? result.attachment
+            result.extensions = response.extensions
+            return result
+        }
+    }
+
+    func attempt(_ request: AssertionRequest, in ceremony: Ceremony) -> any Attempt<AssertionResult> {
+        var options = request.options
+        options.relyingPartyID = request.rpID
+        return RemoteAttempt(on: self, .assert(options), for: request, in: ceremony) { json, key in
+            let response = try AuthenticationResponse(json: json.json())
+            let reply = CTAP2.GetAssertion.Response {
+                ($0.authenticatorData, $0.signature) = (response.authenticatorData.octets, response.signature.octets)
+            }
+            guard var result = AssertionResult(reply, sentIDs: [response.id.octets], authenticator: key) else {
+                return nil
+            }
+            result.account = response.userHandle.map { Account(id: $0, name: "") }
+            result.attachment = response.authenticatorAttachment ?? result.attachment
+            result.extensions = response.extensions
+            return result
+        }
+    }
+
+    func description(transport: Transport, isVirtual: Bool) -> AuthenticatorDescription {
+        AuthenticatorDescription(
+            device: "remote:" + path, name: "the key on the desk", transport: transport, isVirtual: isVirtual)
+    }
+
+    /// Connects, and reads the desk's greeting.
+    func connect(waiter: Waiter) throws -> Connection {
+        do {
+            let connection = Connection(socket: try Descriptor.unixSocket(at: path, Glibc.connect))
+            let greeting = try connection.receive(waiter: waiter)
+            guard greeting["keyway"] == "remote" else { throw notADesk }
+            guard greeting["version"]?.int == Connection.version else {
+                throw KeywayError(
+                    .remoteMismatch, "the desk at \(path) speaks another version of the protocol",
+                    remedy: "install the same release of Keyway on both machines")
+            }
+            return connection
+        } catch let error as Errno {
+            switch error.code {
+            case ENOENT, ENOTDIR, ECONNREFUSED, ECONNRESET: throw absence
+            case EACCES:
+                throw KeywayError(
+                    .noPermission, "no permission to connect to \(path)", remedy: "run as the socket's owner")
+            case ENAMETOOLONG: throw KeywayError(.invalidInput, "the socket path \(path) is longer than 107 bytes")
+            default: throw KeywayError(.system, "cannot connect to \(path): \(error)")
+            }
+        } catch is Connection.Closed {
+            // sshd accepts on a forwarded socket, and closes the connection if nothing serves the other end.
+            throw absence
+        } catch let error as KeywayError where error.code.category == .input {
+            throw notADesk
+        }
+    }
+
+    var notADesk: KeywayError {
+        KeywayError(
+            .remoteMismatch, "what answers at \(path) is not a desk that serves its keys",
+            advice: RemoteAdvice.serveOnDesk(path: path))
+    }
+}
