@@ -23,18 +23,15 @@ package struct OAuthClient: Sendable {
         self.init(id: token.clientId, provider: provider, transport: transport)
     }
 
-    package func redeem(code: String, for request: AuthorizationRequest) async throws -> Token {
-        try await redeem([("grant_type", "authorization_code"), ("code", code)], for: request)
-    }
-
-    /// Exchanges `grant` for tokens, at `url` if the server named one, and checks the ID token's claims.
-    package func redeem(_ grant: Parameters, for request: AuthorizationRequest, at url: String? = nil) async throws
-        -> Token
-    {
+    /// Exchanges `code` for tokens, at `url` if the server named one, and checks the ID token's claims.
+    package func redeem(
+        code: String, of grant: Grant = .authorizationCode, for request: AuthorizationRequest, at url: String? = nil
+    ) async throws -> Token {
+        let form = [("grant_type", grant.rawValue), (grant == .interactionCode ? grant.rawValue : "code", code)]
         let endpoint = try provider.origins.checked(url ?? provider.url(of: .token), name: "token endpoint")
         let sent = Date()
-        let response = try await transport.post(endpoint, form: grant + request.proof + [("client_id", id)])
-        let reply = try response.oauthObject("token", hiding: grant.dropFirst().map(\.value))
+        let response = try await transport.post(endpoint, form: form + request.proof + [("client_id", id)])
+        let reply = try response.oauthObject("token", grant: grant, hiding: [code])
         guard let token = token(from: reply, over: [:], sent: sent) else { throw response.unexpected("token") }
         if let text = token.idToken {
             guard let idToken = IDToken(text) else { throw IDToken.refused("it is not a JWT that can be read") }
@@ -51,16 +48,18 @@ package struct OAuthClient: Sendable {
     package func refresh(_ old: Token, keep: (Token) async throws -> Void) async throws -> Token {
         guard let secret = old.refreshToken else { throw KeywayError.noRefreshToken }
         let form = [("grant_type", "refresh_token"), ("refresh_token", secret), ("client_id", id)]
+        let endpoint = try provider.url(of: .token)
+        guard !Task.isCancelled else { throw KeywayError.cancelled }
         let sent = Date()
         let response: HTTPResponse
         do {
-            response = try await transport.post(provider.url(of: .token), form: form)
-        } catch let error as KeywayError where !error.wasNeverSent && error.code != .oauthBadReply {
+            response = try await Self.outlastingCancellation { try await transport.post(endpoint, form: form) }
+        } catch let error as KeywayError where !error.wasNeverSent {
             throw KeywayError(
                 error.code, "\(error.message); the server may have replaced the refresh token",
                 remedy: "try again, and sign in anew if the server then refuses")
         }
-        var reply = try response.oauthObject("token", hiding: [secret])
+        var reply = try response.oauthObject("token", grant: .refreshToken, hiding: [secret])
         // An ID token that cannot be read cannot be checked, so the earlier one stays.
         let idToken = reply["id_token"]?.string.flatMap(IDToken.init)
         if idToken == nil { reply["id_token"] = nil }
@@ -74,6 +73,7 @@ package struct OAuthClient: Sendable {
         }
         let rotated = try reply["refresh_token"]?.tokenText.map(old.replacingRefreshToken)
         if let kept = (try? checked.get()) ?? rotated { try await keep(kept) }
+        guard !Task.isCancelled else { throw KeywayError.cancelled }
         return try checked.get()
     }
 
@@ -94,6 +94,21 @@ package struct OAuthClient: Sendable {
         try response.requireSuccess("revocation", hiding: [secret])
         // Ping answers `{}` and Okta nothing. A page with status 200 comes from something else.
         guard response.body.isEmpty || response.object != nil else { throw response.unexpected("revocation") }
+    }
+
+    /// Gives `request` three more seconds when the task is cancelled, since its reply may hold the only refresh token.
+    private static func outlastingCancellation(_ request: @escaping @Sendable () async throws -> HTTPResponse)
+        async throws -> HTTPResponse
+    {
+        let running = Task(operation: request)
+        return try await withTaskCancellationHandler {
+            try await running.value
+        } onCancel: {
+            Task {
+                try? await sleep(until: .now + .seconds(3))
+                running.cancel()
+            }
+        }
     }
 
     /// The members of `reply` laid over `earlier`, as a token file. Nil if the reply has no usable access token.

@@ -1,6 +1,22 @@
 import FoundationEssentials
 import KeywayHTTP
 
+/// The grants that a sign-in uses, by their `grant_type`.
+package enum Grant: String, Sendable {
+    case authorizationCode = "authorization_code"
+    case interactionCode = "interaction_code"
+    case refreshToken = "refresh_token"
+
+    /// The name that an admin's console has for it.
+    var title: String {
+        switch self {
+        case .authorizationCode: "Authorization Code"
+        case .interactionCode: "Interaction Code"
+        case .refreshToken: "Refresh Token"
+        }
+    }
+}
+
 extension HTTPResponse {
     /// The body as a JSON object, if it is one.
     package var object: JSONValue? {
@@ -10,20 +26,23 @@ extension HTTPResponse {
     }
 
     /// The JSON object of a successful reply, which errors call `what`.
-    package func oauthObject(_ what: String, hiding secrets: [String] = []) throws -> JSONValue {
-        try requireSuccess(what, hiding: secrets)
+    package func oauthObject(_ what: String, grant: Grant = .authorizationCode, hiding secrets: [String] = []) throws
+        -> JSONValue
+    {
+        try requireSuccess(what, grant: grant, hiding: secrets)
         guard let object else { throw unexpected(what) }
         return object
     }
 
     /// Throws if the reply has an OAuth error, or a status other than 2xx.
-    package func requireSuccess(_ what: String, hiding secrets: [String] = []) throws {
+    package func requireSuccess(_ what: String, grant: Grant = .authorizationCode, hiding secrets: [String] = []) throws
+    {
         try requireAvailable()
         let document = object
         // Okta refuses an unknown client with the body of its other APIs.
         if let error = (document?["error"] ?? document?["errorCode"])?.string ?? bearerError {
             let detail = (document?["error_description"] ?? document?["errorSummary"])?.string
-            throw KeywayError(oauthError: error.hiding(secrets), description: detail?.hiding(secrets))
+            throw KeywayError(oauthError: error.hiding(secrets), description: detail?.hiding(secrets), grant: grant)
         }
         if (400..<500).contains(status) {
             throw KeywayError(
@@ -36,7 +55,7 @@ extension HTTPResponse {
     /// Throws if the server failed or limits the rate of requests.
     package func requireAvailable() throws {
         guard status == 429 || status >= 500 else { return }
-        let wait = rateLimitPause.map { "\($0.components.seconds + 1) s" } ?? "a minute"
+        let wait = secondsUntilAllowed.map { "\(Int($0) + 1) s" } ?? "a minute"
         let cause = status == 429 ? "the server's rate limit was reached" : "the server failed"
         throw KeywayError(.oauthUnavailable, "\(cause) (HTTP \(status))", remedy: "try again in \(wait)")
     }
@@ -56,13 +75,17 @@ extension HTTPResponse {
 
 extension KeywayError {
     /// The failure that an OAuth `error` stands for (RFC 6749, sections 4.1.2.1 and 5.2).
-    package init(oauthError error: String, description: String?) {
+    package init(oauthError error: String, description: String?, grant: Grant = .authorizationCode) {
         let source = "(\(error.truncated(toBytes: 40))\(description.map { ": \($0.quoted)" } ?? ""))"
         switch error {
         case "consent_required":
             self.init(
                 .consentNeeded, "the app needs the user's consent \(source)",
                 remedy: "give it once in a browser, or ask an admin to let the app skip it")
+        case "unauthorized_client", "unsupported_grant_type", "unsupported_response_type":
+            self.init(
+                .oauthRefused, "the app may not use the \(grant.title) grant \(source)",
+                remedy: "ask an admin to allow the app that grant, on its authorization server too")
         case "server_error", "temporarily_unavailable":
             self.init(.oauthUnavailable, "the server failed \(source)", remedy: "try again in a minute")
         default:
@@ -72,7 +95,6 @@ extension KeywayError {
     }
 
     private static let oauthExplanations: [String: (cause: String, remedy: String?)] = {
-        let grant = ("the app may not use this grant type", "ask an admin to allow the app this grant")
         let policy = (
             "the app's policy wants more than this sign-in gave",
             "ask an admin which factors the app's sign-on policy requires"
@@ -91,7 +113,6 @@ extension KeywayError {
             ),
             "invalid_token": ("the access token has expired or was revoked", "sign in again"),
             "insufficient_scope": ("the access token lacks a scope", "sign in again with the scope openid"),
-            "unauthorized_client": grant, "unsupported_grant_type": grant, "unsupported_response_type": grant,
             "login_required": policy, "interaction_required": policy,
         ]
     }()
@@ -99,10 +120,12 @@ extension KeywayError {
 
 extension HTTPResponse {
     /// How long the server wants no more requests; nil if it does not say. A wrong clock cannot stretch it past 5 minutes.
-    package var rateLimitPause: Duration? {
+    package var rateLimitPause: Duration? { secondsUntilAllowed.map { .seconds(min($0, 300)) } }
+
+    private var secondsUntilAllowed: Double? {
         func number(_ name: String) -> Double? { header(name).flatMap { UInt32($0) }.map(Double.init) }
         let isSpent = status == 429 || number("X-Rate-Limit-Remaining") == 0
         let untilReset = isSpent ? number("X-Rate-Limit-Reset").map { $0 - Date().timeIntervalSince1970 } : nil
-        return [untilReset, number("Retry-After")].compactMap(\.self).max().map { .seconds(min(max($0, 0), 300)) }
+        return [untilReset, number("Retry-After")].compactMap(\.self).max().map { max($0, 0) }
     }
 }

@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeywayOAuth
 import KeywayOkta
 
 enum OktaOption {
@@ -54,7 +55,14 @@ struct OktaSession: Sendable {
     }
 
     static func givenToken(_ invocation: Invocation) async throws -> AuthToken? {
-        try await invocation.secret(OktaOption.token).map { AuthToken.bearer($0.trimmed) }
+        guard let text = try await invocation.secret(OktaOption.token)?.trimmed else { return nil }
+        guard text.hasPrefix("{") else { return .bearer(text) }
+        // A token file, as `okta login` writes it.
+        if let file = try invocation.tokenFile(at: invocation[OktaOption.token.option]) {
+            return .bearer(try await file.token().accessToken)
+        }
+        let document = try JSONValue(parsing: Bytes(text.utf8), name: "the given token")
+        return .bearer(try Token(document, name: "the given token").unlessExpired(else: .notRefreshable).accessToken)
     }
 
     init(_ invocation: Invocation, platform: DevicePlatform? = nil, displayName: String? = nil) async throws {

@@ -53,17 +53,13 @@ extension Command {
 
 extension Invocation {
     /// The tokens at `path`, with a valid access token. They are refreshed if they are in a regular file.
-    func validToken(in path: String?) async throws -> Token {
+    fileprivate func validToken(in path: String?) async throws -> Token {
         if let file = try tokenFile(at: path) { return try await file.token() }
-        return try await Input.token(path).unlessExpired(
-            else: KeywayError(
-                .tokenExpired,
-                "the access token has expired, and tokens from standard input or a pipe are not refreshed",
-                remedy: "name the token file itself, or sign in again"))
+        return try await Input.token(path).unlessExpired(else: .notRefreshable)
     }
 
     /// Nil for standard input and for a pipe, which cannot be rewritten.
-    fileprivate func tokenFile(at path: String?) throws -> TokenFile? {
+    func tokenFile(at path: String?) throws -> TokenFile? {
         var status = stat()
         guard let path, path != "-", stat(path, &status) != 0 || status.st_mode & S_IFMT == S_IFREG else { return nil }
         return try TokenFile(path: path, caFile: self[.caFile], timeout: timeout() ?? .seconds(30))
@@ -79,4 +75,10 @@ extension Input {
     fileprivate static func token(_ path: String?) async throws -> Token {
         try Token(await json(path), name: path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input")
     }
+}
+
+extension KeywayError {
+    static let notRefreshable = KeywayError(
+        .tokenExpired, "the access token has expired, and only tokens in a regular file are refreshed",
+        remedy: "name the token file itself, or sign in again")
 }

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import KeywayHTTP
+import KeywayOAuth
 
 /// Pulls an enrollment's challenges, and gives each good one once, however often the org lists it.
 struct Inbox: Sendable {

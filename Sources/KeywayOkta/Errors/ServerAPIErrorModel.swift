@@ -1,5 +1,5 @@
-import FoundationEssentials
 import KeywayHTTP
+import KeywayOAuth
 
 /// An org's refusal. Any part of its body may be missing.
 public struct ServerAPIErrorModel: Sendable {
@@ -138,15 +138,5 @@ public struct ServerAPIErrorModel: Sendable {
             ),
             "unauthorized_client": ("the app may not use this grant type", allowGrant),
         ]
-    }
-}
-
-extension HTTPResponse {
-    /// How long the org wants no more requests; nil if it does not say. A wrong clock cannot stretch it past 5 minutes.
-    var rateLimitPause: Duration? {
-        func number(_ name: String) -> Double? { header(name).flatMap { UInt32($0) }.map(Double.init) }
-        let isSpent = status == 429 || number("X-Rate-Limit-Remaining") == 0
-        let untilReset = isSpent ? number("X-Rate-Limit-Reset").map { $0 - Date().timeIntervalSince1970 } : nil
-        return [untilReset, number("Retry-After")].compactMap(\.self).max().map { .seconds(min(max($0, 0), 300)) }
     }
 }

@@ -27,9 +27,7 @@ struct IdentityEngineLogin {
             }
             try checkUser(of: step)
             attempt.noteSuccess()
-            return try await client.redeem(
-                [("grant_type", "interaction_code"), ("interaction_code", code)], for: request,
-                at: success["href"]?.string)
+            return try await client.redeem(code: code, of: .interactionCode, for: request, at: success["href"]?.string)
         }
         throw LoginFailure.endless
     }
