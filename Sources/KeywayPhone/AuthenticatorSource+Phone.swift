@@ -40,7 +40,7 @@ extension Phone {
         let server = tunnelURL.flatMap(TunnelAddress.init)
         let refusal = KeywayError(
             .urlRefused, "the tunnel URL is neither wss://HOST[:PORT] nor ws:// on loopback",
-            remedy: "correct KEYWAY_TUNNEL_URL, or unset it to use the server that the phone names")
+            advice: PhoneAdvice.correctTunnelURL)
         guard tunnelURL == nil || server?.target == "/" else { throw refusal }
         do {
             // With no replacement there is no URL to check yet, but libcurl must still load.

@@ -25,3 +25,10 @@ extension KeywayError {
         KeywayError(.tunnelFailed, "the phone's tunnel server \(deed)", remedy: scanAgain)
     }
 }
+
+/// Remedies that a front end can make exact.
+package enum PhoneAdvice: Advice {
+    case correctTunnelURL
+
+    package var text: String { "correct it, or give none to use the server that the phone names" }
+}

@@ -28,7 +28,7 @@ func registrationReportsWhatTheKeyReallyDid(profile: String, expected: String) a
         return try await client(key, user: user).assert(options).extensions.prf?.first
     }
     #expect(try await secret(.discouraged, as: user) == nil)
-    #expect(user.events.value.last?.message.contains("keyway pin set") == true)
+    #expect(user.events.value.last?.message.contains("set a PIN") == true)
 
     try await KeyAccess(sources: [.virtual(key)], interaction: User()).withSecurityKey { try await $0.setPIN(rightPIN) }
     let verified = try #require(await secret(.required, as: User(pins: rightPIN)))

@@ -42,8 +42,7 @@ private func exchange(
     #expect(reply == [0, 0xAA])
 }
 
-@Test func aBusyKeyIsAskedAgainAndThenCalledInUse() async throws {
-    #expect(try await exchange { $0 < 3 ? ["0000000abf000106"] : ["0000000a90000100"] } == [0])
+@Test func aBusyKeyIsCalledInUse() async throws {
     #expect(await failure { try await exchange { _ in ["0000000abf000106"] } }?.code == .keyBusy)
 }
 

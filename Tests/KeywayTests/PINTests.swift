@@ -2,7 +2,10 @@ import FoundationEssentials
 import KeywayVirtual
 import Testing
 
-@Test(arguments: [("standard", Requirement.discouraged, 0), ("standard", .required, 1), ("ctap2.0", .discouraged, 1)])
+@Test(arguments: [
+    ("standard", Requirement.discouraged, 0), ("standard", .required, 1), ("ctap2.0", .discouraged, 0),
+    ("ctap2.0", .preferred, 1),
+])
 func thePINIsAskedForOnlyWhenSomeoneNeedsIt(profile: String, residentKey: Requirement, prompts: Int) async throws {
     let (key, user) = (VirtualKey(profile: try .init(named: profile), pin: rightPIN), User(pins: rightPIN))
     let id = try await client(key, user: user).register(creation(residentKey: residentKey)).id
@@ -23,10 +26,10 @@ func preferredVerificationGoesOnWithoutAPINThatCannotBeHad(pin: String?) async t
     let options = creation(verification: .required)
     let unset = await failure { try await client(VirtualKey()).register(options) }
     #expect(unset?.code == .pinNotSet)
-    #expect(unset?.remedy?.contains("keyway pin set") == true)
+    #expect(unset?.remedy?.contains("set a PIN") == true)
     let unknown = await failure { try await client(VirtualKey(pin: rightPIN)).register(options) }
     #expect(unknown?.code == .pinRequired)
-    #expect(unknown?.remedy?.contains("--pin-file") == true)
+    #expect(unknown?.remedy?.contains("give it the PIN") == true)
 }
 
 @Test(arguments: [[1], [2], [2, 1]])

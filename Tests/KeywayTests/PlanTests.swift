@@ -97,6 +97,6 @@ func noRealKeyIsLeftOut() throws {
             )
         })
     #expect(
-        await failure { try plan(request([], verification: .required), info) }?.remedy?.contains("fingerprints add")
+        await failure { try plan(request([], verification: .required), info) }?.remedy?.contains("enrol a finger")
             == true)
 }

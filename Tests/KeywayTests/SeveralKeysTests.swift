@@ -131,7 +131,7 @@ func theTouchedKeyAloneGetsThePINAndTheOtherStops(chosenProfile: String, otherPr
     #expect(await failure { try await task.value }?.exceptionName == "AbortError")
     #expect(!key.isWaitingForTouch)
 
-    #expect(await failure { try await client(key).register(creation { $0.timeout = .seconds(3) }) }?.code == .timedOut)
+    #expect(await failure { try await client(key, timeout: .seconds(3)).register(creation()) }?.code == .timedOut)
     #expect(!key.isWaitingForTouch)
     key.presence = .approve
     #expect(try await client(key).register(creation()).authenticator == key.description)

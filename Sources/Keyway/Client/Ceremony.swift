@@ -27,6 +27,12 @@ package struct Ceremony: Sendable {
         interaction.notify(InteractionEvent(kind, message, relyingPartyID: relyingPartyID, authenticator: key))
     }
 
+    /// A notice that ends with what to do about it.
+    func notify(_ statement: String, advice: any Advice, about key: AuthenticatorDescription? = nil) {
+        interaction.notify(
+            InteractionEvent(notice: statement, advice: advice, relyingPartyID: relyingPartyID, authenticator: key))
+    }
+
     /// Puts a question to the user, and withdraws it at the deadline.
     package func ask<Answer: Sendable>(
         _ question: @escaping @Sendable (any UserInteraction) async throws -> Answer

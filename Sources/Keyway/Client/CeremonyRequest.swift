@@ -74,18 +74,6 @@ extension Account {
     init(_ user: CTAP2.User) { self.init(id: user.id.data, name: user.name ?? "", displayName: user.displayName ?? "") }
 }
 
-extension CBOR {
-    /// An allow or exclude list as CTAP writes it; nil for no ids, since CTAP has no empty list.
-    package static func descriptors(_ ids: [Bytes]) -> CBOR? {
-        ids.isEmpty ? nil : .array(ids.map { ["id": .bytes($0), "type": "public-key"] })
-    }
-
-    /// `pubKeyCredParams` as CTAP writes it.
-    package static func parameters(_ algorithms: [COSEAlgorithm]) -> CBOR {
-        .array(algorithms.map { ["alg": .int($0.rawValue), "type": "public-key"] })
-    }
-}
-
 extension String {
     /// A name as keys store it: at most 64 bytes, and without the NUL at which a C string would end.
     package var fittedForKey: String { String(unicodeScalars.filter { $0 != "\0" }).truncated(toBytes: 64) }

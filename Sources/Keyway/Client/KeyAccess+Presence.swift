@@ -16,7 +16,7 @@ private struct BareTouch: KeyOperation {
     var readiness: Readiness { Readiness(needsOnlyTouch: true) }
 
     func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
-        try session.collectTouch(.touch)
+        try session.collectTouch(.confirm)
         return true
     }
 

@@ -9,6 +9,8 @@ public struct KeyAccess: Sendable {
     /// Who is asked for a PIN or an account, and told to touch.
     public var interaction: any UserInteraction
     /// Takes the place of the options' timeout. If it is set, Keyway waits for a key even with nobody to ask.
+    ///
+    /// It is exact, whereas a timeout of under 10 s in the options is raised: to 10 s, or to 60 s if a person is there.
     public var timeout: Duration?
     /// Lets an origin use an rp id that lists it in `/.well-known/webauthn`. With nil, such an rp id is refused.
     public var relatedOrigins: RelatedOrigins?
@@ -46,11 +48,20 @@ public struct KeyAccess: Sendable {
 
     /// An assertion under any rp id. Origin rules are the caller's business.
     package func getAssertion(_ request: AssertionRequest) async throws -> AssertionResult {
-        try await run(request, timeout: request.options.timeout) {
-            try $0.attempt(request, in: $1)
-        } check: {
-            try $0.checked(against: request)
+        do {
+            return try await run(request, timeout: request.options.timeout) {
+                try $0.attempt(request, in: $1)
+            } check: {
+                try $0.checked(against: request)
+            }
+        } catch let error as KeywayError where sources.allSatisfy(\.isAttached) {
+            throw error.suggestingPhone(for: request.options.allowCredentials)
         }
+    }
+
+    /// ``sources``, each in the form that suits a search of all of them.
+    package var searchedSources: [AuthenticatorSource] {
+        sources.count > 1 ? sources.map { $0.besideOthers?() ?? $0 } : sources
     }
 
     private func run<Options, Value: Sendable>(
@@ -69,8 +80,22 @@ public struct KeyAccess: Sendable {
     }
 
     func ceremony(rpID: String? = nil, timeout wanted: Duration? = nil) -> Ceremony {
-        Ceremony(
-            interaction: interaction, timeout: timeout ?? wanted ?? Self.defaultTimeout, relyingPartyID: rpID,
-            alwaysWaits: timeout != nil)
+        var limit = timeout ?? wanted ?? Self.defaultTimeout
+        // Some servers give the timeout in seconds, where WebAuthn has milliseconds.
+        if timeout == nil, limit < .seconds(10) { limit = .seconds(interaction.isInteractive ? 60 : 10) }
+        return Ceremony(interaction: interaction, timeout: limit, relyingPartyID: rpID, alwaysWaits: timeout != nil)
+    }
+}
+
+extension KeywayError {
+    /// If no key had the credential and its transports are a passkey's, says where it probably is.
+    fileprivate func suggestingPhone(for allowed: [CredentialDescriptor]) -> KeywayError {
+        let listsPasskey = allowed.contains { $0.transports.contains(.internal) || $0.transports.contains(.hybrid) }
+        guard listsPasskey, code == .noCredential || code == .noKey, let advice = advice as? KeyAdvice else {
+            return self
+        }
+        return KeywayError(
+            code, "\(message); the credential is probably a passkey on a phone or another computer",
+            advice: KeyAdvice.usePhone(otherwise: advice))
     }
 }

@@ -3,12 +3,15 @@
 public struct AuthenticatorSource: Sendable {
     /// False for a phone, which is offered and not found.
     package let isAttached: Bool
-    /// What is there now, told apart by `description.device`. An error explains why nothing can be.
+    /// What is there now. An error with the code `noKey` or `smartCardServiceUnavailable` says that nothing is there.
+    /// Any other says that a device is there and cannot be used, so the fallback does not serve.
     package let scan: @Sendable () async throws -> [any Authenticator]
     /// Yields once it is listening, and then whenever a new scan may differ.
     package let changes: @Sendable () -> AsyncStream<Void>
     /// What to say when nothing is there, if more can be said than that.
     package var absence: KeywayError?
+    /// Takes this source's place when it is one of several, if it should then disturb less.
+    var besideOthers: (@Sendable () -> AuthenticatorSource)?
 
     package init(
         isAttached: Bool = true, scan: @escaping @Sendable () async throws -> [any Authenticator],

@@ -43,7 +43,7 @@ package enum Diagnosis {
                     Finding("usb", .note, "no security key is plugged in", fix: "plug one in, then: keyway list"))
             }
             findings += [udevRules(isLockedOut: isLockedOut), group(isLockedOut: isLockedOut)]
-            return try findings + smartCards(waiter: waiter) + [uhid()]
+            return try findings + smartCards(waiter: waiter) + USBReader.all().compactMap(examine) + [uhid()]
         }
     }
 
@@ -75,18 +75,18 @@ package enum Diagnosis {
 
     private static func programs(using path: String) -> [(pid: String, name: String)] {
         let files = FileManager.default
-        let others = entries(of: "/proc").filter { Int32($0).map { $0 != getpid() } == true }
+        let others = SystemFiles.entries(of: "/proc").filter { Int32($0).map { $0 != getpid() } == true }
         return others.filter { pid in
-            entries(of: "/proc/\(pid)/fd").contains {
+            SystemFiles.entries(of: "/proc/\(pid)/fd").contains {
                 (try? files.destinationOfSymbolicLink(atPath: "/proc/\(pid)/fd/\($0)")) == path
             }
-        }.map { ($0, contents(of: "/proc/\($0)/comm").trimmed) }
+        }.map { ($0, SystemFiles.text(of: "/proc/\($0)/comm").trimmed) }
     }
 
     private static func udevRules(isLockedOut: Bool) -> Finding {
-        let files = rulesFolders.flatMap { folder in entries(of: folder).map { "\(folder)/\($0)" } }
+        let files = rulesFolders.flatMap { folder in SystemFiles.entries(of: folder).map { "\(folder)/\($0)" } }
         let grantsGroup = files.first { file in
-            let text = contents(of: file)
+            let text = SystemFiles.text(of: file)
             return text.contains("ID_FIDO_TOKEN") && text.contains("GROUP=")
         }
         if let grantsGroup { return Finding("udev", .ok, "\(grantsGroup) opens keys to a group") }
@@ -119,7 +119,20 @@ package enum Diagnosis {
         return Finding("group", .ok, "this login is in the group plugdev")
     }
 
+    /// Linux's own NFC driver claims some readers, the ACR122U among them, and pcscd then cannot open them.
+    static func examine(_ reader: USBReader) -> Finding? {
+        guard reader.driver == "pn533_usb" else { return nil }
+        return Finding(
+            "reader", .problem, "\(reader.name) is claimed by the kernel module pn533_usb, so pcscd cannot use it",
+            fix:
+                "echo 'blacklist pn533_usb' | sudo tee /etc/modprobe.d/blacklist-pn533.conf && sudo modprobe -r pn533_usb"
+                + "  # then plug the reader in again")
+    }
+
     private static func smartCards(waiter: Waiter) throws -> [Finding] {
+        guard SmartCardService.isWorthContacting || !SmartCardService.hasSocket else {
+            return [Finding("pcscd", .ok, "installed, and not started, because no reader is attached")]
+        }
         let pcsc = try PCSCThread()
         defer { pcsc.release() }
         let readers: [PCSCContext.Reader]
@@ -163,14 +176,5 @@ package enum Diagnosis {
             "uhid", .note,
             "/dev/uhid \(isMissing ? "is missing" : "may not be opened"); only `virtual serve --usb` needs it",
             fix: isMissing ? "sudo modprobe uhid" : "sudo make install-uhid && sudo usermod -aG keyway-uhid $USER")
-    }
-
-    private static func entries(of folder: String) -> [String] {
-        ((try? FileManager.default.contentsOfDirectory(atPath: folder)) ?? []).sorted()
-    }
-
-    private static func contents(of path: String) -> String {
-        let bytes = try? Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(limit: Limit.documentBytes)
-        return String(decoding: bytes ?? [], as: UTF8.self)
     }
 }

@@ -2,14 +2,20 @@ extension AuthenticatorSource {
     /// Every security key on an NFC or smart-card reader, as it is tapped. It needs pcscd.
     ///
     /// The reader that a USB key presents for its PIV and OpenPGP applets is left alone.
-    public static var nfc: AuthenticatorSource { CardScanner(wanted: nil).source }
+    /// Beside other sources, pcscd is not started unless a reader is attached.
+    public static var nfc: AuthenticatorSource {
+        var source = CardScanner(wanted: nil).source
+        let unobtrusive = CardScanner(wanted: nil, isUnobtrusive: true)
+        source.besideOthers = { unobtrusive.source }
+        return source
+    }
 
     /// The key on the reader whose name contains `reader`.
     public static func nfc(reader: String) -> AuthenticatorSource {
         var source = CardScanner(wanted: reader).source
         source.absence = KeywayError(
             .noKey, "there is no security key on a reader named \(reader.quoted)",
-            remedy: "`keyway doctor` lists the readers")
+            advice: KeyAdvice.checkReader)
         return source
     }
 }
@@ -17,28 +23,41 @@ extension AuthenticatorSource {
 /// Finds the cards that are security keys, asking each card once for as long as it stays on its reader.
 final class CardScanner: Sendable {
     private static let patience = Duration.seconds(5)
+    /// Part of the name of the one reader to use.
     private let wanted: String?
+    /// Whether pcscd is neither started nor complained of while no reader is attached.
+    private let isUnobtrusive: Bool
     private let verdicts = Locked<[String: (card: Bytes, isKey: Bool)]>([:])
 
-    init(wanted: String?) { self.wanted = wanted }
+    init(wanted: String?, isUnobtrusive: Bool = false) { (self.wanted, self.isUnobtrusive) = (wanted, isUnobtrusive) }
 
-    var source: AuthenticatorSource {
-        AuthenticatorSource(scan: { try await WorkerThread.run(self.scan) }, changes: Self.changes)
+    var source: AuthenticatorSource { AuthenticatorSource(scan: scan, changes: changes) }
+
+    private var mayContactService: Bool { !isUnobtrusive || SmartCardService.isWorthContacting }
+
+    @Sendable private func scan() async throws -> [any Authenticator] {
+        guard mayContactService else { return [] }
+        return try await WorkerThread.run(scan(waiter:))
     }
 
     @Sendable private func scan(waiter: Waiter) throws -> [SecurityKey] {
         let pcsc = try PCSCThread()
         defer { pcsc.release() }
-        let readers = try Self.readers(through: pcsc, waiter: waiter)
+        let readers: [PCSCContext.Reader]
+        do {
+            readers = try Self.readers(through: pcsc, waiter: waiter)
+        } catch  where isUnobtrusive && USBReader.all().isEmpty {
+            return []
+        }
         var problem: KeywayError?
         let keys = try readers.filter { reader in
             do {
                 return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
                     && holdsKey(reader, pcsc, waiter)
             } catch let status as PCSCStatus {
-                if status == .sharingViolation || status == .securityViolation {
-                    problem = status.error(reader: reader.name)
-                }
+                // A held card on a contact reader is GnuPG's or a login's, as a rule, and so no sign of a security key.
+                let isRefused = status == .sharingViolation || status == .securityViolation
+                if isRefused, reader.isContactless || wanted != nil { problem = status.error(reader: reader.name) }
                 return false
             }
         }
@@ -94,14 +113,14 @@ final class CardScanner: Sendable {
         return keys.contains { $0.address == address }
     }
 
-    /// Reading pcscd's table of readers is cheap and touches no card; and unlike a blocking wait, it can be stopped.
-    @Sendable private static func changes() -> AsyncStream<Void> {
+    /// Polls for changes. Reading pcscd's table of readers is cheap and touches no card; and unlike a blocking wait, it can be stopped.
+    @Sendable private func changes() -> AsyncStream<Void> {
         .watching { waiter, tick in
             let pcsc = try PCSCThread()
             var last: [PCSCContext.Reader]?
             defer { pcsc.release() }
             while true {
-                let readers = try? readers(through: pcsc, waiter: waiter)
+                let readers = self.mayContactService ? try? Self.readers(through: pcsc, waiter: waiter) : nil
                 if readers != last { tick() }
                 last = readers
                 if readers == nil { pcsc.release() }

@@ -6,7 +6,7 @@ extension AuthenticatorSource {
         let description = AuthenticatorDescription(device: "socket:" + path, name: "served key", transport: .usb)
         let absence = KeywayError(
             .noKey, "no security key is served at \(path)",
-            remedy: "start one: keyway virtual serve FILE --socket \(path)")
+            advice: KeyAdvice.serveKey(path: path))
         @Sendable func open(_ waiter: Waiter) throws -> any Link {
             do {
                 let socket = try Descriptor.unixSocket(at: path, connect)

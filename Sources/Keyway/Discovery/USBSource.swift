@@ -20,16 +20,17 @@ extension AuthenticatorSource {
                 let node = HIDNode.all().first { $0.number == status.st_rdev } ?? HIDNode(path: path)
                 guard status.st_mode & S_IFMT == S_IFCHR, let key = node.securityKey else {
                     throw KeywayError(
-                        .noKey, "\(path) is not a security key", remedy: "`keyway list` shows those that are")
+                        .noKey, "\(path) is not a security key", advice: KeyAdvice.checkPath)
                 }
                 return [key]
             }, changes: HIDNode.changes)
         source.absence = KeywayError(
-            .noKey, "there is no security key at \(path)", remedy: "`keyway list` shows the keys")
+            .noKey, "there is no security key at \(path)", advice: KeyAdvice.checkPath)
         return source
     }
 }
 
+/// Where a device is on USB.
 struct USBAddress: Equatable {
     let bus: Int
     let device: Int

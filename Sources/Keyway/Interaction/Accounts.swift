@@ -27,7 +27,7 @@ extension [Account] {
     func choiceNeeded(at relyingPartyID: String) -> KeywayError {
         var error = KeywayError(
             .accountChoiceNeeded, "several accounts match for \(relyingPartyID): \(listing)",
-            remedy: "name one with --account")
+            advice: KeyAdvice.nameAccount)
         let accounts: [JSONValue] = map {
             ["id": .base64URL($0.id), "name": JSONValue($0.name), "displayName": JSONValue($0.displayName)]
         }

@@ -41,7 +41,7 @@ public final class ScriptedInteraction: UserInteraction {
             throw KeywayError(
                 .pinRequired,
                 "the given PIN was not sent: \(request.authenticator) has fewer than 3 tries left (\(tries))",
-                remedy: "type the PIN at a terminal once; the right one restores all tries")
+                advice: KeyAdvice.typePIN)
         }
         return String(decoding: pin.exposed, as: UTF8.self)
     }

@@ -8,7 +8,7 @@ final class CardLink: Link {
         self.reader = reader
         pcsc = try PCSCThread()
         do {
-            try naming { try attach(waiter: waiter) }
+            try translatingStatus { try attach(waiter: waiter) }
         } catch {
             pcsc.release()
             throw error
@@ -18,32 +18,39 @@ final class CardLink: Link {
     func exchange(
         _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
     ) throws -> Bytes {
-        try naming {
-            if command == .cbor { return try card(waiter).ctap2(payload, waiter: waiter, progress: progress) }
+        try translatingStatus {
+            do {
+                if command == .cbor { return try card(waiter).ctap2(payload, waiter: waiter, progress: progress) }
+            } catch let fault as KeywayError where fault.code == .keyFault {
+                // A reader may answer for a card that has gone, with a status word of its own.
+                try checkPresence(waiter: waiter)
+                throw fault
+            }
             guard var request = APDU(decoding: payload) else { throw CTAPStatus.invalidLength }
             request.expectedLength = 256
             return try card(waiter).exchange(request).encoded
         }
     }
 
-    func resume(waiter: Waiter, onAbsence: () -> Void) throws {
-        var hasAsked = false
-        // pcscd notices a removal late, so ask the card itself. Selecting the applet again spends nothing.
-        var outcome = Result { _ = try card(waiter).selectApplet() }
+    func reconnectIfLifted(waiter: Waiter, onAbsence: () -> Void) throws -> Bool {
+        var (hasAsked, hasReconnected) = (false, false)
+        var outcome = Result { try checkPresence(waiter: waiter) }
         while case .failure(let error) = outcome {
-            guard let status = error as? PCSCStatus, status.error().code == .keyRemoved else {
-                return try naming { throw error }
+            // A card that is no security key is as good as none.
+            guard [.keyRemoved, .noKey].contains(((error as? PCSCStatus)?.error() ?? KeywayError(error)).code) else {
+                return try translatingStatus { throw error }
             }
             if hasAsked { try waiter.pause(.milliseconds(100)) }
-            outcome = Result { try attach(waiter: waiter) }
+            (outcome, hasReconnected) = (Result { try attach(waiter: waiter) }, true)
             if case .failure = outcome, !hasAsked {
                 hasAsked = true
                 onAbsence()
             }
         }
+        return hasReconnected
     }
 
-    func renewPresence(waiter: Waiter) throws { try naming { try attach(waiter: waiter) } }
+    func renewPresence(waiter: Waiter) throws { try translatingStatus { try attach(waiter: waiter) } }
 
     /// Cutting the power ends a wait for a touch, and makes the card forget its PIN token.
     func close() { pcsc.release(poweringOff: true) }
@@ -58,11 +65,17 @@ final class CardLink: Link {
         capabilities = found
     }
 
+    /// Asks the card itself, because pcscd notices a removal late. Selecting the applet again spends nothing.
+    private func checkPresence(waiter: Waiter) throws {
+        guard try card(waiter).selectApplet() != nil else { throw PCSCStatus.removedCard }
+    }
+
     private func card(_ waiter: Waiter) -> CardProtocol {
         CardProtocol { [pcsc] command in try pcsc.call(waiter: waiter) { try $0.transmit(command) } }
     }
 
-    private func naming<Value>(_ body: () throws -> Value) throws -> Value {
+    /// Turns a PC/SC result code into an error that names the reader.
+    private func translatingStatus<Value>(_ body: () throws -> Value) throws -> Value {
         do {
             return try body()
         } catch let status as PCSCStatus {

@@ -11,8 +11,6 @@ final class HIDLink: Link {
 
     /// How long a key may stay silent where it has nothing to think about.
     private static let silenceLimit = Duration.seconds(5)
-    /// How long another program may keep the key before the user is told.
-    static let busyLimit = Duration.seconds(3)
 
     private(set) var capabilities: CTAPHID.Capabilities = []
     private var device: Descriptor?
@@ -47,8 +45,11 @@ final class HIDLink: Link {
     func close() { device = nil }
 
     private func allocateChannel(waiter: Waiter) throws {
+        let previous = channel
         channel = CTAPHID.broadcastChannel
-        // The nonce is no secret, and starting OpenSSL's generator for it would take a third of a whole command.
+        // If the key is busy, the next request goes to the old channel, is refused, and comes here again.
+        defer { if channel == CTAPHID.broadcastChannel { channel = previous } }
+        // The nonce is no secret. It only tells our INIT from another program's.
         let nonce = Bytes(bigEndian: UInt64.random(in: 0 ... .max))
         var reader = ByteReader(try transact(.initialize, nonce, waiter: waiter) { _ in }.payload)
         guard reader.bytes(8) != nil, let assigned = reader.bigEndian(UInt32.self), reader.bytes(4) != nil,
@@ -58,31 +59,27 @@ final class HIDLink: Link {
         capabilities = CTAPHID.Capabilities(rawValue: flags)
     }
 
-    /// One request and its reply, sent again for as long as the key is briefly busy.
+    /// One request and its reply. Throws `keyBusy` if the key is serving another channel.
     private func transact(
         _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
     ) throws -> CTAPHID.Message {
-        let giveUp = ContinuousClock.now + Self.busyLimit
-        while true {
-            try waiter.check()
-            try send(command, payload)
-            let reply: CTAPHID.Message
-            do {
-                let isInstant = command == .initialize || payload == CTAPCommand.getInfo.request()
-                reply = try receiveReply(
-                    nonce: command == .initialize ? payload : nil, by: isInstant ? .now + Self.silenceLimit : nil,
-                    waiter: waiter, progress: progress)
-            } catch {
-                if command == .cbor { stopWaitingForTouch() }
-                throw error
-            }
-            guard reply.command == .error, reply.payload == [CTAPStatus.channelBusy.rawValue] else { return reply }
-            guard .now < giveUp else { throw KeywayError.busy(key) }
-            try waiter.pause(.milliseconds(50))
+        try waiter.check()
+        try send(command, payload)
+        let reply: CTAPHID.Message
+        do {
+            let isInstant = command == .initialize || payload == CTAPCommand.getInfo.request()
+            reply = try receiveReply(
+                nonce: command == .initialize ? payload : nil, by: isInstant ? .now + Self.silenceLimit : nil,
+                waiter: waiter, progress: progress)
+        } catch {
+            if command == .cbor { stopWaitingForTouch() }
+            throw error
         }
+        if reply.command == .error, reply.payload == [CTAPStatus.channelBusy.rawValue] { throw KeywayError.busy(key) }
+        return reply
     }
 
-    /// Reads the key's last word too, so that the next program does not find it busy.
+    /// Sends CANCEL, and reads the cancelled request's reply, so that the next program does not find it busy.
     private func stopWaitingForTouch() {
         guard (try? send(.cancel, [])) != nil else { return }
         _ = try? receiveReply(nonce: nil, by: nil, waiter: Waiter(deadline: .now + .milliseconds(100))) { _ in }

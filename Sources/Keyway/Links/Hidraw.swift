@@ -4,11 +4,7 @@ extension HIDLink {
     /// Opens a hidraw node and holds the lock that libfido2's programs also take.
     static func hidraw(_ key: AuthenticatorDescription, sizes: ReportSizes, waiter: Waiter) throws -> HIDLink {
         let node = try openNode(of: key, waiter: waiter)
-        let giveUp = ContinuousClock.now + busyLimit
-        while flock(node.raw, LOCK_EX | LOCK_NB) != 0, errno == EWOULDBLOCK {
-            guard .now < giveUp else { throw KeywayError.busy(key) }
-            try waiter.pause(.milliseconds(20))
-        }
+        if flock(node.raw, LOCK_EX | LOCK_NB) != 0, errno == EWOULDBLOCK { throw KeywayError.busy(key) }
         return try HIDLink(node, medium: .hidraw(sizes), key: key, waiter: waiter)
     }
 
@@ -37,13 +33,11 @@ extension HIDLink {
         case EACCES:
             return KeywayError(
                 .noPermission, "no permission to open the security key \(key)",
-                remedy:
-                    "install the udev rule 70-keyway.rules (sudo make install-udev), join its group (sudo usermod -aG "
-                    + "plugdev $USER), log in again and replug the key; `keyway doctor` checks each step")
+                advice: KeyAdvice.installUdevRule)
         case EPERM where isKnownToKernel, ENOENT where isKnownToKernel:
             return KeywayError(
                 .noPermission, "no permission to open the security key \(key): this container or service is denied it",
-                remedy: "pass the device in, as with docker run --device \(key.device)")
+                remedy: "pass the device in, as with docker run --device \(key.device.shellQuoted)")
         default:
             let isGone = [ENOENT, ENODEV, ENXIO].contains(error.code)
             let code: KeywayError.Code = isGone ? .noKey : error.code == EBUSY ? .keyBusy : .noPermission

@@ -31,8 +31,7 @@ struct PCSCStatus: Error, Equatable {
         case .securityViolation:
             return KeywayError(
                 .noPermission, "the smart-card service pcscd refuses this user",
-                remedy: "add a polkit rule that grants org.debian.pcsc-lite.access_pcsc and access_card; "
-                    + "`keyway doctor` prints one")
+                advice: KeyAdvice.addPolkitRule)
         case .sharingViolation:
             return KeywayError(
                 .keyBusy, "another program holds \(place)", remedy: "close it; for GnuPG: gpgconf --kill scdaemon")
@@ -53,6 +52,8 @@ final class PCSCContext {
         let isHeldExclusively: Bool
         /// Changes when a card comes or goes.
         let cardIdentity: Bytes
+        /// Whether the card has the ATR that a reader makes up for a contactless one (PC/SC part 3, 3.1.3.2.3).
+        let isContactless: Bool
     }
 
     private static let library = Result { try PCSCLibrary() }
@@ -100,7 +101,8 @@ final class PCSCContext {
         return Reader(
             name: name, hasCard: state.event_state & (Constant.present | Constant.mute) == Constant.present,
             isHeldExclusively: state.event_state & Constant.exclusive != 0,
-            cardIdentity: Bytes(bigEndian: state.event_state >> 16) + atr)
+            cardIdentity: Bytes(bigEndian: state.event_state >> 16) + atr,
+            isContactless: atr.count > 4 && atr[0] == 0x3B && atr[1] >> 4 == 8 && atr[2...3] == [0x80, 0x01])
     }
 
     /// The reader's USB bus and address, if its driver tells. The card is not touched.
@@ -133,6 +135,8 @@ final class PCSCContext {
         var request = pcsc_io_request(protocol: cardProtocol, length: UInt(MemoryLayout<pcsc_io_request>.size))
         var (reply, length) = (Bytes(zeros: 65538), UInt(65538))
         try PCSCStatus.check(pcsc.transmit(card, &request, command, UInt(command.count), nil, &reply, &length))
+        // Some readers report success, and no reply, when the card leaves in the middle of an exchange.
+        guard length > 0 else { throw PCSCStatus.removedCard }
         return Bytes(reply.prefix(Int(clamping: length)))
     }
 

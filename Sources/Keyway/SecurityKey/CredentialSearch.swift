@@ -31,7 +31,10 @@ extension FidoDevice {
             } catch CTAPStatus.noCredentials {
                 continue
             } catch let status as CTAPStatus {
-                if Self.refusals.contains(status) { return .unknown }
+                if Self.refusals.contains(status) || !verification.isVerified && info.demandsVerification(with: status)
+                {
+                    return .unknown
+                }
                 if batch.count == 1, !Self.objectionsToAList.contains(status) { unexplainedStatus = status }
             }
             // The key's real limit is lower than it said, it choked on a foreign id, or it did not name its match.

@@ -1,7 +1,17 @@
-/// CTAP messages over a link, within one ceremony: it minds the deadline and tells the user when to touch.
+/// CTAP messages over a link, within one ceremony. It minds the deadline, and tells the user when to touch.
 ///
 /// A CTAP status other than success is thrown as `CTAPStatus`.
 final class KeyChannel {
+    /// What a touch is for.
+    enum Prompt {
+        case confirm, choose
+        /// A reset, on a key that wants its touch held.
+        case hold
+    }
+
+    /// A card wants a new tap: the last one was spent on an operation, or is too long ago.
+    struct SpentTap: Error {}
+
     private(set) var key: AuthenticatorDescription
     private let waiter: Waiter
     private let link: any Link
@@ -9,14 +19,8 @@ final class KeyChannel {
 
     init(to key: SecurityKey, ceremony: Ceremony, waiter: Waiter) throws {
         try waiter.check()
-        do {
-            link = try key.connect(waiter)
-        } catch let error as KeywayError where error.code == .timedOut {
-            throw KeywayError.silent(key.description)
-        }
-        self.key = key.description
-        self.ceremony = ceremony
-        self.waiter = waiter
+        link = try ceremony.waitingWhileBusy(key.description, waiter: waiter) { try key.connect(waiter) }
+        (self.key, self.ceremony, self.waiter) = (key.description, ceremony, waiter)
     }
 
     /// Falls back to U2F only if the key says that it has no CTAP2, never because it misbehaved.
@@ -33,8 +37,8 @@ final class KeyChannel {
     }
 
     /// Sends a request, and reads the reply as a `Response`.
-    func ask<Response: CTAPMap>(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: InteractionEvent.Kind? = nil)
-        throws -> Response
+    func ask<Response: CTAPMap>(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: Prompt? = nil) throws
+        -> Response
     {
         guard let response = Response(lenient: try send(command, parameters, prompt: prompt)) else {
             throw malformedReply
@@ -44,78 +48,94 @@ final class KeyChannel {
 
     /// The reply's map, which is empty for a bare success. `prompt` is announced if the key waits for a touch.
     @discardableResult
-    func send(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: InteractionEvent.Kind? = nil) throws -> CBOR {
-        var reader = ByteReader(try exchange(.cbor, command.request(parameters), prompt: prompt))
-        guard let status = reader.byte().map(CTAPStatus.init) else { throw malformedReply }
+    func send(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: Prompt? = nil) throws -> CBOR {
+        var (status, body, _) = try transact(command, parameters, prompt: prompt)
+        guard status == .ok else { throw status }
+        guard let reply = body.rest.isEmpty ? [:] : body.cbor(), reply.map != nil else { throw malformedReply }
+        return reply
+    }
+
+    /// The reply's status and the bytes after it, and whether the key waited for the user first.
+    ///
+    /// Throws ``KeyTimer/Expired`` or ``SpentTap`` if the request is worth sending again.
+    func transact(_ command: CTAPCommand, _ parameters: CBOR?, prompt: Prompt?) throws -> (
+        status: CTAPStatus, body: ByteReader, hasWaited: Bool
+    ) {
+        var timer = KeyTimer()
+        var body = ByteReader(try exchange(.cbor, command.request(parameters), prompt: prompt, timer: &timer))
+        guard let status = body.byte().map(CTAPStatus.init) else { throw malformedReply }
         Trace.log("\(key.device): \(CTAP2.RequestSummary(command, parameters)): \(status.name)")
-        // Cards say "PIN blocked for now" when they mean that the tap is spent, or too long ago.
+        if [.makeCredential, .getAssertion, .selection, .clientPIN].contains(command),
+            timer.allowsRetry(after: status, isVirtual: key.isVirtual, isInteractive: ceremony.isInteractive)
+        {
+            throw KeyTimer.Expired()
+        }
+        // Cards say "PIN blocked for now" when they mean that the tap is spent.
         if prompt != nil, command != .reset, key.transport == .nfc,
-            status == .pinAuthBlocked || status == .presenceRequired
+            [.pinAuthBlocked, .presenceRequired].contains(status)
         {
             throw SpentTap()
         }
-        guard status == .ok else { throw status }
-        guard let reply = reader.rest.isEmpty ? [:] : reader.cbor(), reply.map != nil else { throw malformedReply }
-        return reply
+        return (timer.meaning(of: status), body, timer.hasWaited)
     }
 
     /// With `pollsForTouch`, the deadline passing means that the key was not touched.
     func sendU2F(_ request: Bytes, pollsForTouch: Bool = false) throws -> APDU.Response {
-        guard let reply = APDU.Response(decoding: try exchange(.message, request, awaitsTouch: pollsForTouch)) else {
+        var timer = KeyTimer(awaitedTouch: pollsForTouch)
+        guard let reply = APDU.Response(decoding: try exchange(.message, request, prompt: nil, timer: &timer)) else {
             throw malformedReply
         }
-        Trace.log("\(key.device): U2F \(request.prefix(3).hex): \(Bytes(bigEndian: reply.status).hex)")
+        let name = request.dropFirst().first == 1 ? "register" : pollsForTouch ? "authenticate" : "check"
+        Trace.log("\(key.device): U2F \(name): \(Bytes(bigEndian: reply.status).hex)")
         return reply
     }
 
-    func announce(_ prompt: InteractionEvent.Kind?) {
+    func announce(_ prompt: Prompt?) {
         guard let prompt else { return }
-        let purpose = prompt == .select ? " to choose it" : ""
-        let action = key.transport == .nfc ? "Keep the key on \(key.name)" : "Touch \(key)\(purpose)"
-        ceremony.notify(prompt, "\(action)\(ceremony.forSite).", about: key)
+        let action =
+            switch prompt {
+            case _ where key.transport == .nfc: "Keep the key on \(key.name)"
+            case .confirm: "Touch \(key)"
+            case .choose: "Touch \(key) to choose it"
+            case .hold: "Touch \(key), and hold it until it stops blinking"
+            }
+        ceremony.notify(prompt == .choose ? .select : .touch, "\(action)\(ceremony.forSite).", about: key)
     }
 
-    /// After a prompt, during which a card may have been lifted. True if it was.
+    /// Waits for a card that was lifted. True if it had to be connected to anew, and so may be another.
     func resume() throws -> Bool {
-        var wasLifted = false
-        try link.resume(waiter: waiter) {
-            wasLifted = true
-            ceremony.notify(.insert, "Put the key back on \(key).", about: key)
+        do {
+            return try link.reconnectIfLifted(waiter: waiter) {
+                ceremony.notify(.insert, "Put the key back on \(key.name), and hold it on the reader.", about: key)
+            }
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw KeywayError.notTappedAgain
         }
-        return wasLifted
     }
 
-    /// Runs `operation`, and again with new power if a card wants another tap. The card has then lost its token.
-    func renewingTap<Value>(_ operation: () throws -> Value) throws -> Value {
-        for isRetry in [false, true] {
-            if isRetry { try link.renewPresence(waiter: waiter) }
-            do { return try operation() } catch is SpentTap {}
-        }
-        throw KeywayError(
-            .timedOut, "the card on \(key) wants a new tap", remedy: "lift it off the reader and try again")
-    }
-
-    private struct SpentTap: Error {}
+    func renewPresence() throws { try link.renewPresence(waiter: waiter) }
 
     func close() { link.close() }
 
     var malformedReply: KeywayError { .fault(in: key, "sent a malformed reply") }
 
-    private func exchange(
-        _ command: CTAPHID.Command, _ payload: Bytes, prompt: InteractionEvent.Kind? = nil, awaitsTouch: Bool = false
-    ) throws -> Bytes {
-        var (prompt, awaitsTouch) = (prompt, awaitsTouch)
-        let start = ContinuousClock.now
-        do {
-            return try link.exchange(command, payload, waiter: waiter) { progress in
-                awaitsTouch = progress == .presenceNeeded
-                // Not every key says that it is waiting.
-                let isSlow = key.transport != .nfc && start.duration(to: .now) >= .seconds(1)
-                if awaitsTouch || isSlow { announce(prompt.take()) }
+    private func exchange(_ command: CTAPHID.Command, _ payload: Bytes, prompt: Prompt?, timer: inout KeyTimer) throws
+        -> Bytes
+    {
+        var prompt = prompt
+        return try ceremony.waitingWhileBusy(key, waiter: waiter) {
+            let start = ContinuousClock.now
+            defer { timer.elapsed = start.duration(to: .now) }
+            do {
+                return try link.exchange(command, payload, waiter: waiter) { progress in
+                    timer.awaitedTouch = progress == .presenceNeeded
+                    // Not every key says that it is waiting.
+                    let isSlow = key.transport != .nfc && start.duration(to: .now) >= .seconds(1)
+                    if timer.awaitedTouch || isSlow { announce(prompt.take()) }
+                }
+            } catch let error as KeywayError where error.code == .timedOut && timer.awaitedTouch {
+                throw CTAPStatus.userActionTimeout
             }
-        } catch let error as KeywayError where error.code == .timedOut {
-            if awaitsTouch { throw CTAPStatus.userActionTimeout }
-            throw KeywayError.silent(key)
         }
     }
 }

@@ -11,34 +11,37 @@ extension KeywayError {
 
     static func silent(_ key: AuthenticatorDescription) -> KeywayError {
         KeywayError(
-            .timedOut, "\(key) did not answer in time", remedy: "plug it in again, or allow longer with --timeout")
+            .timedOut, "\(key) did not answer in time", advice: KeyAdvice.allowLonger)
     }
 
     static func fault(in key: AuthenticatorDescription, _ what: String) -> KeywayError {
-        KeywayError(.keyFault, "\(key) \(what)", remedy: "plug it in again; `keyway doctor --self-test` checks it")
+        KeywayError(.keyFault, "\(key) \(what)", advice: KeyAdvice.checkKey(key))
     }
 
-    static func lacks(_ capability: String, _ key: AuthenticatorDescription, remedy: String? = nil) -> KeywayError {
-        KeywayError(.missingCapability, "\(key) lacks \(capability)", remedy: remedy ?? "use another key")
+    static func lacks(_ capability: String, _ key: AuthenticatorDescription, advice: KeyAdvice? = nil) -> KeywayError {
+        let message = "\(key) lacks \(capability)"
+        guard let advice else { return KeywayError(.missingCapability, message, remedy: "use another key") }
+        return KeywayError(.missingCapability, message, advice: advice)
     }
 
     static func pinNotSet(on key: AuthenticatorDescription) -> KeywayError {
-        KeywayError(.pinNotSet, "\(key) has no PIN, and one must be set for this", remedy: "set one: keyway pin set")
+        KeywayError(.pinNotSet, "\(key) has no PIN, and one must be set for this", advice: KeyAdvice.setPIN(key))
     }
 
     static func pinChangeRequired(on key: AuthenticatorDescription) -> KeywayError {
-        KeywayError(.pinChangeRequired, "\(key) demands a PIN change first", remedy: "change it: keyway pin change")
+        KeywayError(.pinChangeRequired, "\(key) demands a PIN change first", advice: KeyAdvice.changePIN(key))
     }
 
-    static func noCredential(on key: AuthenticatorDescription, for site: String?, remedy: String? = nil) -> KeywayError
+    static func noCredential(on key: AuthenticatorDescription, for site: String?, advice: KeyAdvice = .useRegisteredKey)
+        -> KeywayError
     {
         KeywayError(
             .noCredential, "\(key) holds no matching credential\(site.map { " for \($0)" } ?? "")",
-            remedy: remedy ?? "use the key that was registered there, or register this one")
+            advice: advice)
     }
 
     /// What a CTAP status means to the user.
-    package init(_ status: CTAPStatus, from key: AuthenticatorDescription, site: String?) {
+    package init(_ status: CTAPStatus, from key: AuthenticatorDescription, info: KeyInfo? = nil, site: String?) {
         switch status {
         case .credentialExcluded:
             self.init(
@@ -54,9 +57,9 @@ extension KeywayError {
         case .keyStoreFull:
             self.init(
                 .keyFull, "\(key) is full: it has no room for another credential",
-                remedy: "delete one: keyway credentials list, then keyway credentials delete ID")
+                advice: info?.managesCredentials == false ? KeyAdvice.resetToClear(key) : .deleteCredential(key))
         case .fingerprintStoreFull:
-            self.init(.keyFull, "\(key) has no room for another fingerprint", remedy: "keyway fingerprints delete ID")
+            self.init(.keyFull, "\(key) has no room for another fingerprint", advice: KeyAdvice.deleteFingerprint(key))
         case .pinInvalid: self.init(.wrongPIN, "wrong PIN for \(key)")
         case .pinAuthBlocked:
             self.init(
@@ -65,11 +68,13 @@ extension KeywayError {
         case .pinBlocked:
             self.init(
                 .pinBlocked, "the PIN of \(key) is blocked: no tries are left",
-                remedy: "only a reset helps, and it erases all credentials on the key: keyway reset")
+                advice: KeyAdvice.resetToUnblock(key))
         case .pinNotSet: self = .pinNotSet(on: key)
         case .pinPolicyViolation: self = .pinChangeRequired(on: key)
         case .pinRequired:
-            self.init(.pinRequired, "\(key) demands a PIN for this", remedy: "if it has none, set one: keyway pin set")
+            self.init(
+                .pinRequired, "\(key) demands a PIN for this",
+                advice: info?.hasPIN == true ? KeyAdvice.checkKey(key) : .setPIN(key))
         case .uvInvalid: self.init(.verificationFailed, "\(key) did not recognise the finger", remedy: "try again")
         case .uvBlocked:
             self.init(

@@ -91,14 +91,23 @@ public struct KeyInfo: Sendable, Equatable {
     package var speaksCTAP2: Bool { versions.contains { $0 != "U2F_V2" } }
     package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
     var speaksCTAP21: Bool { ["FIDO_2_1", "FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains) }
+    var takesAttestationFormats: Bool {
+        !attestationFormats.isEmpty || ["FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains)
+    }
     var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }
+    var managesCredentials: Bool { has("credMgmt") || has("credentialMgmtPreview") }
     var hasLargeBlobs: Bool { has("largeBlobs") && extensions.contains("largeBlobKey") }
     /// Whether some credentials may be invisible until the user is verified.
     var mayHideCredentials: Bool { isProtected && extensions.contains("credProtect") }
     var attachment: AuthenticatorAttachment { has("plat") ? .platform : .crossPlatform }
     /// The newest PIN protocol that both sides know, as libfido2 picks it.
     var pinProtocol: Int { pinProtocols.contains(2) ? 2 : 1 }
+
+    /// Whether a request failed for want of verification. FIPS models say MISSING_PARAMETER where they want the PIN.
+    func demandsVerification(with status: CTAPStatus) -> Bool {
+        status == .pinRequired || status == .missingParameter && hasPIN
+    }
 
     package func has(_ option: String) -> Bool { options[option] == true }
 }

@@ -2,9 +2,12 @@ import FoundationEssentials
 
 extension KeySession {
     /// Waits for a touch that does nothing else. Over NFC the tap was the touch, and a request would spend it.
-    func collectTouch(_ prompt: InteractionEvent.Kind) throws {
+    func collectTouch(_ prompt: KeyChannel.Prompt) throws {
         guard description.transport != .nfc else { return }
-        let device = try device
+        try persisting { try awaitTouch(prompt, on: device) }
+    }
+
+    private func awaitTouch(_ prompt: KeyChannel.Prompt, on device: FidoDevice) throws {
         guard device.info.speaksCTAP2 else {
             _ = try device.registerU2F(Self.throwaway, prompt: prompt)
             return
@@ -15,10 +18,35 @@ extension KeySession {
                 return
             }
         } catch CTAPStatus.invalidCommand {}
-        do {
-            try device.channel.send(.makeCredential, Self.substituteSelection(for: device.info).cbor, prompt: prompt)
-        } catch CTAPStatus.pinNotSet, CTAPStatus.pinInvalid, CTAPStatus.pinAuthInvalid {
-            // These come after the touch, and spend no try.
+        let substitute = Self.substituteSelection(for: device.info).cbor
+        let (status, _, hasWaited) = try device.channel.transact(.makeCredential, substitute, prompt: prompt)
+        switch status {
+        // CTAP has these come after the touch. They spend no try.
+        case .ok, .pinNotSet, .pinInvalid, .pinAuthInvalid: return
+        case .userActionTimeout, .actionTimeout, .timeout, .operationDenied, .keepAliveCancel: throw status
+        // Keys also end the request with other errors, some after the touch and some in place of waiting for it.
+        default: if !hasWaited { throw status }
+        }
+    }
+
+    /// Runs `operation` again whenever the key's own timer ends it, and once with new power if a card wants another tap.
+    func persisting<Value>(_ operation: () throws -> Value) throws -> Value {
+        var hasRenewedTap = false
+        while true {
+            do {
+                return try operation()
+            } catch is KeyTimer.Expired {
+                Trace.log("\(description.device): the key stopped waiting, so it is asked again")
+            } catch is KeyChannel.SpentTap {
+                guard !hasRenewedTap else {
+                    throw KeywayError(
+                        .timedOut, "the card on \(description) wants a new tap",
+                        remedy: "lift it off the reader and try again")
+                }
+                hasRenewedTap = true
+                try device.channel.renewPresence()
+                guard try isSameCard(mayHaveAcceptedPIN: true) else { throw anotherCard }
+            }
         }
     }
 

@@ -12,6 +12,8 @@ public actor KeySession {
     var acceptedPIN: Secret?
     /// Whether the user has given a PIN in this ceremony, for this key or for one before it.
     var wasPINGiven = false
+    /// The PIN tries left when the key was last asked. They help to tell one card from another of its model.
+    var lastPINTries: Int?
 
     /// The session has a thread of its own, on which libfido2's calls may block.
     public nonisolated var unownedExecutor: UnownedSerialExecutor { thread.asUnownedSerialExecutor() }
@@ -66,14 +68,30 @@ public actor KeySession {
         do {
             return try await body()
         } catch let status as CTAPStatus {
-            throw KeywayError(status, from: description, site: ceremony.relyingPartyID)
+            throw KeywayError(status, from: description, info: opened?.info, site: ceremony.relyingPartyID)
+        } catch is KeyTimer.Expired {
+            throw KeywayError(.userActionTimeout, from: description, site: nil)
         }
     }
 
-    /// After a prompt: waits for a lifted card, and checks that what came back is the same kind of key.
-    func resume() throws {
-        let device = try device
-        guard try device.channel.resume(), try device.channel.readInfo().aaguid != device.info.aaguid else { return }
-        throw KeywayError(.keyRemoved, "another key was put on \(description)", remedy: "start again with one key")
+    /// Waits for a card that was lifted during a prompt. False if what came back is not the card that the PIN is for.
+    @discardableResult
+    func resume() throws -> Bool { try !device.channel.resume() || isSameCard(mayHaveAcceptedPIN: acceptedPIN != nil) }
+
+    /// After connecting anew. Throws for another model. For other PIN tries, forgets the PIN and returns false.
+    ///
+    /// Cards have no identity that can be read without the PIN, so two of one model with equal tries look alike.
+    func isSameCard(mayHaveAcceptedPIN: Bool) throws -> Bool {
+        let (before, now) = (try info, try device.channel.readInfo())
+        guard now.aaguid == before.aaguid, now.hasPIN == before.hasPIN else { throw anotherCard }
+        guard let last = lastPINTries, let tries = try pinRetries()?.pinRetries else { return true }
+        // The right PIN restores all tries.
+        if tries == last || mayHaveAcceptedPIN && tries > last { return true }
+        acceptedPIN = nil
+        return false
+    }
+
+    var anotherCard: KeywayError {
+        KeywayError(.keyRemoved, "another key was put on \(description)", remedy: "start again with one key")
     }
 }

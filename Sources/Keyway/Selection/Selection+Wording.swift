@@ -6,7 +6,9 @@ extension Ceremony {
         case .tapAgain: notify(.insert, "Lift the key off the reader, and tap it again\(forSite).")
         case .usingFallback: notify(.fallback, "No security key is attached, so the fallback is used.")
         case .cannotSearch(let problem): notify(.notice, "Some keys cannot be found: \(problem.message).")
-        case .phoneUnusable(let error): notify(.notice, "The phone cannot be used: \(error)")
+        case .phoneUnusable(let error):
+            guard let advice = error.advice else { return notify(.notice, "The phone cannot be used: \(error)") }
+            notify("The phone cannot be used: \(error.message)", advice: advice)
         case .useAnotherKey(let error): notify(.notice, "Use another key: \(error.message).")
         }
     }
@@ -16,10 +18,10 @@ extension Selection {
     /// The error for a ceremony that found no key, with what each source has to add.
     func noKey(among sources: [AuthenticatorSource]) -> KeywayError {
         if sources.count == 1, let absence = sources.first?.absence { return absence }
-        let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map { "; \($0.message)" }
+        let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map(\.message)
         return KeywayError(
             .noKey, "no security key is attached\(isOverdue ? ", and none came in time" : "")",
-            remedy: "plug one in (`keyway doctor` looks for faults), or test with --device virtual\(notes.joined())")
+            advice: KeyAdvice.attachKey(notes: notes))
     }
 }
 

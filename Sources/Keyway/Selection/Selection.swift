@@ -172,7 +172,8 @@ struct Selection {
         if key.source != rules.fallbackSource { hasSeenDevice = true }
         if key.isCard, error.code == .keyRemoved, rules.waitsForKey {
             missingTap = error
-            return effects.append(.tell(.holdCard))
+            if !keys.values.contains(where: { $0.isCard && $0.stage == .idle }) { effects.append(.tell(.holdCard)) }
+            return
         }
         failures.append(error)
         guard isPhone || wasChosen, keys.values.contains(where: { $0.stage != .out }), !isOverdue else { return }

@@ -39,7 +39,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         begin: @escaping @Sendable (any Authenticator) throws -> any Attempt<Value>,
         check: @escaping @Sendable (Value) throws -> Value = { $0 }
     ) {
-        let sources = access.sources + [access.fallback].compactMap { $0 }
+        let sources = access.searchedSources + [access.fallback].compactMap { $0 }
         let rules = Selection.Rules(
             sourceCount: access.sources.count, hasFallback: access.fallback != nil,
             phoneSources: Set(sources.indices.filter { !sources[$0].isAttached }), waitsForKey: ceremony.waitsForKey,

@@ -13,6 +13,6 @@ func bluetoothFindings() async -> [Finding] {
         return [Finding("bluetooth", .ok, "\(adapter) is switched on, so --device phone can scan for a phone")]
     } catch {
         let error = KeywayError(error)
-        return [Finding("bluetooth", .note, "\(error.message), so --device phone cannot work", fix: error.remedy)]
+        return [Finding("bluetooth", .note, "\(error.message), so --device phone cannot work", fix: error.hint)]
     }
 }

@@ -25,7 +25,7 @@ struct CommandLineInteraction: UserInteraction, AccountNaming {
         let suffix = event.kind == .fallback ? fallback.map { " (\($0))" } : nil
         let show = [.notice, .fallback].contains(event.kind) && event.qrCode == nil ? output.event : output.prompt
         show(
-            event.kind.rawValue, suffix.map { event.message.dropLast() + $0 + "." } ?? event.message,
+            event.kind.rawValue, suffix.map { event.message.dropLast() + $0 + "." } ?? event.commandLineMessage,
             [
                 "rpId": event.relyingPartyID.map { JSONValue($0) },
                 "device": event.authenticator.map { JSONValue($0.device) },

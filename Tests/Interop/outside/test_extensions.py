@@ -145,7 +145,8 @@ def test_cred_protect(keyway, level, policy):
     assert signed_outputs(made) == {"credProtect": level}
     assert KeywayClient(keyway, key)("assert", input=request_options()).returncode == (0 if level == 1 else 4)
     assert ours.get(request_options())["id"] == made["id"]
-    assert ours("assert", input=request_options(made["id"])).returncode == (0 if level <= 2 else 4)
+    assert KeywayClient(keyway, key)("assert", input=request_options(made["id"])).returncode == (0 if level <= 2 else 4)
+    assert ours.get(request_options(made["id"]))["id"] == made["id"]
     listed = request_options(*foreign_ids(20), made["id"], verification="required")
     assert ours.get(listed)["id"] == Fido2Client(key, PIN).get(listed)["id"] == made["id"]
     excluding = creation_options(verification="required", exclude=[*foreign_ids(20), made["id"]])

@@ -2,11 +2,13 @@ internal import CFido2
 import FoundationEssentials
 
 extension FidoDevice {
-    /// The reply to authenticatorMakeCredential.
+    /// The reply to authenticatorMakeCredential, with the prf results that it held.
+    typealias Created = (reply: CTAP2.MakeCredential.Response, prf: PRFValues?)
+
     func makeCredential(
         _ request: CreationRequest, _ plan: CreationPlan, excluding ids: [Bytes], _ verification: Verification
     ) throws
-        -> CTAP2.MakeCredential.Response
+        -> Created
     {
         try withCredential(request) { credential in
             try Self.set(
@@ -16,10 +18,9 @@ extension FidoDevice {
                 fido_cred_set_prot(credential, Int32(plan.protection?.rawValue ?? 0)))
             if let blob = plan.credentialBlob { try Self.set(fido_cred_set_blob(credential, blob, blob.count)) }
             for id in ids { try Self.set(fido_cred_exclude(credential, id, id.count)) }
-            let message = try creationRequest(plan, verification) { device in
+            return try completeCreation(plan, verification) { device in
                 verification.withPIN { fido_dev_make_cred(device, credential, $0) }
             }
-            return try channel.ask(.makeCredential, message.cbor, prompt: verification.touchPrompt(info))
         }
     }
 
@@ -49,7 +50,7 @@ extension FidoDevice {
     }
 
     /// A U2F registration, in the shape of a CTAP2 reply.
-    func registerU2F(_ request: CreationRequest, prompt: InteractionEvent.Kind = .touch) throws
+    func registerU2F(_ request: CreationRequest, prompt: KeyChannel.Prompt = .confirm) throws
         -> CTAP2.MakeCredential.Response
     {
         try withCredential(request) { credential in
@@ -68,7 +69,7 @@ extension FidoDevice {
 
     func signU2F(rpID: String, clientDataHash: Bytes, id: Bytes) throws -> AssertionResult {
         try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: [id]) { assertion in
-            try call(prompt: .touch) { device in
+            try call(prompt: .confirm) { device in
                 fido_dev_force_u2f(device)
                 return fido_dev_get_assert(device, assertion, nil)
             }

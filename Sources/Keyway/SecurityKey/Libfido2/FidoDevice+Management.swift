@@ -10,7 +10,7 @@ extension FidoDevice {
         }
     }
 
-    func reset() throws { try call(prompt: .touch) { fido_dev_reset($0) } }
+    func reset() throws { try call(prompt: info.needsLongTouchForReset ? .hold : .confirm) { fido_dev_reset($0) } }
 
     func toggleAlwaysUV(_ verification: Verification) throws {
         try call { device in verification.withPIN { fido_dev_toggle_always_uv(device, $0) } }

@@ -13,7 +13,7 @@ final class FidoDevice {
     private var request = Bytes()
     /// The arguments of the ``call(prompt:relay:_:)`` under way, which the C callbacks cannot be passed.
     private var relay: Relay?
-    private var prompt: InteractionEvent.Kind?
+    private var prompt: KeyChannel.Prompt?
     /// Why the transport failed. libfido2 can only be told that it did.
     private var cause: (any Error)?
 
@@ -51,8 +51,7 @@ final class FidoDevice {
 
     /// Runs one libfido2 function. It throws the link's error or the key's status, in preference to libfido2's code.
     /// `prompt` is announced if the key waits for a touch.
-    func call(prompt: InteractionEvent.Kind? = nil, relay: Relay? = nil, _ body: (OpaquePointer) throws -> Int32) throws
-    {
+    func call(prompt: KeyChannel.Prompt? = nil, relay: Relay? = nil, _ body: (OpaquePointer) throws -> Int32) throws {
         guard let raw else { throw Self.outOfMemory }
         (self.prompt, self.relay) = (prompt, relay)
         defer { (self.relay, cause, request) = (nil, nil, []) }
@@ -118,6 +117,9 @@ final class FidoDevice {
             let isCheck = request.dropFirst().starts(with: [0x02, 0x07])
             let reply = try channel.sendU2F(request, pollsForTouch: !isCheck)
             if reply.status == StatusWord.conditionsNotSatisfied, !isCheck { channel.announce(prompt.take()) }
+            if !isCheck, [StatusWord.unknownInstruction, StatusWord.unknownClass].contains(reply.status) {
+                throw CTAPStatus.invalidCommand
+            }
             return (isCheck ? Self.keyHandleCheckReply(reply) : reply).encoded
         default:
             guard let code = request.first.flatMap(CTAPCommand.init) else { throw CTAPStatus.invalidCommand }

@@ -16,7 +16,7 @@ enum Verification {
     func isFingerOnRequest(_ info: KeyInfo) -> Bool { uvOption == FIDO_OPT_TRUE && !info.hasTokenPermissions }
 
     /// What to announce if the key waits during the request: nothing if it waits for a finger, which was asked for.
-    func touchPrompt(_ info: KeyInfo) -> InteractionEvent.Kind? { isFingerOnRequest(info) ? nil : .touch }
+    func touchPrompt(_ info: KeyInfo) -> KeyChannel.Prompt? { isFingerOnRequest(info) ? nil : .confirm }
 
     /// The PIN as libfido2 takes it: a C string, or null.
     func withPIN(_ body: (UnsafePointer<CChar>?) -> Int32) -> Int32 {

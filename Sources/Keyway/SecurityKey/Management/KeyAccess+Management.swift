@@ -2,7 +2,7 @@ extension KeyAccess {
     /// The keys that are attached now. A source that fails is passed over, unless all of them do.
     public func securityKeys() async throws -> [SecurityKey] {
         var (keys, problems): ([SecurityKey], [any Error]) = ([], [])
-        for source in sources {
+        for source in searchedSources {
             do {
                 for case let key as SecurityKey in try await source.scan()
                 where !keys.contains(where: { $0.description.device == key.description.device }) {
@@ -35,7 +35,19 @@ extension KeyAccess {
         let key = try await chooseKey()
         let info = try await key.info()
         guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
+        let allowed = info.transportsForReset
+        guard allowed.isEmpty || allowed.contains(key.description.transport) else {
+            let names = allowed.map(\.rawValue).joined(separator: " or ")
+            throw KeywayError(
+                .missingCapability,
+                "\(key.description) takes a reset only over \(names), and not over \(key.description.transport.rawValue)",
+                remedy: "connect it over \(names)")
+        }
         try await confirm(key.description, info)
+        if info.needsLongTouchForReset {
+            ceremony().notify(
+                .notice, "When the key blinks, touch it and hold for up to 10 seconds.", about: key.description)
+        }
         if try await key.withSession(in: ceremony(), { try await $0.reset(expecting: info) }) { return }
 
         let tooLate = KeywayError(
@@ -106,10 +118,9 @@ private struct ChoiceToManage: KeyOperation {
         // Neither a script, nor a card that lies on its reader and needs no touch, may settle which key is changed.
         guard session.ceremony.isInteractive, key.description.transport != .nfc else {
             throw KeywayError(
-                .keyChoiceNeeded, "several security keys are attached",
-                remedy: "name one with --device; `keyway list` shows them")
+                .keyChoiceNeeded, "several security keys are attached", advice: KeyAdvice.nameOneKey)
         }
-        try session.collectTouch(.select)
+        try session.collectTouch(.choose)
         return true
     }
 

@@ -50,9 +50,10 @@ extension KeySession {
     package func checkMinimumPINLength(_ length: Int) throws {
         let info = try info
         guard info.has("setMinPINLength") else { throw KeywayError.lacks("a minimum PIN length setting", description) }
-        guard length >= info.minimumPINLength, length <= 63 else {
+        guard length >= info.minimumPINLength, length <= info.maximumPINLength else {
             throw KeywayError(
-                .invalidInput, "the minimum PIN length of \(description) can be from \(info.minimumPINLength) to 63",
+                .invalidInput,
+                "the minimum PIN length of \(description) can be from \(info.minimumPINLength) to \(info.maximumPINLength)",
                 remedy: "only a reset lowers it")
         }
     }

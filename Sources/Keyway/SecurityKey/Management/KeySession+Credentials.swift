@@ -60,20 +60,22 @@ extension KeySession {
     }
 
     /// Deletes a credential, and its large blob, for good.
+    ///
+    /// Some keys still sign with it when a site's allow list names it, so have the user remove it at the site too.
     public func delete(_ credential: StoredCredential) async throws {
         let device = try credentialManager()
         try await managing { verification in
             try device.deleteCredential(credential.id.octets, verification)
             if let key = credential.largeBlobKey, device.info.hasLargeBlobs {
-                _ = try device.writeLargeBlob(nil, key: key.exposed, verification)
+                _ = try sparingUnreadableBlobs { try device.writeLargeBlob(nil, key: key.exposed, verification) }
             }
         }
     }
 
     private func credentialManager() throws -> FidoDevice {
-        guard try info.has("credMgmt") || info.has("credentialMgmtPreview") else {
+        guard try info.managesCredentials else {
             throw KeywayError.lacks(
-                "credential management", description, remedy: "only keyway reset can clear this key")
+                "credential management", description, advice: KeyAdvice.resetToClear(description))
         }
         return try device
     }

@@ -34,7 +34,8 @@ extension KeySession {
     package func checkReadyToSetPIN() throws {
         guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
         guard try !info.hasPIN else {
-            throw KeywayError(.invalidInput, "\(description) already has a PIN", remedy: "change it: keyway pin change")
+            throw KeywayError(
+                .invalidInput, "\(description) already has a PIN", advice: KeyAdvice.changePIN(description))
         }
     }
 
@@ -44,9 +45,7 @@ extension KeySession {
         do {
             try device.setPIN(pin, replacing: old)
         } catch CTAPStatus.pinPolicyViolation {
-            throw KeywayError(
-                .pinRejected, "\(description) refuses the new PIN: it is too simple, too short, or the old one",
-                remedy: "choose a longer and less regular one")
+            throw PINRules.refusal(by: description, info: try info)
         }
         acceptedPIN = pin
         try reload()

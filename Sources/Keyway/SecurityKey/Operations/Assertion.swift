@@ -34,7 +34,7 @@ struct Assertion: KeyOperation {
 
     mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
         guard readiness.needsOnlyTouch else {
-            try session.collectTouch(.select)
+            try session.collectTouch(.choose)
             return true
         }
         do {
@@ -136,35 +136,8 @@ struct Assertion: KeyOperation {
     {
         let key = device.channel.key
         if case .absent(let status?) = match { return KeywayError(status, from: key, site: request.rpID) }
-        var remedy: String?
-        if !verification.isVerified, device.info.mayHideCredentials {
-            remedy =
-                "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
-                + "try it alone, with its PIN"
-        } else if request.options.allowCredentials.isEmpty {
-            remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
-        }
-        return .noCredential(on: key, for: request.rpID, remedy: remedy)
-    }
-}
-
-extension KeySession {
-    func mentionThatPRFNeedsAPIN() throws {
-        guard try info.extensions.contains("hmac-secret"), try !info.isProtected else { return }
-        ceremony.notify(
-            .notice, "\(description) gives no prf result until it has a PIN. Set one: keyway pin set",
-            about: description)
-    }
-
-    /// The assertion is made by now, so a key that refuses the blob fails only the extension.
-    fileprivate func writeLargeBlob(_ blob: Bytes, key: Bytes, _ verification: Verification) throws -> Bool {
-        do {
-            guard case .fingerprint = verification, !FidoDevice.cachesTokens else {
-                return try device.writeLargeBlob(blob, key: key, verification)
-            }
-            return try withFingerprint { try device.writeLargeBlob(blob, key: key, $0) }
-        } catch is CTAPStatus {
-            return false
-        }
+        let mayBeHidden = !verification.isVerified && device.info.mayHideCredentials && request.allowsPIN
+        let otherwise: KeyAdvice = request.options.allowCredentials.isEmpty ? .nameTheCredential : .useRegisteredKey
+        return .noCredential(on: key, for: request.rpID, advice: mayBeHidden ? .revealWithPIN(key) : otherwise)
     }
 }

@@ -2,6 +2,7 @@
 struct Registration: KeyOperation {
     private let request: CreationRequest
     private let plan: CreationPlan
+    private var usesU2F: Bool
     /// What probing the exclude list without verification showed.
     private var excluded = SearchResult.unknown
     /// Whether the key holds an excluded credential that it would not refuse by itself: under U2F or an AppID.
@@ -13,23 +14,31 @@ struct Registration: KeyOperation {
         let (device, hash) = (try session.device, request.clientDataHash)
         self.request = request
         plan = try CreationPlan(request, info: device.info, key: session.description)
-        if plan.excludedIDs.count != 1 || plan.usesU2F {
+        usesU2F = plan.usesU2F || plan.canAvoidPINThroughU2F && !session.ceremony.interaction.hasStoredPIN
+        if plan.excludedIDs.count != 1 || usesU2F {
             excluded = try device.search(plan.excludedIDs, rpID: request.rpID, clientDataHash: hash)
-            mustBeRefused = plan.usesU2F && excluded.id != nil
         }
+        // U2F has no exclude list, so it serves only if the key has said what it holds.
+        if excluded == .unknown { usesU2F = false }
+        mustBeRefused = usesU2F && excluded.id != nil
         if !mustBeRefused, let appID = request.options.extensions.appIDExclude {
             mustBeRefused = try device.searchLegacy(plan.excludedIDs, appID: appID, clientDataHash: hash) != nil
         }
-        readiness = Readiness(needsOnlyTouch: mustBeRefused || plan.verification.need == .discouraged)
+        readiness = Readiness(needsOnlyTouch: mustBeRefused || usesU2F || plan.verification.need == .discouraged)
     }
 
     mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
         guard readiness.needsOnlyTouch, !mustBeRefused else {
-            try session.collectTouch(mustBeRefused ? .touch : .select)
+            try session.collectTouch(mustBeRefused ? .confirm : .choose)
             if mustBeRefused { throw CTAPStatus.credentialExcluded }
             return true
         }
-        result = try session.withoutVerification(plan.verification) { [self] in try create($0, on: session.device) }
+        do {
+            result = try session.withoutVerification(plan.verification) { [self] in try create($0, on: session) }
+        } catch CTAPStatus.invalidCommand where usesU2F && !plan.usesU2F {
+            // The key lists U2F and has it switched off, so the PIN is needed after all.
+        }
+        usesU2F = false
         readiness.needsOnlyTouch = result != nil
         return result != nil
     }
@@ -37,25 +46,33 @@ struct Registration: KeyOperation {
     func perform(on session: isolated KeySession) async throws -> CreationResult {
         let made =
             if let result { result } else {
-                try await session.verifying(plan.verification) { try create($0, on: session.device) }
+                try await session.verifying(plan.verification) { try create($0, on: session) }
             }
         if request.options.extensions.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
         return made
     }
 
     /// Treats residentKey=preferred as discouraged if the key is full, or has a PIN that could not be had.
-    private func create(_ verification: Verification, on device: FidoDevice) throws -> CreationResult {
-        let plain = try CreationPlan(request, info: device.info, key: device.channel.key, storesOnlyIfRequired: true)
+    private func create(_ verification: Verification, on session: isolated KeySession) throws -> CreationResult {
+        let (device, key) = (try session.device, session.description)
+        let plain = try CreationPlan(request, info: device.info, key: key, storesOnlyIfRequired: true)
+        var isFull = device.info.remainingDiscoverableCredentials == 0
         if plan != plain, verification.isVerified || !device.info.isProtected {
-            do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull {}
+            do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull { isFull = true }
         }
-        return try create(plain, verification, on: device)
+        let result = try create(plain, verification, on: device)
+        if isFull, request.options.residentKey == .preferred, !plain.isDiscoverable {
+            let warning =
+                "The credential is not discoverable, because \(key) is full: the site will need your user name."
+            session.ceremony.notify(.notice, warning, about: key)
+        }
+        return result
     }
 
     private func create(_ plan: CreationPlan, _ verification: Verification, on device: FidoDevice) throws
         -> CreationResult
     {
-        let reply = try plan.usesU2F ? device.registerU2F(request) : send(plan, verification, to: device)
+        let (reply, prf) = try usesU2F ? (device.registerU2F(request), nil) : send(plan, verification, to: device)
         let key = device.channel.key
         let reached = device.info.attachment == .platform ? Transport.internal : key.transport
         let transports = Set(device.info.transports + [reached]).sorted { $0.rawValue < $1.rawValue }
@@ -66,6 +83,7 @@ struct Registration: KeyOperation {
         result.attachment = device.info.attachment
         result.extensions.isDiscoverable = plan.isDiscoverable
         result.extensions.isPRFEnabled = outputs?.hmacSecret == true
+        result.extensions.prf = prf
         result.extensions.supportsLargeBlob = reply.largeBlobKey != nil
         result.extensions.storedCredentialBlob = outputs?.credBlob == true
         return result
@@ -73,7 +91,7 @@ struct Registration: KeyOperation {
 
     /// Sends authenticatorMakeCredential with the part of the exclude list that matters to this key.
     private func send(_ plan: CreationPlan, _ verification: Verification, to device: FidoDevice) throws
-        -> CTAP2.MakeCredential.Response
+        -> FidoDevice.Created
     {
         let (rpID, hash) = (request.rpID, request.clientDataHash)
         var (verification, match) = (verification, excluded)

@@ -3,16 +3,21 @@ import FoundationEssentials
 /// What to ask of one key for a registration: a pure function of its getInfo and the options.
 struct CreationPlan: Equatable {
     let usesU2F: Bool
+    /// Whether U2F would make the same credential without the PIN that the key demands of a CTAP2 registration.
+    let canAvoidPINThroughU2F: Bool
     let algorithms: [COSEAlgorithm]
     let isDiscoverable: Bool
     let verification: VerificationPlan
     let excludedIDs: [Bytes]
     let protection: CredentialProtection?
     let hmacSecret: Bool
+    /// The salts for hmac-secret-mc, joined; empty unless prf is to be evaluated during the registration.
+    let prfSalts: Bytes
     let largeBlobKey: Bool
     let credentialBlob: Bytes?
     let minimumPINLength: Bool
     let wantsEnterpriseAttestation: Bool
+    let attestationFormats: [String]
 
     /// With `storesOnlyIfRequired`, residentKey=preferred is treated as discouraged.
     init(_ request: CreationRequest, info: KeyInfo, key: AuthenticatorDescription, storesOnlyIfRequired: Bool = false)
@@ -36,6 +41,8 @@ struct CreationPlan: Equatable {
             && (!wantsStrictProtection || info.isProtected || inputs.enforcesCredentialProtection)
         protection = canProtect ? inputs.credentialProtection : nil
         hmacSecret = (inputs.wantsPRF || inputs.hmacCreateSecret) && info.extensions.contains("hmac-secret")
+        let evaluatesPRF = hmacSecret && info.extensions.contains("hmac-secret-mc") && info.isProtected
+        prfSalts = evaluatesPRF ? Bytes(try (inputs.prfInputs?.salts() ?? []).joined()) : []
         largeBlobKey = inputs.largeBlob != .discouraged && isDiscoverable && info.hasLargeBlobs
         credentialBlob = inputs.credentialBlob.flatMap { blob in
             let fits = info.extensions.contains("credBlob") && (1...info.maxCredentialBlobLength).contains(blob.count)
@@ -43,13 +50,24 @@ struct CreationPlan: Equatable {
         }
         minimumPINLength = inputs.minimumPINLength && info.extensions.contains("minPinLength")
         wantsEnterpriseAttestation = options.attestation == .enterprise && info.has("ep")
+        // A format's name has at most 32 bytes, and the list must fit the key's message size.
+        let formats = options.attestationFormats.filter { $0.utf8.count <= 32 }.prefix(8)
+        attestationFormats = info.takesAttestationFormats ? Array(formats) : []
 
         // Before CTAP 2.1 a key with a PIN wants it for every registration; since, for every discoverable one.
         let keyInsists = info.isProtected && (mustStore || !info.has("makeCredUvNotRqd"))
         var wanted = options.userVerification
-        if isDiscoverable, wanted == .discouraged { wanted = .preferred }
+        if isDiscoverable || !prfSalts.isEmpty, wanted == .discouraged { wanted = .preferred }
         if keyInsists || protection == .userVerificationRequired { wanted = .required }
         verification = try VerificationPlan(wanted, info: info, key: key, allowsPIN: request.allowsPIN)
+
+        let isPlainSecondFactor =
+            options.userVerification == .discouraged && !isDiscoverable && protection == nil && !hmacSecret
+            && credentialBlob == nil && !minimumPINLength && !wantsEnterpriseAttestation
+            && options.effectiveAlgorithms.contains(.es256)
+        canAvoidPINThroughU2F =
+            keyInsists && isPlainSecondFactor && info.versions.contains("U2F_V2") && !info.speaksCTAP21
+            && !info.has("alwaysUv") && !info.hasBuiltInVerification
     }
 
     private static func checkCapabilities(for options: CreationOptions, info: KeyInfo, key: AuthenticatorDescription)
@@ -75,10 +93,16 @@ struct CreationPlan: Equatable {
         let missing = demands.filter(\.value).map(\.key)
         guard !missing.isEmpty else { return }
         let reason = info.speaksCTAP2 ? "" : ": it speaks only U2F"
-        throw KeywayError.lacks("\(missing.joined(separator: " and ")), which the options require\(reason)", key)
+        throw KeywayError.lacks(
+            "\(missing.joined(separator: " and ")), which the options require\(reason)", key,
+            advice: missing.contains("user verification") ? .useVerifyingKey(key) : nil)
     }
 
-    /// In the server's order, but those that Keyway knows come first: some keys put other numbers to their own use.
+    /// These come before any other that the server lists earlier, because some keys put other numbers to their own use:
+    /// CanoKey takes ML-DSA-44's for SM2.
+    private static let preferredAlgorithms: [COSEAlgorithm] = [.es256, .es384, .es512, .edDSA, .ed448, .rs256]
+
+    /// The algorithms to offer the key, in the server's order but with the preferred ones first.
     private static func sharedAlgorithms(_ offered: [COSEAlgorithm], info: KeyInfo, key: AuthenticatorDescription)
         throws -> [COSEAlgorithm]
     {
@@ -86,7 +110,7 @@ struct CreationPlan: Equatable {
         var seen = Set<COSEAlgorithm>()
         let shared = offered.filter { seen.insert($0).inserted && (supported.isEmpty || supported.contains($0)) }
         guard !shared.isEmpty else { throw noSharedAlgorithm(offered, supported: supported, key: key) }
-        let ranked = shared.filter { $0.keyKind != nil } + shared.filter { $0.keyKind == nil }
+        let ranked = shared.filter(preferredAlgorithms.contains) + shared.filter { !preferredAlgorithms.contains($0) }
         // A key that lists none picks for itself, from few enough to fit its message size.
         return Array(ranked.prefix(supported.isEmpty ? 8 : 1))
     }

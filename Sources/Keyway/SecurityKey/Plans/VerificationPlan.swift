@@ -19,9 +19,11 @@ struct VerificationPlan: Equatable {
         guard isRequired else { return }
         if allowsPIN, info.supportsPIN, !info.hasPIN { throw KeywayError.pinNotSet(on: key) }
         if info.options["uv"] == false {
-            throw KeywayError.lacks("an enrolled fingerprint", key, remedy: "enrol one: keyway fingerprints add")
+            throw KeywayError.lacks("an enrolled fingerprint", key, advice: .enrolFinger(key))
         }
-        throw KeywayError.lacks(allowsPIN ? "user verification, which is required" : "a fingerprint reader", key)
+        throw KeywayError.lacks(
+            allowsPIN ? "user verification, which is required" : "a fingerprint reader", key,
+            advice: .useVerifyingKey(key))
     }
 
     /// For managing a key. The PIN comes first there: it serves a whole listing, where a finger serves one site.

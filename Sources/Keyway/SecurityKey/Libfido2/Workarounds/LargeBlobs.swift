@@ -5,6 +5,9 @@ internal import CFido2
 // that deflates to under 16 bytes (mended in 1.16).
 
 extension FidoDevice {
+    /// The array has a right checksum and cannot be decoded. Writing would erase whatever it holds.
+    struct UnreadableBlobs: Error {}
+
     private static let checksumLength = 16
     private var fragmentSize: Int { min(info.maxMessageSize, 2048) - 64 }
 
@@ -12,7 +15,7 @@ extension FidoDevice {
     func readLargeBlob(key: Bytes) throws -> Bytes? {
         do {
             return try readArray().lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first.flatMap(Deflate.expand)
-        } catch is CTAPStatus {
+        } catch is CTAPStatus, is UnreadableBlobs {
             return nil
         }
     }
@@ -33,7 +36,7 @@ extension FidoDevice {
         return true
     }
 
-    /// A damaged array counts as empty, as CTAP says.
+    /// An array with a wrong checksum counts as empty, as CTAP says.
     private func readArray() throws -> [CBOR] {
         var stored = Bytes()
         while true {
@@ -48,7 +51,8 @@ extension FidoDevice {
         guard try Crypto.sha256(array).prefix(Self.checksumLength) == stored.suffix(Self.checksumLength) else {
             return []
         }
-        return CBOR(decoding: array)?.array ?? []
+        guard let entries = CBOR(decoding: array)?.array else { throw UnreadableBlobs() }
+        return entries
     }
 
     private func writeUnprotected(_ stored: Bytes) throws {

@@ -27,19 +27,39 @@ extension FidoDevice {
 
     private struct Captured: Error { let parameters: CBOR? }
 
-    /// The makeCredential request that `body` builds, completed. libfido2 offers one algorithm at a time (not mended)
-    /// and cannot ask for enterprise attestation (mended in 1.16). The caller sends it, because libfido2 refuses
-    /// formats and algorithms that it does not know after the credential has been made (not mended).
-    func creationRequest(_ plan: CreationPlan, _ verification: Verification, _ body: (OpaquePointer) -> Int32) throws
-        -> CTAP2.MakeCredential.Request
+    /// Sends the makeCredential request that `body` builds, completed, and returns the key's own reply.
+    ///
+    /// libfido2 offers one algorithm at a time, names no attestation formats, and refuses formats and algorithms that it
+    /// does not know after the credential has been made (none mended). It cannot ask for enterprise attestation (mended
+    /// in 1.16) or for hmac-secret-mc (mended in 1.17).
+    func completeCreation(_ plan: CreationPlan, _ verification: Verification, _ body: (OpaquePointer) -> Int32) throws
+        -> Created
     {
         var request: CTAP2.MakeCredential.Request = try capture(body)
         request.pubKeyCredParams = plan.algorithms.map { .init($0) }
+        request.attestationFormatsPreference = plan.attestationFormats
         if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
         if let parameter = verification.authorization {
             (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)
         }
-        return request
+        // Without verification a key derives other secrets than those that a later sign-in gets.
+        let agreement = verification.isVerified && !plan.prfSalts.isEmpty ? try agreeOnSecret() : nil
+        request.extensions.hmacSecretMC = try agreement.map { secret, platformKey in
+            try CTAP2.HMACSecretInput {
+                ($0.keyAgreement, $0.pinUvAuthProtocol) = (platformKey, info.pinProtocol)
+                $0.saltEnc = try secret.encrypt(plan.prfSalts)
+                $0.saltAuth = try secret.authenticate($0.saltEnc)
+            }
+        }
+        let reply: CTAP2.MakeCredential.Response = try channel.ask(
+            .makeCredential, request.cbor, prompt: verification.touchPrompt(info))
+        guard let secret = agreement?.secret, let data = AuthenticatorData(reply.authenticatorData),
+            data.flags.contains(.userVerified),
+            let secrets = try CTAP2.MakeCredential.ExtensionOutputs(lenient: data.extensions)?.hmacSecretMC.flatMap(
+                secret.decrypt),
+            secrets.count == plan.prfSalts.count
+        else { return (reply, nil) }
+        return (reply, PRFValues(secrets: secrets))
     }
 
     /// Verifies the user once for several requests, where libfido2 would fetch a token for each, and with it ask for

@@ -1,0 +1,34 @@
+extension KeySession {
+    func mentionThatPRFNeedsAPIN() throws {
+        guard try info.extensions.contains("hmac-secret"), try !info.isProtected else { return }
+        ceremony.notify(
+            "\(description) gives no prf result until it has a PIN", advice: KeyAdvice.setPIN(description),
+            about: description)
+    }
+
+    /// Whether the blob was written. The assertion is made by now, so a key that refuses fails only the extension.
+    func writeLargeBlob(_ blob: Bytes, key: Bytes, _ verification: Verification) throws -> Bool {
+        do {
+            return try sparingUnreadableBlobs {
+                guard case .fingerprint = verification, !FidoDevice.cachesTokens else {
+                    return try device.writeLargeBlob(blob, key: key, verification)
+                }
+                return try withFingerprint { try device.writeLargeBlob(blob, key: key, $0) }
+            }
+        } catch is CTAPStatus {
+            return false
+        }
+    }
+
+    /// Runs `write`. If the key's large blobs cannot be decoded, says that they are left alone and returns false.
+    func sparingUnreadableBlobs(_ write: () throws -> Bool) throws -> Bool {
+        do {
+            return try write()
+        } catch is FidoDevice.UnreadableBlobs {
+            let warning =
+                "The large blobs on \(description) cannot be decoded. Writing would erase them, so nothing was written."
+            ceremony.notify(.notice, warning, about: description)
+            return false
+        }
+    }
+}

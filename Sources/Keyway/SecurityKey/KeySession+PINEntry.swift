@@ -1,0 +1,107 @@
+extension KeySession {
+    private static let mostPINPrompts = 5
+
+    /// Asks for the PIN until `operation` accepts it, starting with one that the key has accepted before.
+    /// Nil if there is no way to ask.
+    func withPIN<Value>(
+        toChangeIt: Bool = false, beforeSending: () async throws -> Void = {}, send operation: (Secret) throws -> Value
+    ) async throws -> Value? {
+        if acceptedPIN == nil {
+            guard try toChangeIt || !info.requiresPINChange else {
+                throw KeywayError.pinChangeRequired(on: description)
+            }
+            try readUsablePINTries()
+        }
+        var rejection: KeywayError?
+        for _ in 0..<Self.mostPINPrompts {
+            let pin: Secret
+            if let acceptedPIN {
+                pin = acceptedPIN
+            } else {
+                guard let text = try await askForPIN(afterWrongPIN: rejection != nil) else { break }
+                if let reason = PINRules.whyImpossible(text, info: try info) {
+                    rejection = reportWrongPIN(reason)
+                    continue
+                }
+                pin = Secret(text.nfcBytes)
+            }
+            try await beforeSending()
+            do {
+                if let value = try send(pin, by: operation) { return value }
+            } catch let status as CTAPStatus where [.pinInvalid, .pinAuthBlocked, .pinBlocked].contains(status) {
+                acceptedPIN = nil
+                // The refusal is reported whatever follows, so that a script never gives this PIN again.
+                let tries = status == .pinInvalid ? Result { try readUsablePINTries() } : .failure(status)
+                rejection = reportWrongPIN((try? tries.get()).map { "\($0) \($0 == 1 ? "try" : "tries") left" })
+                _ = try tries.get()
+                continue
+            }
+            ceremony.notify(.notice, "This may be another key, so its PIN is asked for again.", about: description)
+            try readUsablePINTries()
+        }
+        if let rejection { throw rejection }
+        return nil
+    }
+
+    /// Nil if a card was exchanged for another, which must not get this PIN. A card that is lifted in the middle of a
+    /// ceremony is waited for here, so that its PIN need not be given again.
+    private func send<Value>(_ pin: Secret, by operation: (Secret) throws -> Value) throws -> Value? {
+        guard try resume() else { return nil }
+        let waitsForCard = ceremony.waitsForKey && ceremony.relyingPartyID != nil
+        while true {
+            do {
+                let value = try retryingOnStaleToken { try operation(pin) }
+                acceptedPIN = pin
+                return value
+            } catch let error as KeywayError where error.code == .keyRemoved && waitsForCard {
+                guard try device.channel.resume() else { throw error }
+                guard try isSameCard(mayHaveAcceptedPIN: true) else { return nil }
+            }
+        }
+    }
+
+    private func reportWrongPIN(_ reason: String?) -> KeywayError {
+        let detail = reason.map { ": \($0)" } ?? ""
+        ceremony.notify(.wrongPIN, "Wrong PIN\(detail).", about: description)
+        return KeywayError(
+            .wrongPIN, "wrong PIN for \(description)\(detail)",
+            remedy: "check it before trying again: with no tries left, only a reset helps")
+    }
+
+    private func askForPIN(afterWrongPIN: Bool) async throws -> String? {
+        var request = PINRequest(
+            authenticator: description, relyingPartyID: ceremony.relyingPartyID, triesLeft: lastPINTries,
+            isRetry: wasPINGiven)
+        request.followsWrongPIN = afterWrongPIN
+        let answer = try await ceremony.ask { [request] in try await $0.pin(for: request) }
+        if answer != nil { wasPINGiven = true }
+        return answer
+    }
+
+    /// Another program's token replaces ours. The PIN was right, so a second go costs no try.
+    private func retryingOnStaleToken<Value>(_ operation: () throws -> Value) throws -> Value {
+        do {
+            return try operation()
+        } catch CTAPStatus.pinAuthInvalid, CTAPStatus.pinTokenExpired {
+            return try operation()
+        }
+    }
+
+    /// The tries left, if the key says. Throws if it would refuse any PIN, so that none is asked for in vain.
+    @discardableResult
+    private func readUsablePINTries() throws -> Int? {
+        let state = try pinRetries()
+        lastPINTries = state?.pinRetries
+        if state?.pinRetries == 0 { throw CTAPStatus.pinBlocked }
+        if state?.powerCycleState == true { throw CTAPStatus.pinAuthBlocked }
+        return state?.pinRetries
+    }
+
+    func pinRetries() throws -> CTAP2.ClientPIN.Response? {
+        do {
+            return try device.clientPIN(.getPINRetries)
+        } catch let status as CTAPStatus {
+            return status == .pinBlocked ? .init { $0.pinRetries = 0 } : nil
+        }
+    }
+}
