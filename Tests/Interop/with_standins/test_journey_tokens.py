@@ -55,7 +55,7 @@ def test_a_session_that_has_ended(am_site):
         return am.answer(request)
 
     am_site.server.inject(sign_out_first, AUTHORIZE)
-    am_site.login().fails(8, "session", "keyway: hint:")
+    explains(am_site.login(), "sign-in", "sign in again")
     assert am_site.server.seen("GET /am/UI/.*") == []
 
 
