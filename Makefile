@@ -4,6 +4,8 @@ SHELL := /bin/bash
 PREFIX ?= /usr/local
 UDEV_RULES_DIR ?= /etc/udev/rules.d
 MICROMAMBA ?= micromamba
+CLANG_TIDY ?= clang-tidy-19
+CLANG_FORMAT ?= clang-format-19
 
 BINARY := .build/release/keyway
 VENV := .build/venv
@@ -60,8 +62,8 @@ lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser
 	$(DENO) lint $(JS_SOURCES)
 	$(DENO) fmt --check $(JS_SOURCES)
-	clang-tidy --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
-	clang-format --dry-run --Werror $(C_SOURCES)
+	$(CLANG_TIDY) --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
+	$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES)
 	shellcheck $(SHELL_SOURCES)
 
 format: $(VENV)/ready ## Format the Swift, Python, JavaScript and C sources
@@ -69,7 +71,7 @@ format: $(VENV)/ready ## Format the Swift, Python, JavaScript and C sources
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format
 	$(DENO) fmt $(JS_SOURCES)
-	clang-format -i $(C_SOURCES)
+	$(CLANG_FORMAT) -i $(C_SOURCES)
 
 docs: ## Build the API reference of every library, in .build/docs
 	@scripts/install-packages build
