@@ -20,9 +20,12 @@ extension Command {
         let key = try await PageKey(
             device: invocation[device], pin: invocation.secret(.pin),
             report: { output.warn("a page's request failed: \($0.message)" + ($0.hint.map { "; \($0)" } ?? "")) })
+        let message = JSONField(try await Input.json(nil))
+        let text = try message.required("request").string()
+        let frames = try message.required("frames").elements().map { try $0.string() }
         let reply: JSONValue
         do {
-            let request = try PageRequest(await Input.json(nil))
+            let request = try PageRequest(text, frames: frames)
             reply = ["result": try await whileOutputIsRead { try await key.answer(request) }]
         } catch let error as KeywayError where error.code != .cancelled {
             key.report(error)
@@ -50,7 +53,7 @@ private func whileOutputIsRead(_ work: @escaping @Sendable () async throws -> JS
 extension KeywayError {
     /// The exception that a page gets. A browser names what is wrong with the options, and an excluded credential.
     /// Whatever else goes wrong with a key is NotAllowedError, so that a site learns nothing about it.
-    var browserException: String {
+    fileprivate var browserException: String {
         [.input, .excluded].contains(code.category) ? exceptionName ?? "NotAllowedError" : "NotAllowedError"
     }
 }

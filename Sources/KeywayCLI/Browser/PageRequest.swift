@@ -16,11 +16,9 @@ struct PageRequest: Sendable {
     /// The URL of the calling frame, then of each frame around it.
     private let frames: [String]
 
-    init(_ document: JSONValue) throws {
-        let message = JSONField(document)
-        let request = JSONField(
-            try JSONValue(parsing: Bytes(message.required("request").string().utf8), name: "the page's request"))
-        frames = try message.required("frames").elements().map { try $0.string() }
+    init(_ text: String, frames: [String]) throws {
+        let request = JSONField(try JSONValue(parsing: Bytes(text.utf8), name: "the page's request"))
+        self.frames = frames
         claimedOrigin = request["origin"]?.value.string
         switch try request.required("method").string() {
         case "create": method = .create(try CreationOptions(request.required("options").value))

@@ -57,6 +57,10 @@ def test_a_malformed_request_is_an_error_for_the_page(keyway, served_key, reques
     assert reply["error"]["name"] in ("TypeError", "EncodingError")
 
 
+def test_an_adapters_mistake_is_bad_input(keyway, served_key):
+    keyway(*ANSWER, input={"request": "{}"}).fails(2, "frames is missing")
+
+
 @pytest.mark.parametrize("device", ["nfc", "phone", "remote:key", "socket:no-key"])
 def test_only_a_virtual_key_is_used_and_no_fallback(keyway, device):
     env = {"KEYWAY_DEVICE": device, "KEYWAY_FALLBACK": "virtual:fallback.db"}

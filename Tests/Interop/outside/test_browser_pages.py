@@ -1,7 +1,10 @@
 """A page meets the virtual key as it would a real one, through every adapter."""
 
+import json
+
 from rigs.drivers import Workstation, every_driver
 from rigs.drivers.pages import call, serving_pages
+from support import wait_until
 
 FRAME_STEPS = [call("frames"), ["click", "#clicked"], call("frames", "afterClick()")]
 
@@ -23,6 +26,7 @@ def merged(results):
 
 def test_probes_cannot_tell_the_script_from_chromiums_own_authenticator(keyway):
     station = Workstation(keyway, "playwright-sync")
+    station.env["CHROMIUM"] = station.folder / "bin/chromium"
     with serving_pages() as origin:
         steps = [["goto", origin], call("probes"), *FRAME_STEPS]
         theirs = merged(station.drive(steps, env={"OWN_KEY": "1"}).json())
@@ -42,10 +46,11 @@ def test_frames_the_user_and_the_key(keyway, driver):
         return keyway("virtual", "control", "--control", station.folder / "control", "--json", *action).ok().stdout
 
     with serving_pages(control) as origin:
-        leave = [call("user", "startWaiting().then(() => true)"), ["goto", f"{origin}/frame.html"]]
-        steps = [["goto", origin], *FRAME_STEPS, call("user"), *leave, call("user", "untilWaiting(false)")]
+        start_waiting = call("user", "startWaiting().then(() => true)")
+        leave = [start_waiting, ["goto", f"{origin}/frame.html"], call("user", "untilWaiting(false)")]
+        steps = [["goto", origin], *FRAME_STEPS, call("user"), *leave, start_waiting]
         result = station.run(*station.command(), input=steps, env={"KEYWAY_DEVICE": "socket:key", "KEYWAY_PIN": "1234"})
-    *frames, user, was_waiting, was_freed_by_leaving = result.json()
+    *frames, user, _, was_freed_by_leaving, _ = result.json()
     is_firefox = "firefox" in driver
 
     top = {"origin": origin, "crossOrigin": False, "topOrigin": None}
@@ -86,6 +91,7 @@ def test_frames_the_user_and_the_key(keyway, driver):
         "autofill, picked late": [True, "id of bob"],
         "two accounts, picked": "id of alice",
     }
-    assert was_waiting and was_freed_by_leaving
+    assert was_freed_by_leaving
+    wait_until(lambda: not json.loads(control("status"))["waitingForTouch"], "the end of the test to free the key")
     assert "keyway virtual control account" in result.stderr
-    assert "Traceback" not in result.stderr
+    assert all(line.startswith("keyway: warning: ") for line in result.stderr.splitlines()), result.stderr

@@ -35,10 +35,7 @@ every_driver = pytest.mark.parametrize(
 )
 
 # Chromium finds no host but this machine.
-CHROMIUM = """#!/bin/sh
-exec {program} --no-sandbox --no-proxy-server \\
-    --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1' "$@"
-"""
+OFFLINE = "--no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost'"
 
 
 class Workstation:
@@ -52,8 +49,8 @@ class Workstation:
         programs = self.folder / "bin"
         programs.mkdir(parents=True)
         shutil.copy(BINARY, programs / "keyway")
-        (programs / "chromium").write_text(CHROMIUM.format(program=ROOT / "usr/lib/chromium/chromium"))
-        (programs / "chromium").chmod(0o755)
+        for name in ("chromium", "chromium-headless-shell"):
+            self.add_program(name, f'exec {ROOT}/usr/lib/chromium/{name} --no-sandbox {OFFLINE} "$@"')
         libraries = [*keyway.env.get("LD_LIBRARY_PATH", "").split(":"), LIBRARIES, LIBRARIES / "pulseaudio"]
         self.env = {
             "PATH": f"{programs}:/usr/bin:/bin",
@@ -62,13 +59,19 @@ class Workstation:
             "KEYWAY_HOME": self.folder / "keyway-home",
             "PYTHONPATH": PACKAGES,
             "LD_LIBRARY_PATH": ":".join(str(folder) for folder in libraries if folder),
-            "CHROMIUM": programs / "chromium",
+            # The headless shell is what Playwright runs unless it is told otherwise.
+            "CHROMIUM": programs / ("chromium" if "selenium" in driver else "chromium-headless-shell"),
             "CHROMEDRIVER": ROOT / "usr/bin/chromedriver",
             "FIREFOX": ROOT / "usr/lib/firefox-esr/firefox-esr",
             "GECKODRIVER": UNPACKED / "selenium/bin/geckodriver",
             "SE_OFFLINE": "true",
         }
         self._prefix, self.python = self._give_up_root()
+
+    def add_program(self, name, script):
+        """Puts a shell script on the user's PATH."""
+        (self.folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.folder / "bin" / name).chmod(0o755)
 
     def start(self, *command, env=None, **options):
         env = {**self.env, **(env or {})}
