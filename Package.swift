@@ -78,6 +78,11 @@ let package = Package(
         tests(of: "KeywayOkta", "KeywayVirtual"),
         tests(of: "KeywayPhone", "KeywayVirtual", "CCrypto"),
         tests(of: "KeywayRemote", "KeywayVirtual"),
+        // Links to the tests that are written as iOS code, so that they also run in the language mode of most apps.
+        .testTarget(
+            name: "Swift5ModeTests",
+            dependencies: ["KeywayAuthorization", "KeywayBinding", "KeywayOkta", "KeywayVirtual", "TestSupport"],
+            swiftSettings: [.swiftLanguageMode(.v5)]),
         // A test target, so that it may reach internal parsers. scripts/fuzz links it with libFuzzer.
         .testTarget(
             name: "FuzzTargets",

@@ -1,0 +1,1 @@
+../KeywayAuthorizationTests/ArticleTests.swift

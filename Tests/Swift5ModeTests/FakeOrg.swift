@@ -1,0 +1,1 @@
+../KeywayOktaTests/FakeOrg.swift

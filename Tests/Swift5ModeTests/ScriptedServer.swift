@@ -1,0 +1,1 @@
+../KeywayBindingTests/ScriptedServer.swift
