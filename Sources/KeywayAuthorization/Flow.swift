@@ -67,7 +67,7 @@ struct Flow: Sendable {
     private func dividedAccess() async -> (forKeys: KeyAccess, forPasskeys: KeyAccess) {
         var (forKeys, forPasskeys) = (keys, keys)
         (forKeys.sources, forPasskeys.sources, forPasskeys.fallback) = ([], [], nil)
-        for source in keys.sources {
+        for source in keys.searchedSources {
             if !source.isAttached {
                 if offersPhone { forPasskeys.sources.append(source) }
             } else if (try? await source.scan())?.first?.description.transport == .internal {
