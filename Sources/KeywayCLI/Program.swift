@@ -7,7 +7,8 @@ enum Program {
     private static let versionOption = Option("version", "Show the version")
 
     private static let keyCommands: [Command] = [
-        .demo, .register, .assert, .verify, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config, .reset,
+        .demo, .register, .assert, .verify, .decode, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config,
+        .reset,
     ]
     private static let groups: [[Command]] = [
         keyCommands, metadataCommands, remoteCommands, virtualCommands, journeyCommands, bindingCommands, oktaCommands,
@@ -57,7 +58,8 @@ enum Program {
                 output.fail(failure.asInterruption)
                 _exit(128 + signal)
             }
-            output.fail(failure)
+            let slip = failure.code.category == .verification ? PINSource.slipInRefusedPIN.value : nil
+            output.fail(slip.map { failure.reworded("\(failure.message); the PIN that was given \($0)") } ?? failure)
             _exit(failure.code.category.rawValue)
         }
     }

@@ -22,7 +22,7 @@ final class Exchange {
         for line in try request.headerLines() + ["Expect:"] { try transfer.add(header: line) }
         try transfer.set(CURLOPT_USERAGENT, pointer: "Keyway")
         try transfer.set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1)
-        // Routers forget idle connections without a word, and a request that is lost that way cannot be repeated.
+        // Reuse only a recent connection for a request that cannot be repeated: routers silently drop idle ones.
         if !mayResend { try transfer.set(CURLOPT_MAXAGE_CONN, 30) }
         try transfer.set(CURLOPT_COOKIEFILE, pointer: "")
         for cookie in cookies { try transfer.set(CURLOPT_COOKIELIST, pointer: cookie) }

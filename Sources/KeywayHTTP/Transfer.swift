@@ -17,8 +17,8 @@ final class Channel: @unchecked Sendable {
 
     deinit { _ = curl.multiCleanup(raw) }
 
-    /// An idle connection has nothing to read unless the server has closed it. Some versions of libcurl take TLS's
-    /// farewell for a sign of life, and count on the resend that ``Exchange`` forbids.
+    /// Whether the idle connection is still open, which it is if there is nothing to read. Some versions of libcurl miss
+    /// a TLS close_notify, reuse the connection, and rely on a resend, which ``Exchange`` forbids.
     var isOpen: Bool { socket.map { (try? Waiter().wait(for: $0, atMost: .zero)) == false } ?? false }
 }
 
@@ -46,7 +46,7 @@ final class Transfer {
         try set(CURLOPT_CONNECTTIMEOUT_MS, 15_000)
         // From 7.87 on, this keeps a slow name lookup from holding up a cancellation.
         try? set(CURLOPT_QUICK_EXIT, 1)
-        // A proxy's loopback is not ours, and plain HTTP must not leave the machine.
+        // Bypass any proxy for loopback: it would reach its own host, and plain HTTP must not leave this one.
         if endpoint.isLoopback { try set(CURLOPT_NOPROXY, pointer: "*") }
         if let extraRoots { try trust(extraRoots) }
     }

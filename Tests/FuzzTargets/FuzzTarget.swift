@@ -3,7 +3,7 @@ import KeywayCore
 /// Something that reads bytes from outside, and what must hold whatever they are.
 package struct FuzzTarget: Sendable, CustomStringConvertible {
     package static let all: [FuzzTarget] = [
-        .responses, .options, .framing, .commands, .replies, .journey, .okta, .hybrid, .remote, .attestations,
+        .responses, .options, .decode, .framing, .commands, .replies, .journey, .okta, .hybrid, .remote, .attestations,
         .metadata,
     ]
 

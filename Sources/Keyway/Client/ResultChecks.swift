@@ -1,15 +1,19 @@
 import FoundationEssentials
 
-// libfido2 checks nothing of what a key returns. A result that the server would refuse is caught here, where the
-// cause can still be named. Extension results are cut down to what was asked for.
+// libfido2 checks nothing of what a key returns. These checks catch a result that the server would refuse, while the
+// cause can still be named. They are skipped for a request that is not `isChecked`.
 
 extension CreationResult {
+    /// The result, with only the extension results that were asked for. Throws if it does not answer `request`.
     func checked(against request: CreationRequest) throws -> CreationResult {
-        try attestation.authenticatorData.check(
-            rpID: request.rpID, verification: request.options.userVerification, from: authenticator)
-        guard (1...Limit.credentialIDBytes).contains(attestation.credential.id.count),
-            let algorithm = attestation.credential.algorithm, request.options.effectiveAlgorithms.contains(algorithm)
-        else { throw KeywayError.fault(in: authenticator, "made a credential of a kind that was not asked for") }
+        if request.isChecked {
+            try attestation.authenticatorData.check(
+                rpID: request.rpID, verification: request.options.userVerification, from: authenticator)
+            guard (1...Limit.credentialIDBytes).contains(attestation.credential.id.count),
+                let algorithm = attestation.credential.algorithm,
+                request.options.effectiveAlgorithms.contains(algorithm)
+            else { throw KeywayError.fault(in: authenticator, "made a credential of a kind that was not asked for") }
+        }
 
         let inputs = request.options.extensions
         var results = ExtensionResults()
@@ -31,13 +35,16 @@ extension CreationResult {
 }
 
 extension AssertionResult {
+    /// The result, with only the extension results that were asked for. Throws if it does not answer `request`.
     func checked(against request: AssertionRequest) throws -> AssertionResult {
         let (inputs, allowed) = (request.options.extensions, request.options.allowCredentials)
-        try authenticatorData.check(
-            rpID: (extensions.usedAppID == true ? inputs.appID : nil) ?? request.rpID,
-            verification: request.options.userVerification, from: authenticator)
-        guard allowed.isEmpty || allowed.contains(where: { $0.id.elementsEqual(credentialID) }) else {
-            throw KeywayError.fault(in: authenticator, "answered with a credential that is not in the allow list")
+        if request.isChecked {
+            try authenticatorData.check(
+                rpID: (extensions.usedAppID == true ? inputs.appID : nil) ?? request.rpID,
+                verification: request.options.userVerification, from: authenticator)
+            guard allowed.isEmpty || allowed.contains(where: { $0.id.elementsEqual(credentialID) }) else {
+                throw KeywayError.fault(in: authenticator, "answered with a credential that is not in the allow list")
+            }
         }
 
         var results = ExtensionResults()

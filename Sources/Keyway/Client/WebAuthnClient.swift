@@ -34,12 +34,17 @@ public struct WebAuthnClient: Sendable {
 
     /// Makes a credential: `navigator.credentials.create`.
     public func register(_ options: CreationOptions) async throws -> RegistrationResponse {
+        trace(Explanation(options))
         try options.validate()
-        let rpID = try origin.relyingPartyID(for: options.relyingParty.id)
+        let rpID = try await origin.relyingPartyID(for: options.relyingParty.id, relatedOrigins: keys.relatedOrigins)
         try options.extensions.appIDExclude.map(origin.check(appID:))
         let clientData = ClientData(.create, challenge: options.challenge, origin: origin, topOrigin: topOrigin)
-        let result = try await keys.makeCredential(
-            CreationRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
+        var request = try makeRequest(options, rpID: rpID, clientData: clientData)
+        // WebAuthn puts `none` in place of the server's formats when no attestation is wanted.
+        if !options.attestation.keepsStatement, !options.attestationFormats.isEmpty {
+            request.options.attestationFormats = ["none"]
+        }
+        let result = try await keys.makeCredential(request)
         return RegistrationResponse(
             id: result.attestation.credential.id.data, clientDataJSON: clientData.json,
             attestationObject: result.attestation.conveyed(as: options.attestation).encoded,
@@ -49,26 +54,45 @@ public struct WebAuthnClient: Sendable {
 
     /// Signs the challenge: `navigator.credentials.get`.
     public func assert(_ options: RequestOptions) async throws -> AuthenticationResponse {
+        trace(Explanation(options))
         try options.validate()
-        let rpID = try origin.relyingPartyID(for: options.relyingPartyID)
+        let rpID = try await origin.relyingPartyID(for: options.relyingPartyID, relatedOrigins: keys.relatedOrigins)
         try options.extensions.appID.map(origin.check(appID:))
         let clientData = ClientData(.get, challenge: options.challenge, origin: origin, topOrigin: topOrigin)
-        let result = try await keys.getAssertion(
-            AssertionRequest(options, rpID: rpID, clientDataHash: clientData.hash()))
+        let result = try await keys.getAssertion(makeRequest(options, rpID: rpID, clientData: clientData))
         return AuthenticationResponse(
             id: result.credentialID.data, clientDataJSON: clientData.json,
             authenticatorData: result.authenticatorData.raw.data, signature: result.signature.data,
             userHandle: result.account?.id, attachment: result.attachment, extensions: result.extensions,
             authenticator: result.authenticator)
     }
+
+    private func makeRequest<Options: Sendable>(_ options: Options, rpID: String, clientData: ClientData) throws
+        -> CeremonyRequest<Options>
+    {
+        var request = CeremonyRequest(options, rpID: rpID, clientDataHash: try clientData.hash())
+        (request.origin, request.topOrigin, request.isChecked) = (origin, topOrigin, !origin.isUnchecked)
+        return request
+    }
+
+    /// Logs the origin and what was read from the options.
+    private func trace(_ options: @autoclosure () -> Explanation) {
+        Trace.log("origin: \(origin)\(topOrigin.map { ", in a frame of \($0)" } ?? "")")
+        Trace.log(
+            "options: " + options().rows.map { $0.isEmpty ? $1 : "\($0) \($1)" }.joined(separator: "; "))
+    }
+}
+
+extension AttestationConveyance {
+    fileprivate var keepsStatement: Bool { [.direct, .indirect, .enterprise].contains(self) }
 }
 
 extension AttestationObject {
-    /// Without the statement unless the server asked for it. Self attestation with no model number tells nothing
-    /// about the key, and WebAuthn keeps it.
+    /// Replaces the statement with `none` unless the server asked for attestation. As WebAuthn says, a self attestation
+    /// with a zero AAGUID is kept, since it identifies nothing.
     fileprivate func conveyed(as preference: AttestationConveyance) -> AttestationObject {
         let isAnonymous = format == "packed" && statement["x5c"] == nil && credential.aaguid.allSatisfy { $0 == 0 }
-        guard ![.direct, .indirect, .enterprise].contains(preference), !isAnonymous else { return self }
+        guard !preference.keepsStatement, !isAnonymous else { return self }
         var object = self
         (object.format, object.statement) = ("none", [:])
         return object

@@ -51,5 +51,3 @@ public final class ScriptedInteraction: UserInteraction {
         try wantedAccount.map { try accounts.named($0, at: relyingPartyID) }
     }
 }
-
-package protocol AccountNaming {}

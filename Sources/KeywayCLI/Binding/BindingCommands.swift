@@ -71,7 +71,7 @@ extension Command {
             + "A record that cannot be migrated stays where it is, and the command fails once the others are done.",
         examples: ["keyway binding migrate --server https://id.example.com"]
     ) { invocation in
-        let (keys, pin) = (try await invocation.keyAccess(), try await invocation.secret(.appPIN))
+        let (keys, pin) = (try await invocation.keyAccess(), try await invocation.applicationPIN(for: "the bound key"))
         var report = MigrationReport()
         do {
             report = try await BindingMigration.migrate(
@@ -80,7 +80,7 @@ extension Command {
                 server: invocation[onlyServer]
             ) {
                 $0.keys = keys
-                $0.applicationPIN = pin.map(ApplicationPIN.fixed)
+                $0.applicationPIN = pin
             }
         } catch MigrationError.noLegacyDataFound {
             if let path = invocation[legacyFolder], !FileManager.default.fileExists(atPath: path) {

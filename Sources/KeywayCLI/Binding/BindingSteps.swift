@@ -14,13 +14,15 @@ enum BindingOption {
 
 extension Invocation {
     func addBinding(to answerer: inout StepAnswerer) async throws {
-        let (pin, claims, deviceName) = (try await secret(.appPIN), try claims(), answerer.deviceName)
+        let (pin, claims, deviceName) = (
+            try await applicationPIN(for: "the bound key"), try claims(), answerer.deviceName
+        )
         BindingModule.registerCallbacks { config in
             config.applicationId = self[BindingOption.applicationID]
             config.deviceName = deviceName ?? config.deviceName
             config.claims = claims
             config.account = self[.account]
-            config.applicationPIN = pin.map(ApplicationPIN.fixed)
+            config.applicationPIN = pin
         }
         let run = { (callback: Callback) in
             await (callback as? DeviceBindingCallback)?.bind()

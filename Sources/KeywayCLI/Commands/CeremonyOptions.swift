@@ -1,5 +1,5 @@
 import FoundationEssentials
-import Keyway
+import KeywayVirtual
 
 extension Option {
     static let ceremonyOrigin = Option(
@@ -9,9 +9,20 @@ extension Option {
     static let quickSite = Option(
         "rp", "ID", "Read no options, and make some for this rp id. The origin is then https://ID")
     static let quickChallenge = Option("challenge", "BASE64", "With --rp: the challenge, instead of a random one")
-    static let quickVerification = Option(
-        "verification", "LEVEL", "With --rp: whether a PIN or a fingerprint is wanted; preferred by default",
+    static let verification = Option(
+        "verification", "LEVEL",
+        "Whether a PIN or a fingerprint is wanted. It raises the level in a server's options, and never lowers it; with "
+            + "--rp it is preferred by default",
         choices: Requirement.allCases.map(\.rawValue))
+    static let unchecked = Option(
+        "unchecked", "For testing a server, with a virtual key only: skip the origin rules and the checks of the result"
+    )
+
+    /// What `register` and `assert` accept, around their own options.
+    static func ceremonyOptions(_ own: [Option]) -> [Option] {
+        let (leading, trailing) = ([ceremonyOrigin, topOrigin, verification, quickSite], [unchecked, caFile])
+        return leading + own + relatedOriginOptions + keyOptions + trailing
+    }
 }
 
 /// What `register` and `assert` share.
@@ -25,15 +36,51 @@ extension Invocation {
         return try self[.quickSite].map(DomainName.relyingPartyID)
     }
 
-    func ceremonyOrigin(quickSite: String?) throws -> Origin {
-        try Origin(self[.ceremonyOrigin] ?? quickSite.map { "https://" + $0 } ?? required(.ceremonyOrigin))
+    /// The client for `--origin` and the key options. Everything that can be refused without the options is refused here.
+    func client(quickSite: String?) async throws -> WebAuthnClient {
+        let (text, top) = (
+            try self[.ceremonyOrigin] ?? quickSite.map { "https://" + $0 } ?? required(.ceremonyOrigin),
+            self[.topOrigin]
+        )
+        let origin = has(.unchecked) ? Origin(unchecked: text) : try Origin(text)
+        let topOrigin = has(.unchecked) ? top.map(Origin.init(unchecked:)) : try top.map(Origin.init(topLevel:))
+        if has(.unchecked) { try await requireVirtualKeys() }
+        try output.requireOpen()
+        return WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: try await keyAccess())
     }
 
-    func topOrigin() throws -> Origin? { try self[.topOrigin].map(Origin.init(topLevel:)) }
+    /// Without the origin rules, any site could collect a real key's assertion for any other.
+    private func requireVirtualKeys() async throws {
+        for name in deviceNames + all(.fallback) where try await VirtualKeyState.of(device: name) == nil {
+            throw KeywayError(
+                .usage, "--unchecked works only with Keyway's virtual key, and \(name.quoted) is not one",
+                remedy: "use --device virtual, or run the command under keyway virtual run")
+        }
+    }
+
+    /// Finds the options in the file at `path`, and tells the user where they were and what in them is ignored.
+    func optionsDocument(at path: String?, expecting kind: OptionsDocument.Kind?) async throws -> OptionsDocument {
+        let document = try OptionsDocument(
+            parsing: await Input.data(path).octets, name: Input.name(of: path), expecting: kind)
+        let (place, review) = (document.options.path, OptionsReview(document))
+        if document.wasSearchedFor, !place.isEmpty {
+            output.event("notice", "Using the options at \(place).", ["path": JSONValue(place)])
+        }
+        Trace.log("options: \(document.kind) options at \(place.isEmpty ? "the top of the document" : place)")
+        for path in review.unknown { Trace.log("options: ignored \(path), which Keyway does not know") }
+        review.warnings.forEach(output.warn)
+        return document
+    }
 
     func quickChallenge() throws -> Data { try (base64(.quickChallenge) ?? Crypto.random(32)).data }
 
-    var quickVerification: Requirement { self[.quickVerification].flatMap(Requirement.init) ?? .preferred }
+    /// The level that `--verification` names.
+    var namedVerification: Requirement? { self[.verification].flatMap(Requirement.init) }
+
+    /// The stricter of the server's level and that of `--verification`.
+    func raisedVerification(from server: Requirement) -> Requirement {
+        [.required, .preferred].first { $0 == server || $0 == namedVerification } ?? server
+    }
 
     /// The credentials in the files that `option` names, each of them the output of `register`.
     func credentials(_ option: Option) async throws -> [CredentialDescriptor] {
@@ -42,7 +89,7 @@ extension Invocation {
         return found
     }
 
-    /// The credential's JSON is the standard's, so the authenticator that made it is named beside it.
+    /// Prints the credential. WebAuthn's JSON has no member for the authenticator, so an event names it.
     func print(credential: Data, madeBy authenticator: AuthenticatorDescription?) throws {
         if let authenticator, output.isJSON {
             output.event("done", "Signed by \(authenticator).", ["authenticator": authenticator.json])

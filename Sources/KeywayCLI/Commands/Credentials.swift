@@ -3,6 +3,8 @@ import Keyway
 private let newName = Option("name", "NAME", "The account's new name")
 private let newDisplayName = Option("display-name", "NAME", "The account's new display name")
 private let onlySite = Option("rp", "ID", "Only the credentials for this rp id")
+private let idHelp =
+    "ID is a credential's id, at least its first eight characters, or else the user name of one account."
 
 extension Command {
     static let credentials = Command(
@@ -13,11 +15,10 @@ extension Command {
     private static let listCredentials = Command(
         name: "list", summary: "List them: id, site, name and display name",
         options: [onlySite] + Option.managementOptions,
+        details: "With --json, each also has its publicKey, a COSE key in base64url, for keyway verify --public-key.",
         examples: ["keyway credentials list"]
     ) { invocation in
-        let site = try invocation[onlySite].map(DomainName.relyingPartyID)
-        let all = try await invocation.keyAccess().withSecurityKey { try await $0.credentials() }
-        let shown = all.filter { site == nil || $0.relyingPartyID == site }
+        let shown = try await invocation.keyAccess().withSecurityKey { try await invocation.credentials(on: $0) }
         try invocation.output.result(
             JSONValue(shown.map(\.json)),
             rows: shown.map { [$0.id.base64URL, $0.relyingPartyID, $0.account.name, $0.account.displayName] })
@@ -25,8 +26,8 @@ extension Command {
 
     private static let renameCredential = Command(
         name: "rename", summary: "Change the names that the key shows for an account", operands: ["ID", "[NAME]"],
-        options: [newName, newDisplayName] + Option.managementOptions,
-        details: "ID is a credential's id, or at least its first eight characters. NAME is the same as --name.",
+        options: [newName, newDisplayName, onlySite] + Option.managementOptions,
+        details: idHelp + " NAME is the same as --name.",
         examples: ["keyway credentials rename 3q2-7wXk alice@example.com --display-name Alice"]
     ) { invocation in
         let name = invocation.operands.dropFirst().first ?? invocation[newName]
@@ -34,7 +35,7 @@ extension Command {
             throw invocation.usageError("give a NAME or --display-name")
         }
         try await invocation.manageKey(done: "The credential is renamed.") { key in
-            let credential = try await key.credentials().identified(by: invocation)
+            let credential = try await invocation.namedCredential(on: key)
             try await key.rename(
                 credential, name: name ?? credential.account.name,
                 displayName: invocation[newDisplayName] ?? credential.account.displayName)
@@ -42,32 +43,48 @@ extension Command {
     }
 
     private static let deleteCredential = Command(
-        name: "delete", summary: "Delete a credential for good", operands: ["ID"], options: Option.managementOptions,
-        details: "ID is a credential's id, or at least its first eight characters.",
-        examples: ["keyway credentials delete 3q2-7wXk"]
+        name: "delete", summary: "Delete a credential for good", operands: ["ID"],
+        options: [onlySite] + Option.managementOptions,
+        details: idHelp,
+        examples: ["keyway credentials delete 3q2-7wXk", "keyway credentials delete alice --rp example.com"]
     ) { invocation in
-        try await invocation.manageKey(done: "The credential is deleted.") { key in
-            let credential = try await key.credentials().identified(by: invocation)
+        try await invocation.manageKey(done: "The credential is deleted. Remove it from the account at the site too.") {
+            key in
+            let credential = try await invocation.namedCredential(on: key)
             try await invocation.confirm(
                 "This deletes the credential of \(credential.account.label) at \(credential.relyingPartyID) from "
-                    + "\(await key.description), which can then no longer sign in to that account.")
+                    + "\(await key.description), for good. Remove it at the site too: some keys still sign with a "
+                    + "deleted credential when the site names it.")
             try await key.delete(credential)
         }
     }
 }
 
-extension [StoredCredential] {
-    fileprivate func identified(by invocation: Invocation) throws -> StoredCredential {
-        let text = invocation.operands.first ?? ""
-        let exact = filter { $0.id.octets == Bytes(base64: text) }
-        let matches = exact.isEmpty && text.count >= 8 ? filter { $0.id.base64URL.hasPrefix(text) } : exact
-        guard let match = matches.first else {
+extension Invocation {
+    /// The key's discoverable credentials, narrowed by `--rp`.
+    fileprivate func credentials(on key: KeySession) async throws -> [StoredCredential] {
+        guard let site = try self[onlySite].map(DomainName.relyingPartyID) else { return try await key.credentials() }
+        return try await key.credentials().filter { $0.belongs(to: site) }
+    }
+
+    /// The one credential that the first operand means: by its id, else the start of its id, else its user name.
+    fileprivate func namedCredential(on key: KeySession) async throws -> StoredCredential {
+        let (text, all) = (operands.first ?? "", try await credentials(on: key))
+        let byMeaning = [
+            all.filter { $0.id.octets == Bytes(base64: text) },
+            all.filter { text.count >= 8 && $0.id.base64URL.hasPrefix(text) },
+            all.filter { !text.isEmpty && $0.account.name == text },
+        ]
+        guard let matches = byMeaning.first(where: { !$0.isEmpty }), let match = matches.first else {
             throw KeywayError(
-                .noCredential, "the key has no credential with the id \(text.quoted)",
+                .noCredential, "the key has no credential with the id or user name \(text.quoted)",
                 remedy: "see keyway credentials list")
         }
         guard matches.count == 1 else {
-            throw invocation.usageError("several ids start with \(text.quoted); give more of it")
+            let listing = matches.map { "\($0.id.base64URL) at \($0.relyingPartyID)" }.joined(separator: ", ")
+            throw KeywayError(
+                .usage, "several credentials match \(text.quoted): \(listing)",
+                remedy: "give the whole id of one, or name the site with --rp")
         }
         return match
     }
@@ -79,6 +96,7 @@ extension StoredCredential {
             "id": .base64URL(id), "rpId": JSONValue(relyingPartyID), "userId": .base64URL(account.id),
             "name": JSONValue(account.name), "displayName": JSONValue(account.displayName),
             "algorithm": algorithm.map { JSONValue($0.rawValue) }, "protection": protection.map { JSONValue($0.name) },
+            "publicKey": publicKey.map(JSONValue.base64URL),
         ])
     }
 }

@@ -8,24 +8,28 @@ extension Command {
             + "and nothing leaves this machine.",
         examples: ["keyway demo"]
     ) { invocation in
-        let isAutomatic = invocation.all(.device).allSatisfy { $0 == "auto" }
-        let keys = try await invocation.keyAccess(
-            defaultFallback: isAutomatic ? ("a throw-away virtual key", .virtual(VirtualKey())) : nil)
+        // The result names the key, so the fallback is not announced before each ceremony as well.
+        var keys = try await invocation.keyAccess(announcingFallback: false)
+        let mayUseThrowAway = keys.fallback == nil && invocation.all(.device).allSatisfy { $0 == "auto" }
+        if mayUseThrowAway { keys.fallback = .virtual(VirtualKey()) }
         let trial = try await Trial(keys: keys, thorough: false) { invocation.output.event("step", $0) }
+        let key =
+            mayUseThrowAway && trial.authenticator?.device == "virtual"
+            ? "a throw-away virtual key, since no security key is attached" : trial.authenticator?.description
         try invocation.output.result(
             ["verified": true, "authenticator": trial.authenticator?.json ?? .null],
-            lines: ["Registered, signed in and verified with \(trial.authenticator?.description ?? "the key")."])
+            lines: ["Registered, signed in and verified with \(key ?? "the key")."])
     }
 }
 
-/// One registration and one sign-in against a server that is played here, for `demo` and `doctor --self-test`.
+/// One registration and one sign-in against a `Verifier` in this process, for `demo` and `doctor --self-test`.
 struct Trial {
     private static let site = "demo.keyway.invalid"
     let authenticator: AuthenticatorDescription?
     let registration: VerifiedRegistration
     let assertion: CredentialState
 
-    /// A `thorough` one uses the PIN, if the key has one, and checks the key's attestation statement.
+    /// Runs both. A `thorough` trial uses the PIN, if the key has one, and checks the key's attestation statement.
     init(keys: KeyAccess, thorough: Bool, narrate: (String) -> Void) async throws {
         let verification: Requirement = thorough ? .preferred : .discouraged
         let client = WebAuthnClient(origin: try Origin("https://" + Self.site), keys: keys)

@@ -8,13 +8,16 @@ extension Command {
         name: "doctor", summary: "Find out why no key works, and how to fix it",
         options: [selfTest] + Option.keyOptions,
         details:
-            "Checks libfido2, each USB key and who holds it, udev rules, groups, pcscd, polkit, uhid and Bluetooth. "
+            "Checks libfido2, each USB key and who holds it, udev rules, groups, pcscd, polkit, uhid, Bluetooth, and "
+            + "the devices that --device or KEYWAY_DEVICE names, and ends with a verdict. "
             + "It changes nothing, and exits with 0 whatever it finds. A self-test stores nothing on the key; if it fails, "
             + "the report says where, and the exit status is the failure's.",
         examples: ["keyway doctor", "keyway doctor --self-test > report.txt"]
     ) { invocation in
         if invocation.has(selfTest) { return try await runSelfTest(invocation) }
-        let findings = try await Diagnosis.findings() + bluetoothFindings()
+        let machine = try await Diagnosis.findings() + bluetoothFindings()
+        let devices = try await invocation.deviceFindings(given: machine)
+        let findings = machine + devices
         let json = findings.map { finding in
             JSONValue.object([
                 "topic": JSONValue(finding.topic), "status": JSONValue(finding.status.rawValue),
@@ -25,8 +28,22 @@ extension Command {
             [finding.status.rawValue.padded(to: 9) + finding.topic.padded(to: 11) + finding.message]
                 + (finding.fix.map { ["".padded(to: 20) + "fix: " + $0] } ?? [])
         }
-        try invocation.output.result(JSONValue(json), lines: lines)
+        try invocation.output.result(
+            JSONValue(json), lines: lines + ["", "Verdict: " + verdict(machine: machine, devices: devices)])
     }
+}
+
+/// One sentence on whether a key can be used. If devices are named, only they count.
+private func verdict(machine: [Finding], devices: [Finding]) -> String {
+    let problems = (devices.isEmpty ? machine : devices).count { $0.status == .problem }
+    guard problems == 0 else {
+        return
+            "not ready. Fix the \(problems == 1 ? "problem" : "\(problems) problems") above, and run keyway doctor again."
+    }
+    guard !devices.isEmpty || machine.contains(where: { $0.showsUSBKey || $0.showsCard }) else {
+        return "no problem was found, but no security key is attached."
+    }
+    return "ready. keyway doctor --self-test tries the key."
 }
 
 /// The report names the key's model and nothing that tells one key or user from another: no path, id or certificate.
@@ -59,6 +76,8 @@ private func runSelfTest(_ invocation: Invocation) async throws {
     ]
     var json: JSONValue = ["passed": JSONValue(failure == nil), "info": info.json]
     for (name, value) in facts { json[name] = JSONValue(value) }
-    try invocation.output.result(json, rows: facts.map { [$0, $1] } + info.rows)
+    var rows: [[String?]] = facts.map { [$0, $1] } + info.rows
+    rows.append(["CTAP options", info.options.map { $0.value ? $0.key : "\($0.key) (off)" }.sorted().listed])
+    try invocation.output.result(json, rows: rows)
     if let failure { throw failure }
 }

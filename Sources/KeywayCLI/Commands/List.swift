@@ -7,23 +7,30 @@ extension Command {
             + "cannot be opened is.",
         examples: ["keyway list", "keyway list --json"]
     ) { invocation in
-        var (keys, problems): ([AuthenticatorDescription], [KeywayError]) = ([], [])
+        var keys: [(description: AuthenticatorDescription, model: String?)] = []
+        var problems: [KeywayError] = []
         for key in try await invocation.keyAccess().securityKeys() {
             var description = key.description
             do {
-                if try await key.info().isVirtual { description.isVirtual = true }
-                keys.append(description)
+                let info = try await key.info()
+                if info.isVirtual { description.isVirtual = true }
+                keys.append((description, invocation.modelName(of: info)))
             } catch let error as KeywayError where error.code != .cancelled {
-                if error.code == .keyBusy { keys.append(description) }
+                if error.code == .keyBusy { keys.append((description, nil)) }
                 if error.code != .noKey { problems.append(error) }
             }
         }
         if keys.isEmpty, let problem = problems.first { throw problem }
-        for problem in problems { invocation.output.warn(problem.description) }
+        for problem in problems { invocation.output.warn(problem.explanation) }
         if keys.isEmpty, !invocation.output.isJSON {
             invocation.output.event("notice", "No security key is attached. `keyway doctor` looks for faults.")
         }
+        let json = keys.map { key, model in
+            var entry = key.json
+            entry["model"] = model.map { JSONValue($0) }
+            return entry
+        }
         try invocation.output.result(
-            JSONValue(keys.map(\.json)), rows: keys.map { [$0.device, $0.name, $0.isVirtual ? "(virtual)" : ""] })
+            JSONValue(json), rows: keys.map { [$0.device, $0.name, $0.isVirtual ? "(virtual)" : "", $1 ?? ""] })
     }
 }

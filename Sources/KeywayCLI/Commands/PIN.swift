@@ -1,6 +1,6 @@
 import Keyway
 
-private let newPIN = SecretOption("new-pin-file", variable: "KEYWAY_NEW_PIN", "the new PIN")
+private let newPINSource = SecretOption("new-pin-file", variable: "KEYWAY_NEW_PIN", "the new PIN")
 
 extension Option {
     /// What every command that manages a key accepts.
@@ -12,23 +12,23 @@ extension Command {
         name: "pin", summary: "Set or change a key's PIN", subcommands: [setPIN, changePIN, pinStatus])
 
     private static let setPIN = Command(
-        name: "set", summary: "Set the first PIN", options: [newPIN.option] + Option.managementOptions,
+        name: "set", summary: "Set the first PIN", options: [newPINSource.option] + Option.managementOptions,
         examples: ["keyway pin set", "keyway pin set --new-pin-file pin.txt"]
     ) { invocation in
-        let given = try await invocation.secret(newPIN)
+        let given = try await invocation.secret(newPINSource)
         try await invocation.manageKey(done: "The PIN is set.") { key in
             try await key.checkReadyToSetPIN()
-            try await key.setPIN(askForNewPIN(unless: given, for: key))
+            try await key.setPIN(invocation.newPIN(unless: given, for: key))
         }
     }
 
     private static let changePIN = Command(
-        name: "change", summary: "Change the PIN", options: [newPIN.option] + Option.managementOptions,
+        name: "change", summary: "Change the PIN", options: [newPINSource.option] + Option.managementOptions,
         examples: ["keyway pin change", "keyway pin change --pin-file old.txt --new-pin-file new.txt"]
     ) { invocation in
-        let given = try await invocation.secret(newPIN)
+        let given = try await invocation.secret(newPINSource)
         try await invocation.manageKey(done: "The PIN is changed.") { key in
-            try await key.changePIN { try await askForNewPIN(unless: given, for: key) }
+            try await key.changePIN { try await invocation.newPIN(unless: given, for: key) }
         }
     }
 
@@ -56,20 +56,26 @@ extension Invocation {
         try await keyAccess().withSecurityKey(change)
         try output.result(["done": true], lines: [done])
     }
-}
 
-private func askForNewPIN(unless given: String?, for key: KeySession) async throws -> String {
-    if let given { return given }
-    guard let terminal = Terminal() else {
-        throw KeywayError(
-            .pinRequired, "the new PIN is needed, and there is no terminal to ask on",
-            remedy: "give it with --new-pin-file FILE or KEYWAY_NEW_PIN")
+    /// The `given` PIN, or else one that the user enters twice.
+    fileprivate func newPIN(unless given: String?, for key: KeySession) async throws -> String {
+        if let given { return given }
+        let pin = try await askForSecret("New PIN for \(await key.description.name): ")
+        try PINRules.check(new: pin, info: await key.info)
+        guard try await askForSecret("Repeat the new PIN: ") == pin else {
+            throw KeywayError(
+                .pinRejected, "the two entries of the new PIN differ, so nothing was changed", remedy: "try again")
+        }
+        return pin
     }
-    let pin = try await terminal.ask("New PIN for \(await key.description.name): ", secret: true)
-    try PINRules.check(new: pin, info: await key.info)
-    guard try await terminal.ask("Repeat the new PIN: ", secret: true) == pin else {
-        throw KeywayError(
-            .pinRejected, "the two entries of the new PIN differ, so nothing was changed", remedy: "try again")
+
+    private func askForSecret(_ prompt: String) async throws -> String {
+        if let askpass { return try await askpass.ask(prompt) }
+        guard let terminal = Terminal() else {
+            throw KeywayError(
+                .pinRequired, "the new PIN is needed, and there is no terminal to ask on",
+                remedy: "give it with --new-pin-file FILE or KEYWAY_NEW_PIN")
+        }
+        return try await terminal.ask(prompt, secret: true)
     }
-    return pin
 }

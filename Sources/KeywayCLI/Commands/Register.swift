@@ -8,31 +8,30 @@ private let excluded = Option(
 private let attestation = Option(
     "attestation", "KIND", "With --rp: whether to keep the key's attestation statement; none by default",
     choices: ["none", "direct", "enterprise"])
-private let quickFlags = [user, .quickChallenge, discoverable, .quickVerification, attestation, excluded]
+private let quickFlags = [user, .quickChallenge, discoverable, attestation, excluded]
 
 extension Command {
     static let register = Command(
         name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
-        options: [.ceremonyOrigin, .topOrigin, .quickSite] + quickFlags + Option.keyOptions + [.caFile],
-        details: "Prints RegistrationResponseJSON, ready to be posted back. Options are read as servers send them, "
-            + "wrapped or not.",
+        options: Option.ceremonyOptions(quickFlags),
+        details: "Prints RegistrationResponseJSON, ready to be posted back. The options may be nested anywhere "
+            + "in the server's reply.",
         examples: [
             "keyway register options.json --origin https://example.com",
             "keyway register --rp example.com --user alice > alice.json",
         ]
     ) { invocation in
         let site = try invocation.quickSite(flags: quickFlags)
-        let origin = try invocation.ceremonyOrigin(quickSite: site)
-        let topOrigin = try invocation.topOrigin()
-        try invocation.output.requireOpen()
-        let options =
-            if let site {
-                try await madeUpOptions(for: site, invocation)
-            } else {
-                try CreationOptions(await Input.json(invocation.operands.first))
-            }
-        let credential = try await WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: invocation.keyAccess())
-            .register(options)
+        let client = try await invocation.client(quickSite: site)
+        var options: CreationOptions
+        if let site {
+            options = try await madeUpOptions(for: site, invocation)
+        } else {
+            options = try await CreationOptions(
+                invocation.optionsDocument(at: invocation.operands.first, expecting: .creation))
+            options.userVerification = invocation.raisedVerification(from: options.userVerification)
+        }
+        let credential = try await client.register(options)
         try invocation.print(credential: credential.json(), madeBy: credential.authenticator)
     }
 }
@@ -44,7 +43,7 @@ private func madeUpOptions(for site: String, _ invocation: Invocation) async thr
         relyingParty: RelyingParty(id: site, name: site), user: account, challenge: try invocation.quickChallenge(),
         algorithms: [.es256, .edDSA, .es384, .rs256],
         residentKey: invocation.has(discoverable) ? .required : .discouraged,
-        userVerification: invocation.quickVerification)
+        userVerification: invocation.namedVerification ?? .preferred)
     options.excludeCredentials = try await invocation.credentials(excluded)
     options.attestation = invocation[attestation].map(AttestationConveyance.init) ?? .none
     return options

@@ -7,7 +7,9 @@ private let useRecoveryCode = Option("use-recovery-code", "Ask for a recovery co
 
 extension JourneyOption {
     /// What `login` and `answer` both accept.
-    static let answering = [answersFile, deviceName, useRecoveryCode, .account] + BindingOption.all + Option.keyOptions
+    static let answering =
+        [answersFile, deviceName, useRecoveryCode, .account] + BindingOption.all + Option.relatedOriginOptions
+        + Option.keyOptions
 }
 
 extension Invocation {
@@ -32,12 +34,12 @@ extension Output {
             }
         case .recoveryCodes(let recovery):
             let device = recovery.deviceName.map { " for \($0.quoted)" } ?? ""
-            event(
+            prompt(
                 "recoveryCodes", "Recovery codes\(device). Keep them safe; they are shown only once:",
                 ["codes": .strings(recovery.codes), "deviceName": recovery.deviceName.map { JSONValue($0) }])
             for code in recovery.codes where !isJSON { writeToStandardError("  " + code) }
         case .redirect(let url):
-            event("message", "Open this address in a browser: \(url)", ["messageType": 0])
+            prompt("message", "Open this address in a browser: \(url)", ["messageType": 0])
         case .warning(let text): warn(text)
         case .failure(let error): warn(error.explanation)
         }

@@ -6,9 +6,9 @@ private let stepOrigin = Option(
 extension Command {
     static let journeyAnswer = Command(
         name: "answer", summary: "Fill in one step that you fetch and post yourself", operands: ["[FILE]"],
-        options: [stepOrigin] + JourneyOption.answering,
-        details: "It contacts no server. When a key fails it still prints the step, which then holds the error for "
-            + "the server, and exits with the key's status.",
+        options: [stepOrigin] + JourneyOption.answering + [.caFile],
+        details: "It contacts no server, unless --related-origins is given. When a key fails it still prints the step, "
+            + "which then holds the error for the server, and exits with the key's status.",
         examples: ["keyway journey answer step.json --origin https://id.example.com --answers answers.json"]
     ) { invocation in
         let origin = try invocation.required(stepOrigin)

@@ -9,7 +9,7 @@ private let serverOptions: [Option] = [OktaOption.server, .caFile]
 extension Command {
     static let oktaLogin = Command(
         name: "login", summary: "Sign in with a password, a security key or both, and print OAuth tokens",
-        options: accountOptions + OAuthOption.all + serverOptions + Option.keyOptions,
+        options: accountOptions + OAuthOption.all + serverOptions + Option.relatedOriginOptions + Option.keyOptions,
         details: """
             With --client-id and --redirect-uri it prints a token file, for `keyway token`. The default scopes are \
             openid, profile and offline_access. Without them, a Classic org gives {"sessionToken": ...}, and an \

@@ -68,7 +68,7 @@ struct OktaSession: Sendable {
     init(_ invocation: Invocation, platform: DevicePlatform? = nil, displayName: String? = nil) async throws {
         let usesKeys = invocation.command.options.contains { $0.name == Option.device.name }
         let keys = usesKeys ? try await invocation.keyAccess() : KeyAccess(sources: [])
-        let pin = try await invocation.secret(.appPIN).map(ApplicationPIN.fixed)
+        let pin = try await invocation.applicationPIN(for: "your Okta key")
         givenToken = try await Self.givenToken(invocation)
         self.invocation = invocation
         authenticator = try await Self.builder(invocation) {

@@ -1,31 +1,24 @@
-import Keyway
+import KeywayVirtual
 
 /// Answers from the command line and the environment where they give one, and from the terminal otherwise.
-struct CommandLineInteraction: UserInteraction, AccountNaming {
+struct CommandLineInteraction: UserInteraction {
+    let output: Output
+    let pins: PINSource
     let wantedAccount: String?
-    private let output: Output
-    private let fallback: String?
-    private let script: ScriptedInteraction?
-    private let terminal = TerminalInteraction()
+    /// The names of the devices in use.
+    let devices: [String]
+    /// The fallback's name, or nil if the command says by itself that the fallback was used.
+    let announcedFallback: String?
 
-    init(output: Output, pin: String?, account: String?, fallback: String?) {
-        self.output = output
-        self.fallback = fallback
-        wantedAccount = account
-        script = pin.map { ScriptedInteraction(pin: $0) }
-    }
-
-    var hasStoredPIN: Bool { script != nil }
-    var isInteractive: Bool { terminal.isInteractive }
+    var hasStoredPIN: Bool { pins.isStored }
+    var isInteractive: Bool { TerminalInteraction().isInteractive }
 
     func notify(_ event: InteractionEvent) {
-        script?.notify(event)
-        // A script's PIN gets no second try, so the error that follows says it all.
-        if event.kind == .wrongPIN, script != nil, !output.isJSON { return }
-        let suffix = event.kind == .fallback ? fallback.map { " (\($0))" } : nil
+        if event.kind == .wrongPIN { pins.noteRefusal(event) }
+        guard output.isJSON || isWorthPrinting(event) else { return }
         let show = [.notice, .fallback].contains(event.kind) && event.qrCode == nil ? output.event : output.prompt
         show(
-            event.kind.rawValue, suffix.map { event.message.dropLast() + $0 + "." } ?? event.commandLineMessage,
+            event.kind.rawValue, message(of: event),
             [
                 "rpId": event.relyingPartyID.map { JSONValue($0) },
                 "device": event.authenticator.map { JSONValue($0.device) },
@@ -39,12 +32,33 @@ struct CommandLineInteraction: UserInteraction, AccountNaming {
         }
     }
 
-    func pin(for request: PINRequest) async throws -> String? {
-        if let script { return try await script.pin(for: request) }
-        return try await terminal.pin(for: request)
+    func pin(for request: PINRequest) async throws -> String? { try await pins.pin(for: request) }
+
+    /// The account that `virtual control account` picked, or else the user's choice at the terminal.
+    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
+        for device in devices {
+            let state = try await VirtualKeyState.of(device: device)
+            if let picked = try state?.pick(from: accounts, at: relyingPartyID) { return picked }
+        }
+        return try await TerminalInteraction().chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
     }
 
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        try await terminal.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
+    /// Programs get every event. People are spared those that tell them nothing.
+    private func isWorthPrinting(_ event: InteractionEvent) -> Bool {
+        switch event.kind {
+        // A stored PIN gets no second try, so the error that follows says the same.
+        case .wrongPIN: !pins.isStored
+        case .fallback: announcedFallback != nil
+        case .touch, .fingerprint:
+            event.authenticator.flatMap { VirtualKeyState(device: $0.device) }?.approvesByItself != true
+        default: true
+        }
+    }
+
+    private func message(of event: InteractionEvent) -> String {
+        let message = event.commandLineMessage
+        if event.kind == .fallback, let announcedFallback { return message.dropLast() + " (\(announcedFallback))." }
+        if event.kind == .wrongPIN, let slip = PINSource.slipInRefusedPIN.value { return "\(message) It \(slip)." }
+        return message
     }
 }

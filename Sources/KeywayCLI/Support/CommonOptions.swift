@@ -1,4 +1,4 @@
-import KeywayVirtual
+import Keyway
 
 extension Option {
     static let help = Option("help", letter: "h", "Show this help")
@@ -22,7 +22,7 @@ extension Option {
     /// What every command accepts.
     static let everywhere: [Option] = [.json, .verbose, .quiet, .help]
     /// What every command that uses a key accepts.
-    static let keyOptions: [Option] = [.device, .fallback, SecretOption.pin.option, .timeout]
+    static let keyOptions: [Option] = [.device, .fallback, SecretOption.pin.option, .askpass, .timeout]
 }
 
 extension SecretOption {
@@ -37,36 +37,6 @@ extension Invocation {
                 throw usageError("--timeout takes a number of seconds above zero")
             }
             return .seconds(seconds)
-        }
-    }
-
-    /// The keys and the prompts that ``Option/keyOptions`` and `--account` ask for. Call it once: it reads the PIN file.
-    func keyAccess(defaultFallback: (name: String, source: AuthenticatorSource)? = nil) async throws -> KeyAccess {
-        let devices = all(.device).isEmpty ? ["auto"] : all(.device)
-        var seen = Set<String>()
-        let names = devices.flatMap { $0 == "auto" ? ["usb", "nfc"] : [$0] }.filter { seen.insert($0).inserted }
-        let fallback = try self[.fallback].map { ($0, try source(named: $0)) } ?? defaultFallback
-        return KeyAccess(
-            sources: try names.map(source), fallback: fallback?.source,
-            interaction: CommandLineInteraction(
-                output: output, pin: try await secret(.pin), account: self[.account], fallback: fallback?.name),
-            timeout: try timeout())
-    }
-
-    private func source(named name: String) throws -> AuthenticatorSource {
-        let parts = name.split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
-        switch (parts.first, parts.dropFirst().first) {
-        case ("usb", nil): return .usb
-        case ("nfc", nil): return .nfc
-        case ("phone", nil): return try phoneSource(self)
-        case ("nfc", let reader?) where !reader.isEmpty: return .nfc(reader: reader)
-        case ("socket", let path?) where !path.isEmpty: return .socket(path: path)
-        case ("virtual", let file) where file != "": return .virtual(file: file)
-        case _ where name.hasPrefix("/dev/"): return .usb(path: name)
-        default:
-            throw KeywayError(
-                .usage, "unknown device \(name.quoted)",
-                remedy: "use auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE or phone")
         }
     }
 }

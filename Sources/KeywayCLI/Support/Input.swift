@@ -47,7 +47,8 @@ enum Input {
         return String(line)
     }
 
-    /// A terminal is opened anew, to be non-blocking without making the shell's descriptor so.
+    /// A descriptor for standard input. A terminal is opened again, because setting O_NONBLOCK on the inherited
+    /// descriptor would set it for the shell too.
     private static func standardInput() throws -> Descriptor {
         if isatty(STDIN_FILENO) == 1, let own = try? Descriptor(open: "/dev/stdin", O_RDONLY | O_NONBLOCK) {
             return own
@@ -55,7 +56,8 @@ enum Input {
         return try Descriptor(owning: Errno.check { fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) })
     }
 
-    private static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }
+    /// What to call the input in a message.
+    static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }
 
     private static func claimStandardInput() throws {
         guard !keyway_was_closed(STDIN_FILENO) else {

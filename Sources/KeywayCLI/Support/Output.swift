@@ -45,7 +45,12 @@ struct Output: Sendable {
         let widths = (0..<(cells.map(\.count).max() ?? 0)).map { column in
             cells.compactMap { $0.dropFirst(column).first?.count }.max() ?? 0
         }
-        try result(json, lines: cells.map { zip($0, widths).map { $0.padded(to: $1 + 2) }.joined().trimmed })
+        try result(
+            json,
+            lines: cells.map { row in
+                let line = zip(row, widths).map { $0.padded(to: $1 + 2) }.joined()
+                return line.lastIndex { $0 != " " }.map { String(line[...$0]) } ?? ""
+            })
     }
 
     /// News for standard error, which `--quiet` leaves out. With `--json` it is `{"event": name, "message": message}`

@@ -1,5 +1,10 @@
 import FoundationEssentials
 
+extension [String] {
+    /// The items with commas between them; nil if there is none.
+    package var listed: String? { isEmpty ? nil : joined(separator: ", ") }
+}
+
 extension String {
     /// The text of a file as people save it: UTF-8, or UTF-16 with a byte-order mark.
     package init?(fileContents bytes: Bytes) {

@@ -2,11 +2,11 @@ import FoundationEssentials
 
 /// When a key may use a credential without verifying the user: the credProtect extension.
 public enum CredentialProtection: Int, Sendable, CaseIterable {
-    /// Always.
+    /// The credential can always be used without verification.
     case userVerificationOptional = 1
-    /// Only when the server names the credential.
+    /// Without verification, it can be used only when the allow list names it.
     case userVerificationOptionalWithCredentialIDList
-    /// Never.
+    /// It cannot be used, or found, without verification.
     case userVerificationRequired
 
     package var name: String { String(describing: self) }
@@ -19,15 +19,15 @@ extension CreationOptions {
         public var appIDExclude: String?
         /// `credProps`: report whether the credential is discoverable.
         public var credentialProperties = false
-        /// `credentialProtectionPolicy`.
+        /// `credentialProtectionPolicy`: when the credential may be used without verifying the user.
         public var credentialProtection: CredentialProtection?
         /// `enforceCredentialProtectionPolicy`: fail on a key that cannot protect the credential.
         public var enforcesCredentialProtection = false
         /// `prf`: let the credential derive secrets.
         public var prf = false
-        /// `prf.eval`. A phone answers it at once; a security key does at the next assertion.
+        /// `prf.eval`. A phone or a key with hmac-secret-mc answers it at once; other keys give no result.
         public var prfInputs: PRFValues?
-        /// `largeBlob.support`.
+        /// `largeBlob.support`: whether the credential is to be able to keep a large blob.
         public var largeBlob: Requirement = .discouraged
         /// `credBlob`: a few bytes for the key to keep with the credential.
         public var credentialBlob: Data?
@@ -36,7 +36,7 @@ extension CreationOptions {
         /// `hmacCreateSecret`, the forerunner of `prf`.
         public var hmacCreateSecret = false
 
-        /// No extension.
+        /// Makes inputs that ask for no extension.
         public init() {}
 
         package var wantsPRF: Bool { prf || prfInputs != nil }
@@ -48,19 +48,19 @@ extension CreationOptions {
             if let field = misplaced.compactMap(\.self).first {
                 throw KeywayError(.unsupportedOptions, "\(field.path) is for signing in, not for registering")
             }
-            appIDExclude = try inputs["appidExclude"]?.string()
-            credentialProperties = try inputs["credProps"]?.bool() ?? false
+            appIDExclude = try inputs["appidExclude"]?.appID()
+            credentialProperties = inputs["credProps"]?.isTruthy ?? false
             let policy = inputs["credentialProtectionPolicy"]?.value.string
             credentialProtection = CredentialProtection.allCases.first { $0.name == policy }
-            enforcesCredentialProtection = try inputs["enforceCredentialProtectionPolicy"]?.bool() ?? false
+            enforcesCredentialProtection = inputs["enforceCredentialProtectionPolicy"]?.isTruthy ?? false
             prf = inputs["prf"] != nil
             prfInputs = try inputs["prf"]?["eval"].map(PRFValues.init)
             if let blob = inputs["largeBlob"] {
                 largeBlob = blob["support"]?.requirement == .required ? .required : .preferred
             }
             credentialBlob = try inputs["credBlob"]?.bytes()
-            minimumPINLength = try inputs["minPinLength"]?.bool() ?? false
-            hmacCreateSecret = try inputs["hmacCreateSecret"]?.bool() ?? false
+            minimumPINLength = inputs["minPinLength"]?.isTruthy ?? false
+            hmacCreateSecret = inputs["hmacCreateSecret"]?.isTruthy ?? false
         }
 
         var jsonValue: JSONValue {

@@ -2,9 +2,9 @@ import FoundationEssentials
 
 /// What a server sends to register a credential: WebAuthn's `PublicKeyCredentialCreationOptions`.
 public struct CreationOptions: Sendable, Equatable {
-    /// The site.
+    /// The site that the credential is for.
     public var relyingParty: RelyingParty
-    /// The account.
+    /// The account that the credential is for.
     public var user: Account
     /// The server's random bytes.
     public var challenge: Data
@@ -42,43 +42,47 @@ public struct CreationOptions: Sendable, Equatable {
         self.userVerification = userVerification
     }
 
-    /// Reads the standard JSON, and the wrappers and byte encodings that server libraries use in its place.
-    public init(json: Data) throws { try self.init(JSONValue(parsing: json)) }
+    /// Reads the standard JSON, and the byte encodings that server libraries use in its place. The options may be nested
+    /// anywhere in the server's reply.
+    public init(json: Data) throws { try self.init(OptionsDocument(parsing: json.octets, expecting: .creation)) }
 
     /// Reads JSON text, as the `Data` form does.
     public init(json: String) throws { try self.init(json: Data(json.utf8)) }
 
-    package init(_ document: JSONValue) throws {
-        let root = try JSONField(document).unwrappingOptions()
-        if root["rp"] == nil, root["user"] == nil, root["challenge"] != nil, root["pubKeyCredParams"] == nil {
-            throw KeywayError(
-                .invalidInput, "these are request options, for signing in: creation options have rp and user",
-                advice: WebAuthnAdvice.optionsAreForSigningIn)
-        }
+    package init(_ reply: JSONValue) throws { try self.init(OptionsDocument(reply, expecting: .creation)) }
+
+    package init(_ document: OptionsDocument) throws {
+        try self.init(unvalidated: document.options)
+        try validate()
+    }
+
+    init(unvalidated root: JSONField) throws {
         let challenge = try root.required("challenge").bytes()
-        let (site, user) = (try root.required("rp").object(), try root.required("user"))
-        let selection = try root["authenticatorSelection"]?.object()
-        let requiresResidentKey = try selection?["requireResidentKey"]?.bool() ?? false
+        let (site, user) = (try root.required("rp").dictionary(), try root.required("user"))
+        let selection = try root["authenticatorSelection"]?.dictionary()
+        let requiresResidentKey = selection?["requireResidentKey"]?.isTruthy ?? false
         self.init(
-            relyingParty: RelyingParty(id: try site["id"]?.string(), name: try site["name"]?.string() ?? ""),
+            relyingParty: RelyingParty(id: try site["id"]?.string(), name: site["name"]?.text ?? ""),
             user: Account(
-                id: try user.required("id").bytes(), name: try user.required("name").string(),
-                displayName: try user["displayName"]?.string() ?? ""),
+                id: try user.required("id").bytes(),
+                name: try user.present("name").text,
+                displayName: user["displayName"]?.text ?? ""),
             challenge: challenge, algorithms: try Self.algorithms(in: root.required("pubKeyCredParams")),
             residentKey: selection?["residentKey"]?.requirement ?? (requiresResidentKey ? .required : .discouraged),
             userVerification: selection?["userVerification"]?.requirement ?? .preferred)
-        timeout = try root["timeout"]?.timeout()
+        timeout = root["timeout"]?.timeout
         excludeCredentials = try root["excludeCredentials"]?.descriptors() ?? []
         authenticatorAttachment = selection?["authenticatorAttachment"]?.value.string.map(AuthenticatorAttachment.init)
         attestation = root["attestation"]?.value.string.map(AttestationConveyance.init) ?? .none
         attestationFormats = root["attestationFormats"]?.strings ?? []
         hints = root["hints"]?.strings ?? []
         if let inputs = root["extensions"] { extensions = try Extensions(inputs) }
-        try validate()
     }
 
-    /// `PublicKeyCredentialCreationOptionsJSON`.
-    public func json() -> Data {
+    /// The options as `PublicKeyCredentialCreationOptionsJSON`, which a browser can parse.
+    public func json() -> Data { jsonValue.json() }
+
+    var jsonValue: JSONValue {
         let parameters = algorithms.map { JSONValue.object(["type": "public-key", "alg": JSONValue($0.rawValue)]) }
         let selection = JSONValue.object([
             "authenticatorAttachment": authenticatorAttachment.map { JSONValue($0.rawValue) },
@@ -96,7 +100,7 @@ public struct CreationOptions: Sendable, Equatable {
             "attestation": JSONValue(attestation.rawValue),
             "attestationFormats": attestationFormats.isEmpty ? nil : .strings(attestationFormats),
             "extensions": extensions.jsonValue,
-        ]).json()
+        ])
     }
 
     /// ``algorithms``, with the default filled in.
@@ -112,7 +116,11 @@ public struct CreationOptions: Sendable, Equatable {
     }
 
     private static func algorithms(in list: JSONField) throws -> [COSEAlgorithm] {
-        let algorithms = try list.publicKeyEntries().map { COSEAlgorithm(rawValue: try $0.required("alg").int()) }
+        let numbers = try list.publicKeyEntries().map { try $0.present("alg") }
+        // A browser passes over an algorithm that is not a number. That is an error only if no other is left.
+        var algorithms = numbers.compactMap { $0.number.flatMap { Int(exactly: $0.rounded(.towardZero)) } }.map(
+            COSEAlgorithm.init)
+        if algorithms.isEmpty { algorithms = try numbers.map { COSEAlgorithm(rawValue: try $0.int()) } }
         guard !algorithms.isEmpty || list.value == [] else {
             throw KeywayError(.unsupportedOptions, "\(list.path) has no entry of type public-key")
         }

@@ -15,6 +15,11 @@ package struct JSONField {
         value[name].flatMap { $0.isNull ? nil : JSONField($0, path: childPath(name)) }
     }
 
+    /// An object's members, in order and without those that are null.
+    var members: [(name: String, field: JSONField)] {
+        (value.members ?? []).filter { !$0.value.isNull }.map { ($0, JSONField($1, path: childPath($0))) }
+    }
+
     package func required(_ name: String) throws -> JSONField {
         guard let member = try object()[name] else {
             throw KeywayError(.invalidInput, "the member \(childPath(name)) is missing")
@@ -77,7 +82,10 @@ package struct JSONField {
         return bytes.count == numbers.count ? bytes : nil
     }
 
-    private func childPath(_ name: String) -> String { path.isEmpty ? name : "\(path).\(name)" }
+    func childPath(_ name: String) -> String {
+        let name = name.truncated(toBytes: 64)
+        return path.isEmpty ? name : "\(path).\(name)"
+    }
 
     private func mismatch(_ expected: String) -> KeywayError {
         KeywayError(.invalidInput, "\(path.isEmpty ? "the document" : path) is not \(expected)")

@@ -3,23 +3,33 @@ import FoundationEssentials
 // What creation and request options share in JSON.
 
 extension JSONField {
-    private static let wrappers = [
-        "publicKey", "publicKeyCredentialCreationOptions", "publicKeyCredentialRequestOptions", "options",
-        "optionsJSON",
-    ]
+    /// A WebIDL dictionary. As in a browser, an array is one with no members, which is how PHP writes an empty map.
+    func dictionary() throws -> JSONField { value.array == nil ? try object() : JSONField([:], path: path) }
 
-    /// The options themselves, out of whatever the server's library put around them.
-    func unwrappingOptions() throws -> JSONField {
-        guard let inner = Self.wrappers.lazy.compactMap({ self[$0] }).first(where: { $0.value.members != nil }),
-            self["challenge"] == nil || inner["challenge"] != nil
-        else { return try object() }
-        return try inner.unwrappingOptions()
+    /// A WebIDL string, which any value can be: a number, say, or the list in which a directory gives a name.
+    var text: String {
+        if let elements = try? elements() { return elements.map(\.text).joined(separator: ",") }
+        return value.string ?? (value.isNull || value.members != nil ? "" : value.description)
     }
 
-    /// Milliseconds. Zero and below mean that the server has no wish.
-    func timeout() throws -> Duration? {
-        let milliseconds = try value.double ?? Double(int())
-        return milliseconds > 0 ? .milliseconds(min(milliseconds, 86_400_000)) : nil
+    /// A WebIDL number, which may be written in a string; nil for anything else.
+    var number: Double? { value.double ?? value.string.flatMap { Double($0.trimmed) } }
+
+    /// Like ``required(_:)``, but null counts as a value, as it does for a required member in WebIDL.
+    func present(_ name: String) throws -> JSONField {
+        value[name] == .null ? JSONField(.null, path: childPath(name)) : try required(name)
+    }
+
+    /// A WebIDL boolean, which any value can be. Unlike a browser, Keyway reads `"false"` as false.
+    var isTruthy: Bool { value.lenientBool ?? (value != "") }
+
+    /// A U2F AppID. As in Chromium, an empty one is none.
+    func appID() throws -> String? { value == "" ? nil : try string() }
+
+    /// Milliseconds. Zero, a negative number and anything that is no number mean that the server has no wish.
+    var timeout: Duration? {
+        guard let milliseconds = number, milliseconds > 0 else { return nil }
+        return .milliseconds(min(milliseconds, 86_400_000))
     }
 
     /// Nil for a value that a later WebAuthn may define.
@@ -27,30 +37,30 @@ extension JSONField {
 
     var strings: [String] { value.array?.compactMap(\.string) ?? [] }
 
-    /// A list's entries, less those of another type than `public-key`.
+    /// The entries of a list whose type is `public-key`. WebAuthn has clients skip the others.
     func publicKeyEntries() throws -> [JSONField] {
-        try elements().filter { try $0.object()["type"]?.string() ?? "public-key" == "public-key" }
+        try elements().filter { try $0.object()["type"]?.text ?? "public-key" == "public-key" }
     }
 
-    func descriptors() throws -> [CredentialDescriptor] {
-        try publicKeyEntries().map { entry in
-            CredentialDescriptor(
-                id: try entry.required("id").bytes(), transports: entry["transports"]?.strings.map(Transport.init) ?? []
-            )
-        }
+    func descriptors() throws -> [CredentialDescriptor] { try publicKeyEntries().map(CredentialDescriptor.init) }
+}
+
+extension CredentialDescriptor {
+    init(_ entry: JSONField) throws {
+        self.init(
+            id: try entry.required("id").bytes(), transports: entry["transports"]?.strings.map(Transport.init) ?? [])
+    }
+
+    var jsonValue: JSONValue {
+        .object([
+            "type": "public-key", "id": .base64URL(id),
+            "transports": transports.isEmpty ? nil : .strings(transports.map(\.rawValue)),
+        ])
     }
 }
 
 extension [CredentialDescriptor] {
-    var jsonValue: JSONValue {
-        JSONValue(
-            map { entry in
-                .object([
-                    "type": "public-key", "id": .base64URL(entry.id),
-                    "transports": entry.transports.isEmpty ? nil : .strings(entry.transports.map(\.rawValue)),
-                ])
-            })
-    }
+    var jsonValue: JSONValue { JSONValue(map(\.jsonValue)) }
 
     func checkLimits(name: String) throws {
         guard count <= Limit.credentialListLength else {

@@ -2,12 +2,12 @@ import FoundationEssentials
 
 /// One or two inputs to the prf extension, or the secrets that it derived from them.
 public struct PRFValues: Sendable, Equatable, CustomStringConvertible, CustomReflectable {
-    /// The first value.
+    /// The first input, or the secret derived from it.
     public var first: Data
-    /// The second, for instance while a secret is being replaced.
+    /// An optional second input or secret, for instance while one secret replaces another.
     public var second: Data?
 
-    /// One or two values.
+    /// Makes inputs for the prf extension. They may have any length.
     public init(first: Data, second: Data? = nil) {
         self.first = first
         self.second = second
@@ -35,18 +35,18 @@ extension RequestOptions {
     public struct Extensions: Sendable, Equatable {
         /// `appid`: the AppID under which listed credentials may have been made with U2F.
         public var appID: String?
-        /// `prf.eval`.
+        /// `prf.eval`: the inputs from which the key derives secrets.
         public var prf: PRFValues?
         /// `prf.evalByCredential`, by credential id. It takes the place of ``prf`` for that credential.
         public var prfByCredential: [Data: PRFValues] = [:]
-        /// `largeBlob.read`.
+        /// `largeBlob.read`: return the credential's large blob.
         public var readsLargeBlob = false
         /// `largeBlob.write`. The allow list must then have exactly one entry.
         public var largeBlobToWrite: Data?
-        /// `getCredBlob`.
+        /// `getCredBlob`: return the bytes that were stored with the credential at registration.
         public var readsCredentialBlob = false
 
-        /// No extension.
+        /// Makes inputs that ask for no extension.
         public init() {}
 
         package var wantsPRF: Bool { prf != nil || !prfByCredential.isEmpty }
@@ -56,17 +56,17 @@ extension RequestOptions {
             if let support = inputs["largeBlob"]?["support"] {
                 throw KeywayError(.unsupportedOptions, "\(support.path) is for registering, not for signing in")
             }
-            appID = try inputs["appid"]?.string()
+            appID = try inputs["appid"]?.appID()
             prf = try inputs["prf"]?["eval"].map(PRFValues.init)
-            if let table = try inputs["prf"]?["evalByCredential"]?.object() {
+            if let table = try inputs["prf"]?["evalByCredential"]?.dictionary() {
                 for (name, values) in table.value.members ?? [] {
                     guard let id = Bytes(base64: name) else { throw Self.strayPRFKey(name) }
                     prfByCredential[id.data] = try PRFValues(JSONField(values, path: "\(table.path)[\(name.quoted)]"))
                 }
             }
-            readsLargeBlob = try inputs["largeBlob"]?["read"]?.bool() ?? false
+            readsLargeBlob = inputs["largeBlob"]?["read"]?.isTruthy ?? false
             largeBlobToWrite = try inputs["largeBlob"]?["write"]?.bytes()
-            readsCredentialBlob = try inputs["getCredBlob"]?.bool() ?? false
+            readsCredentialBlob = inputs["getCredBlob"]?.isTruthy ?? false
         }
 
         var jsonValue: JSONValue {

@@ -28,41 +28,44 @@ public struct RequestOptions: Sendable, Equatable {
         self.userVerification = userVerification
     }
 
-    /// Reads the standard JSON, and the wrappers and byte encodings that server libraries use in its place.
-    public init(json: Data) throws { try self.init(JSONValue(parsing: json)) }
+    /// Reads the standard JSON, and the byte encodings that server libraries use in its place. The options may be nested
+    /// anywhere in the server's reply.
+    public init(json: Data) throws { try self.init(OptionsDocument(parsing: json.octets, expecting: .request)) }
 
     /// Reads JSON text, as the `Data` form does.
     public init(json: String) throws { try self.init(json: Data(json.utf8)) }
 
-    package init(_ document: JSONValue) throws {
-        let root = try JSONField(document).unwrappingOptions()
-        if root["pubKeyCredParams"] != nil || root["rp"] != nil && root["user"] != nil {
-            throw KeywayError(
-                .invalidInput, "these are creation options, for registering, where request options were expected",
-                advice: WebAuthnAdvice.optionsAreForRegistering)
+    package init(_ reply: JSONValue) throws { try self.init(OptionsDocument(reply, expecting: .request)) }
+
+    package init(_ document: OptionsDocument) throws {
+        try self.init(unvalidated: document.options)
+        // With its entries skipped, the list would be empty, and that would mean "any account".
+        if allowCredentials.isEmpty, let list = document.options["allowCredentials"], list.value != [] {
+            throw KeywayError(.noCredential, "\(list.path) has no entry of type public-key")
         }
+        try validate()
+    }
+
+    init(unvalidated root: JSONField) throws {
         self.init(
             challenge: try root.required("challenge").bytes(), relyingPartyID: try root["rpId"]?.string(),
             allowCredentials: try root["allowCredentials"]?.descriptors() ?? [],
             userVerification: root["userVerification"]?.requirement ?? .preferred)
-        // Left empty, the list would mean "any account".
-        if allowCredentials.isEmpty, let list = root["allowCredentials"], list.value != [] {
-            throw KeywayError(.noCredential, "\(list.path) has no entry of type public-key")
-        }
-        timeout = try root["timeout"]?.timeout()
+        timeout = root["timeout"]?.timeout
         hints = root["hints"]?.strings ?? []
         if let inputs = root["extensions"] { extensions = try Extensions(inputs) }
-        try validate()
     }
 
-    /// `PublicKeyCredentialRequestOptionsJSON`.
-    public func json() -> Data {
+    /// The options as `PublicKeyCredentialRequestOptionsJSON`, which a browser can parse.
+    public func json() -> Data { jsonValue.json() }
+
+    var jsonValue: JSONValue {
         JSONValue.object([
             "challenge": .base64URL(challenge), "timeout": timeout?.jsonMilliseconds,
             "rpId": relyingPartyID.map { JSONValue($0) }, "allowCredentials": allowCredentials.jsonValue,
             "userVerification": JSONValue(userVerification.rawValue), "hints": .strings(hints),
             "extensions": extensions.jsonValue,
-        ]).json()
+        ])
     }
 
     /// The checks that need no origin and no key.

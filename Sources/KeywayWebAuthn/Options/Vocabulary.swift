@@ -2,11 +2,11 @@ import FoundationEssentials
 
 /// How much a server wants user verification or a discoverable credential.
 public enum Requirement: String, Sendable, CaseIterable {
-    /// Fail without it.
+    /// The ceremony fails if the key cannot provide it.
     case required
-    /// Use it where the key has it.
+    /// It is used if the key can provide it.
     case preferred
-    /// Avoid it where the key allows.
+    /// It is left out unless the key insists on it.
     case discouraged
 }
 
@@ -14,16 +14,16 @@ public enum Requirement: String, Sendable, CaseIterable {
 public struct AttestationConveyance: RawRepresentable, Sendable, Hashable {
     /// The name in the options' JSON.
     public let rawValue: String
-    /// Any value. One that Keyway does not know acts as ``none``.
+    /// Makes a preference from its name in JSON. One that Keyway does not know acts as ``none``.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// The key's statement is dropped.
+    /// The key's attestation statement is dropped.
     public static let none = Self(rawValue: "none")
-    /// Passed on as the key made it, like ``direct``.
+    /// The key's statement is passed on unchanged, as with ``direct``.
     public static let indirect = Self(rawValue: "indirect")
-    /// Passed on as the key made it.
+    /// The key's statement is passed on unchanged.
     public static let direct = Self(rawValue: "direct")
-    /// Asks a key that is set up for it for a statement that identifies that very key.
+    /// Asks for a statement that identifies the individual key, if the key has enterprise attestation enabled.
     public static let enterprise = Self(rawValue: "enterprise")
 }
 
@@ -31,10 +31,10 @@ public struct AttestationConveyance: RawRepresentable, Sendable, Hashable {
 public struct AuthenticatorAttachment: RawRepresentable, Sendable, Hashable {
     /// The name in JSON.
     public let rawValue: String
-    /// Any value. One that Keyway does not know is ignored.
+    /// Makes an attachment from its name in JSON. One that Keyway does not know is ignored.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// Built in.
+    /// An authenticator that is built into the machine.
     public static let platform = Self(rawValue: "platform")
     /// A security key or a phone.
     public static let crossPlatform = Self(rawValue: "cross-platform")
@@ -44,16 +44,16 @@ public struct AuthenticatorAttachment: RawRepresentable, Sendable, Hashable {
 public struct Transport: RawRepresentable, Sendable, Hashable {
     /// The name in JSON.
     public let rawValue: String
-    /// Any value.
+    /// Makes a transport from its name in JSON, whether or not Keyway knows it.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// USB.
+    /// A security key on USB.
     public static let usb = Self(rawValue: "usb")
-    /// NFC.
+    /// A security key or a card on an NFC reader.
     public static let nfc = Self(rawValue: "nfc")
     /// A phone, reached by QR code.
     public static let hybrid = Self(rawValue: "hybrid")
-    /// Built in.
+    /// An authenticator that is built into the machine.
     public static let `internal` = Self(rawValue: "internal")
 }
 
@@ -64,7 +64,7 @@ public struct RelyingParty: Sendable, Hashable {
     /// A name for people.
     public var name: String
 
-    /// A site.
+    /// Makes a site's entry for creation options.
     public init(id: String? = nil, name: String) {
         self.id = id
         self.name = name
@@ -80,7 +80,7 @@ public struct Account: Sendable, Hashable {
     /// A name for people; may be empty.
     public var displayName: String
 
-    /// An account.
+    /// Makes an account from its user handle and its names.
     public init(id: Data, name: String, displayName: String = "") {
         self.id = id
         self.name = name
@@ -98,7 +98,7 @@ public struct CredentialDescriptor: Sendable, Hashable {
     /// The server's hint of where the credential is. Keyway asks every key all the same.
     public var transports: [Transport]
 
-    /// An entry.
+    /// Names a credential by its id.
     public init(id: Data, transports: [Transport] = []) {
         self.id = id
         self.transports = transports
@@ -116,7 +116,12 @@ public struct AuthenticatorDescription: Sendable, Hashable, CustomStringConverti
     /// Whether it is known to be Keyway's software authenticator.
     public package(set) var isVirtual: Bool
 
-    package init(device: String, name: String, transport: Transport, isVirtual: Bool = false) {
+    /// Describes an authenticator, for instance to make a `PINRequest` with which to test a prompt.
+    public init(device: String, name: String, transport: Transport) {
+        self.init(device: device, name: name, transport: transport, isVirtual: false)
+    }
+
+    package init(device: String, name: String, transport: Transport, isVirtual: Bool) {
         self.device = device
         self.name = name.printable
         self.transport = transport

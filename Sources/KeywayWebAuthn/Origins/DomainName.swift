@@ -29,7 +29,7 @@ package enum DomainName {
         return host.hasPrefix("[") || last.allSatisfy(\.isNumber) || isHex
     }
 
-    /// The public suffix and one more label. Nil if `host` is itself a public suffix.
+    /// The registrable domain: the public suffix and one more label. Nil if `host` is itself a public suffix.
     static func site(of host: String) throws -> String? {
         try suffixes.get().registrableDomain(withoutRootDot(host)).map { host.hasSuffix(".") ? $0 + "." : $0 }
     }
@@ -60,7 +60,7 @@ private struct InternationalNames: Sendable {
     }
 }
 
-/// The list is only read once it is loaded, so threads may share it.
+/// libpsl's public suffix list. It never changes after loading, so threads may share it.
 private struct PublicSuffixes: @unchecked Sendable {
     private let list: OpaquePointer
     private let lookup: @convention(c) (OpaquePointer, UnsafePointer<CChar>) -> UnsafePointer<CChar>?

@@ -5,6 +5,8 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     public let host: String
     /// Nil for the scheme's default.
     package let port: UInt16?
+    /// The text of an origin that is exempt from every rule; nil for a real one.
+    private var uncheckedText: String?
 
     private static let googleAppIDs = [
         "https://www.gstatic.com/securitykey/origins.json",
@@ -16,6 +18,17 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         try self.init(url: text)
         try requireSecureDomain()
     }
+
+    /// Any text, kept as it is and allowed any rp id, for testing what a server refuses. The host is empty unless the text
+    /// is an http or https URL.
+    package init(unchecked text: String) {
+        let parsed = try? Origin(url: text)
+        (scheme, host, port) = (parsed?.scheme ?? "", parsed?.host ?? "", parsed?.port)
+        uncheckedText = text
+    }
+
+    /// Whether this was made by `init(unchecked:)`.
+    package var isUnchecked: Bool { uncheckedText != nil }
 
     /// The origin of a page that embeds a frame. It must be a secure context, but may be an IP address.
     package init(topLevel text: String) throws {
@@ -57,12 +70,13 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     }
 
     /// The text that goes into clientDataJSON.
-    public var description: String { "\(scheme)://\(host)\(port.map { ":\($0)" } ?? "")" }
+    public var description: String { uncheckedText ?? "\(scheme)://\(host)\(port.map { ":\($0)" } ?? "")" }
 
     /// The relying party id that options from this origin may use: `claimed` in ASCII, or the host if it is nil.
     ///
     /// Throws unless `claimed` is the host, or a parent of it that is not a public suffix.
     public func relyingPartyID(for claimed: String?) throws -> String {
+        if isUnchecked { return try uncheckedRelyingPartyID(for: claimed) }
         try requireSecureDomain()
         guard let claimed else { return host }
         let id = try DomainName.relyingPartyID(claimed)
@@ -83,6 +97,7 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     /// A U2F AppID must be an https URL on the origin's own site. As in browsers, google.com may also use the two AppIDs
     /// under which it registered keys before WebAuthn.
     package func check(appID: String) throws {
+        if isUnchecked { return }
         if Self.googleAppIDs.contains(appID), host == "google.com" || host.hasSuffix(".google.com") { return }
         if let other = try? Origin(url: appID), other.scheme == "https" {
             if other.host == host { return }
@@ -90,6 +105,16 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         }
         throw KeywayError(
             .originRefused, "the AppID \(appID.quoted) is not an https URL on the site of the origin \(self)")
+    }
+
+    private func uncheckedRelyingPartyID(for claimed: String?) throws -> String {
+        let id = try claimed.map { try DomainName.ascii($0) ?? $0 } ?? host
+        guard !id.isEmpty, !id.utf8.contains(0) else {
+            throw KeywayError(
+                .invalidInput, "the options have no usable rp id, and the origin \(description.quoted) gives none",
+                remedy: "put an rp id in the options")
+        }
+        return id
     }
 
     func requireSecureDomain() throws {

@@ -1,10 +1,7 @@
 """Whatever goes wrong between Keyway and the server ends the command with its own message."""
 
 import json
-import select
 import socket
-import socketserver
-import threading
 from contextlib import suppress
 
 import pytest
@@ -12,6 +9,7 @@ import pytest
 from standins.pingam import PingAM, nodes
 from standins.web import Response, faults
 from standins.web.certificates import Authority
+from standins.web.proxy import Proxy
 from support import PATIENCE
 from support.journeys import PASSWORD, Client, credentials, ping_fixture, use_key  # noqa: F401
 
@@ -103,31 +101,6 @@ def test_a_journey_that_loops_gets_a_stored_password_twice_at_most(ping):
 
 def test_a_broken_policy_is_named(ping):
     assert "MIN_LENGTH" in ping.login([nodes.ValidatedPassword()], answers={"Password": "x"}).fails(1).stderr
-
-
-class Proxy(socketserver.ThreadingTCPServer):
-    """Tunnels every CONNECT to one loopback port, whatever it names."""
-
-    daemon_threads = True
-
-    def __init__(self, port):
-        super().__init__(("127.0.0.1", 0), None)
-        self.port, self.asked = port, []
-        self.url = f"http://user:proxy-secret@127.0.0.1:{self.server_address[1]}"
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def finish_request(self, client, _):
-        self.asked.append(client.recv(4096).split(b" HTTP/")[0].decode())
-        client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        with socket.create_connection(("127.0.0.1", self.port)) as server:
-            while ready := select.select([client, server], [], [], PATIENCE)[0]:
-                if not (data := ready[0].recv(65536)):
-                    return
-                (server if ready[0] is client else client).sendall(data)
 
 
 def test_a_proxy_from_the_environment_is_used_except_for_loopback(ping):

@@ -181,3 +181,17 @@ def test_doctor_says_what_an_admin_must_switch_on(okta, org):
     assert not okta.keyway.home.exists()
     okta("enroll", *okta.naming_the_org, "--platform", "ios").fails(8, "--user-verification")
     assert org.seen("POST .*") == []
+
+
+def test_the_pin_may_come_from_an_askpass_program(okta, org, tmp_path):
+    program, prompts = tmp_path / "askpass", tmp_path / "prompts"
+    program.write_text(f'#!/bin/sh\necho "$1" >>{prompts}\necho "$ANSWER"\n')
+    program.chmod(0o700)
+    asking = {"KEYWAY_ASKPASS": str(program), "ANSWER": "chosen"}
+    challenge = org.challenge(okta.enroll("--user-verification", "pin", env=asking), user_verification="REQUIRED")
+
+    okta("approve", challenge.id, env=asking | {"ANSWER": "another"}).fails(5, "wrong")
+    okta("approve", challenge.id, env=asking).ok()
+
+    first_words = [line.split()[0] for line in prompts.read_text().splitlines()]
+    assert first_words == ["Choose", "Enter", "Enter", "Wrong", "Wrong", "Enter"]

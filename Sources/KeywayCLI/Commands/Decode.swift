@@ -1,0 +1,25 @@
+import FoundationEssentials
+import Keyway
+
+extension Command {
+    static let decode = Command(
+        name: "decode", summary: "Explain options, a response, or one base64 value of a response", operands: ["[FILE]"],
+        details: """
+            A base64 value may be client data, authenticator data or an attestation object. It checks nothing: keyway \
+            verify does that. prf results are not shown.
+            With --json, kind is creationOptions, requestOptions, registration, assertion, clientData, \
+            authenticatorData or attestationObject.
+            """,
+        examples: ["keyway decode credential.json", "jq -r .response.clientDataJSON credential.json | keyway decode"]
+    ) { invocation in
+        let path = invocation.operands.first
+        let explanation = try Explanation(decoding: await Input.data(path).octets, name: Input.name(of: path)) {
+            credential, object in
+            let aaguid = UUID(aaguid: credential.aaguid)
+            let model = if let object { KeptMetadata.model(of: object) } else { KeptMetadata.model(aaguid: aaguid) }
+            if let warning = model?.warning { invocation.output.warn(warning) }
+            return model?.name ?? (credential.aaguid == KeyInfo.virtualAAGUID ? "Keyway's virtual key" : nil)
+        }
+        try invocation.output.result(explanation.json, rows: explanation.rows.map { [$0, $1] })
+    }
+}

@@ -1,0 +1,39 @@
+import Glibc
+import KeywayVirtual
+
+extension Invocation {
+    /// The devices that `--device` names, with `usb` and `nfc` in place of `auto`.
+    var deviceNames: [String] { DeviceName.expanding(all(.device)) }
+
+    /// The keys and the prompts that ``Option/keyOptions`` and `--account` ask for. Call it once: it reads the PIN file.
+    func keyAccess(announcingFallback: Bool = true) async throws -> KeyAccess {
+        let fallback = self[.fallback]
+        let (sources, fallbackSource) = (try deviceNames.map(source), try fallback.map(source))
+        let interaction = CommandLineInteraction(
+            output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass),
+            wantedAccount: self[.account], devices: deviceNames, announcedFallback: announcingFallback ? fallback : nil)
+        var keys = KeyAccess(
+            sources: sources, fallback: fallbackSource, interaction: interaction, timeout: try timeout())
+        keys.relatedOrigins = try await relatedOrigins()
+        return keys
+    }
+
+    /// The source of the keys at one device name.
+    func source(named name: String) throws -> AuthenticatorSource {
+        if let device = DeviceName(name) { return device.source { [output] in output.event("notice", $0) } }
+        if name == "phone" { return try phoneSource(self) }
+        let forms = "auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE or phone"
+        throw KeywayError(
+            .usage, "unknown device \(name.quoted)",
+            remedy: Self.deviceMeant(by: name).map { "did you mean \($0.shellQuoted)?" } ?? "use " + forms)
+    }
+
+    /// The device name for a path that was given without its prefix.
+    private static func deviceMeant(by name: String) -> String? {
+        if name.hasPrefix("hidraw") { return "/dev/" + name }
+        var file = stat()
+        let exists = stat(name, &file) == 0
+        if exists ? file.st_mode & S_IFMT == S_IFSOCK : name.hasSuffix(".sock") { return "socket:" + name }
+        return exists || !name.contains(":") && name.contains(where: "./".contains) ? "virtual:" + name : nil
+    }
+}

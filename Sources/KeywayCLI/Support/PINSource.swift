@@ -1,0 +1,72 @@
+import Keyway
+
+/// Where a security key's PIN comes from: `--pin-file` or `KEYWAY_PIN`, else `--askpass`, else the terminal.
+final class PINSource: Sendable {
+    /// A likely slip in the PIN that a key last refused, such as a space at its end, for the command's error to mention.
+    static let slipInRefusedPIN = Locked<String?>(nil)
+
+    private let stored: ScriptedInteraction?
+    private let askpass: Askpass?
+    private let answers = Locked<(latest: String?, refused: [String])>((nil, []))
+
+    init(stored: String?, askpass: Askpass?) {
+        self.stored = stored.map { ScriptedInteraction(pin: $0) }
+        self.askpass = askpass
+    }
+
+    var isStored: Bool { stored != nil }
+
+    func pin(for request: PINRequest) async throws -> String? {
+        let answer =
+            if let stored {
+                try await stored.pin(for: request)
+            } else if let askpass {
+                try await ask(askpass, for: request)
+            } else {
+                try await TerminalInteraction().pin(for: request)
+            }
+        if let answer {
+            answers.withLock { $0.latest = answer }
+            Self.slipInRefusedPIN.withLock { $0 = nil }
+        }
+        return answer
+    }
+
+    /// Records that the key refused the latest answer.
+    func noteRefusal(_ event: InteractionEvent) {
+        stored?.notify(event)
+        guard let pin = answers.value.latest else { return }
+        answers.withLock { $0.refused.append(pin) }
+        let slip: String? =
+            switch (pin.first, pin.last) {
+            case (_, let last?) where last.isNewline: "ends in a line break"
+            case (_, let last?) where last.isWhitespace: "ends in a space"
+            case (let first?, _) where first.isWhitespace: "starts with a space"
+            default: nil
+            }
+        Self.slipInRefusedPIN.withLock { $0 = slip }
+    }
+
+    /// The program may print a saved PIN with nobody watching, so it is kept from using up the key's tries.
+    private func ask(_ askpass: Askpass, for request: PINRequest) async throws -> String? {
+        let refused = answers.value.refused
+        if let tries = request.triesLeft, tries < 3 {
+            throw KeywayError(
+                refused.isEmpty ? .pinRequired : .wrongPIN,
+                (refused.isEmpty ? "" : "wrong PIN, and ")
+                    + "the askpass program was not asked: \(request.authenticator) has fewer than 3 tries left (\(tries))",
+                remedy: "type the PIN at a terminal once, without --askpass and KEYWAY_ASKPASS; the right one restores "
+                    + "all tries")
+        }
+        let site = request.relyingPartyID.map { " to use it at \($0)" } ?? ""
+        let tries = request.triesLeft.map { " (\($0) tries left)" } ?? ""
+        let lead = request.isRetry && !refused.isEmpty ? "Wrong PIN. " : ""
+        let answer = try await askpass.ask("\(lead)Enter the PIN of \(request.authenticator.name)\(site)\(tries): ")
+        guard !refused.contains(answer) else {
+            throw KeywayError(
+                .wrongPIN, "wrong PIN for \(request.authenticator)\(tries): the askpass program gave it again",
+                remedy: "check it before trying again; it was not sent a second time")
+        }
+        return answer
+    }
+}
