@@ -15,6 +15,8 @@ OPENSSL_35 := .build/openssl-3.5
 
 # One worker more than there are cores, since many tests wait for a timeout.
 PYTEST := $(VENV)/bin/pytest Tests/Interop --numprocesses $$(($$(nproc) + 1)) --dist loadgroup $(PYTEST_FLAGS)
+# lld, because the default linker warns of a call inside the toolchain's own Foundation.
+RELEASE_BUILD := swift build -c release --static-swift-stdlib -Xswiftc -use-ld=lld
 SWIFT_SOURCES := Package.swift Sources Tests Integrations
 C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integrations/hid/*.h)
 C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CArguments/include
@@ -82,7 +84,7 @@ docs: ## Build the API reference of every library, in .build/docs
 bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
 	@scripts/install-packages bench
 	@scripts/unpack-rigs $(RIGS) usb
-	swift build -c release --static-swift-stdlib --product Throughput
+	$(RELEASE_BUILD) --product Throughput
 	$(VENV)/bin/pytest Tests/Benchmarks $(PYTEST_FLAGS)
 
 fuzz: ## Fuzz each parser for three minutes
@@ -134,7 +136,7 @@ help: ## List these targets
 # A real file target, so that `make && sudo make install` does not need Swift on root's PATH.
 $(BINARY): Package.swift $(shell find Sources Integrations) scripts/build-hid-library
 	@scripts/install-packages build
-	swift build -c release --static-swift-stdlib --product keyway
+	$(RELEASE_BUILD) --product keyway
 	scripts/build-hid-library $(@D)
 	@touch $@
 

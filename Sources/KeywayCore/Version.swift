@@ -1,1 +1,1 @@
-package let keywayVersion = "0.1.0"
+package let keywayVersion = "0.2.0"

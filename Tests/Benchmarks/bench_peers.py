@@ -103,7 +103,7 @@ def bench_a_whole_assertion(keyway, measure, node_for):
 
     report("keyway, fido2-assert and python-fido2, ms", f"{ours:.1f} {libfido2:.1f} {python:.0f}")
     report("  times faster than python-fido2", f"{python / ours:.1f}", "at least 15", python / ours >= 15)
-    report("  times the time of fido2-assert", f"{ours / libfido2:.1f}", "at most 4", ours / libfido2 <= 4)
+    report("  times the time of fido2-assert", f"{ours / libfido2:.1f}", "at most 2", ours / libfido2 <= 2)
     report("  peak MB", f"{memory:.1f}", "under 25", memory < 25)
     assert ours < python
 
@@ -157,7 +157,7 @@ def bench_verification_in_process(keyway):
     ours, python, library = best_of(lambda: rate("verify", 1), py_webauthn, lambda: openssl()[1])
 
     report("verifications a second: Keyway, py_webauthn and OpenSSL", f"{ours:.0f} {python:.0f} {library:.0f}")
-    report("  share of OpenSSL's rate", f"{ours / library:.1%}", "at least 60%", ours / library >= 0.6)
+    report("  share of OpenSSL's rate", f"{ours / library:.1%}", "at least 75%", ours / library >= 0.75)
     report("  times faster than py_webauthn", f"{ours / python:.2f}", "above 1", ours > python)
     assert ours > python / 2
 

@@ -55,7 +55,8 @@ def test_the_command_reference_is_current(keyway):
 
 @pages_with("swift")
 def test_swift_examples_compile(keyway, page):
-    (keyway.folder / "main.swift").write_text("\n".join(blocks(page, "swift")))
+    programs = [block for block in blocks(page, "swift") if "import PackageDescription" not in block]
+    (keyway.folder / "main.swift").write_text("\n".join(programs))
     (keyway.folder / "given.swift").write_text(GIVEN + GIVEN_ON_PAGE.get(page.name, ""))
     search = [PROJECT / ".build/debug/Modules", *(PROJECT / "Sources/System").iterdir()]
     flags = ["-swift-version", "6", "-warnings-as-errors", "-module-cache-path", PROJECT / ".build/docs-cache"]

@@ -1,66 +1,54 @@
 """What a newcomer does with the source: depend on it, and install it."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 
+import pytest
+
 from support import PROJECT
 from support.cli import BINARY
-from support.servers import PyWebAuthn
-
-MANIFEST = """// swift-tools-version: 6.0
-import PackageDescription
-
-let package = Package(
-    name: "Example",
-    dependencies: [.package(url: "%s", from: "0.1.0")],
-    targets: [.executableTarget(name: "Example", dependencies: %s.map { .product(name: $0, package: "keyway") })]
-)
-"""
 
 
-def publish(folder):
+def readme_blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / "README.md").read_text(), re.DOTALL)
+
+
+def publish(folder, version):
     """Makes a tagged git repository of the working tree, and returns its URL."""
     shutil.copytree(PROJECT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for command in ("init -q", "add .", "commit -qm Release", "tag 0.1.0"):
+    for command in ("init -q", "add .", "commit -qm Release", f"tag {version}"):
         subprocess.run([*git, *command.split()], cwd=folder, env={"PATH": os.environ["PATH"]}, check=True)
     return folder.as_uri()
 
 
-def readme_example():
-    """The README's first program, on a virtual key, with a server's options where it leaves them to the reader."""
-    blocks = re.findall(r"```swift\n(.*?)```", (PROJECT / "README.md").read_text(), re.DOTALL)
-    source = next(block for block in blocks if "import Keyway" in block)
-    source = re.sub(r'(WebAuthnClient\(origin: "[^"]*")\)', r"\1, sources: [.virtual(VirtualKey())])", source)
+def test_the_readmes_package_builds_without_warnings_and_prints_what_it_shows(keyway):
+    manifest, source = readme_blocks("swift")
     assert source.count("WebAuthnClient(") == source.count("sources: [.virtual("), "the example could reach a real key"
-
-    server = PyWebAuthn(discoverable=True)
-    prelude = "import FoundationEssentials\nimport KeywayVirtual\n"
-    for name, options in (
-        ("optionsFromServer", server.creation_options),
-        ("challengeFromServer", server.request_options),
-    ):
-        if name in source and f"let {name}" not in source:
-            prelude += f'let {name} = Data(#"{json.dumps(options())}"#.utf8)\n'
-    return prelude + source
-
-
-def test_new_package_builds_without_warnings_and_runs_the_readme_example(keyway):
-    source = readme_example()
-    products = sorted(set(re.findall(r"^import (Keyway\w*)", source, re.MULTILINE)))
+    url = publish(keyway.folder / "keyway", keyway("--version", "--json").json()["version"])
     package = keyway.folder / "example"
     (package / "Sources/Example").mkdir(parents=True)
-    (package / "Sources/Example/main.swift").write_text(source + '\nprint("the example ended")\n')
-    (package / "Package.swift").write_text(MANIFEST % (publish(keyway.folder / "keyway"), json.dumps(products)))
+    (package / "Sources/Example/main.swift").write_text(source)
+    (package / "Package.swift").write_text(manifest.replace("https://example.com/keyway.git", url))
 
     build = ["swift", "build", "--disable-index-store", "-debug-info-format", "none"]
     built = keyway.start_program(*build, cwd=package, env=os.environ, timeout=900).wait().ok()
 
     assert "warning" not in built.stdout + built.stderr, str(built)
-    assert "the example ended" in keyway.start_program(package / ".build/debug/Example").wait().ok().stdout
+    assert [keyway.start_program(package / ".build/debug/Example").wait().ok().stdout] == readme_blocks("text")
+
+
+@pytest.mark.parametrize("transcript", readme_blocks("console"), ids=["shell", "ci"])
+def test_the_readmes_commands_print_what_it_shows(keyway, transcript):
+    lines = transcript.splitlines(keepends=True)
+    script = "exec 2>&1\n" + "".join(line[2:] for line in lines if line.startswith("$ "))
+    shown = "".join(line for line in lines if not line.startswith("$ "))
+
+    printed = keyway.start_program("sh", "-c", script, env={"KEYWAY_DEVICE": "virtual"}).wait().stdout
+
+    assert re.sub(r"socket:[^)]*", "", printed) == re.sub(r"socket:[^)]*", "", shown)
 
 
 def test_make_install_stages_under_destdir_and_switches_nothing_on(keyway):

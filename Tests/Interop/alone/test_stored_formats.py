@@ -16,12 +16,17 @@ from standins.okta import OktaOrg
 from standins.okta.records import Device, Enrollment
 from standins.pingam import PingAM
 from standins.pingam.users import BoundDevice
+from standins.signin import OAuthAM
+from standins.web import Response, WebServer, faults
 from support import PROJECT, b64url, unb64url
+from support.attestations import AAGUID
 from support.bindings import APP_PIN, APPLICATION, binding, signing
 from support.cli import Keyway
 from support.journeys import PIN, Client, ping_fixture  # noqa: F401
+from support.metadata import MetadataService, blob
 from support.okta import Okta, okta, org  # noqa: F401
 from support.servers import ORIGIN, RP_ID
+from support.signin import PingSite
 
 FIXTURES = PROJECT / "Tests/Fixtures"
 UNLOCKING = {"KEYWAY_DEVICE": "virtual", "KEYWAY_PIN": PIN, "KEYWAY_APP_PIN": APP_PIN}
@@ -82,6 +87,34 @@ def test_an_okta_vault(okta, servers):  # noqa: F811
     assert okta.ada.enrollment.device is device and stand_in.complaints == []
 
 
+def samples(name):
+    """Every release's file of this name. Not every release had each format."""
+    return pytest.mark.parametrize("sample", sorted(FIXTURES.glob(f"*/{name}")), ids=lambda path: path.parent.name)
+
+
+@samples("metadata.db")
+def test_kept_metadata(keyway, sample):
+    shutil.copytree(sample.parent, keyway.home)
+
+    assert "Test Key 1" in keyway("metadata", "show", AAGUID).ok().stdout
+
+
+@samples("tokens.json")
+def test_a_token_file_is_refreshed(keyway, sample):
+    known = json.loads(sample.read_text())
+    with WebServer() as issuer:
+        endpoints = {"issuer": issuer.url, "token_endpoint": f"{issuer.url}/token"}
+        issuer.inject(faults.reply(Response.of(endpoints)), "GET .*")
+        issuer.inject(faults.reply(Response.of({"access_token": "fresh", "expires_in": 60})), "POST /token")
+        # The issuer listens on another port each time, and the sample was still valid when it was made.
+        (keyway.folder / "tokens.json").write_text(json.dumps(known | {"issuer": issuer.url, "expires_at": 1}))
+
+        assert keyway("token", "get", "tokens.json", "--ca-file", issuer.ca_file).ok().stdout == "fresh\n"
+
+    form = issuer.requests[-1].form
+    assert (form["refresh_token"], form["client_id"]) == (known["refresh_token"], known["client_id"])
+
+
 def expectations():
     return {"expected_challenge": CHALLENGE, "expected_rp_id": RP_ID, "expected_origin": ORIGIN}
 
@@ -113,6 +146,12 @@ def make_enrollment(client):
     return ids | {"device": vars(device) | {"signals": {"platform": "IOS"}}, "enrollment": enrollment}
 
 
+def make_metadata_and_tokens(keyway):
+    with MetadataService() as service, OAuthAM() as am:
+        service.update(keyway, blob()).ok()
+        PingSite(keyway, am).login("--output", keyway.home / "tokens.json").ok()
+
+
 def save(name):
     with tempfile.TemporaryDirectory() as folder, PingAM() as am, OktaOrg() as stand_in:
         keyway = Keyway(folder)
@@ -124,6 +163,7 @@ def save(name):
             "bindings": {user: make_binding(ping, user) for user in BINDINGS},
             "okta": make_enrollment(Okta(keyway, stand_in)),
         }
+        make_metadata_and_tokens(keyway)
         (keyway.home / "servers.json").write_text(json.dumps(known, indent=2) + "\n")
         shutil.copytree(keyway.home, FIXTURES / name)
 
