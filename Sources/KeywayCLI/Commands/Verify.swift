@@ -59,13 +59,10 @@ private struct Sent {
             challengeBytes = try invocation.base64(challenge)?.data ?? Data()
             return
         }
-        let document = try await Input.json(path)
-        do {
-            creation = try CreationOptions(document)
-        } catch {
-            // Each reader refuses the other kind, so report the fault found by the one that the options are meant for.
-            guard !document.description.contains("pubKeyCredParams") else { throw error }
-            request = try RequestOptions(document)
+        let document = try await invocation.optionsDocument(at: path, expecting: nil)
+        switch document.kind {
+        case .creation: creation = try CreationOptions(document)
+        case .request: request = try RequestOptions(document)
         }
         challengeBytes = creation?.challenge ?? request?.challenge ?? Data()
         if let given = try invocation.base64(challenge), given.data != challengeBytes {

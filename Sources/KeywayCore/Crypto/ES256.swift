@@ -2,7 +2,7 @@ internal import CCrypto
 
 /// Checks an ES256 signature straight from a COSE key, as a server does at nearly every sign-in.
 ///
-/// It uses OpenSSL's low-level calls, because building a ``PublicKey`` for one signature adds a seventh to its cost.
+/// It uses OpenSSL's low-level calls, because building a ``PublicKey`` for one signature adds a tenth to its cost.
 package enum ES256 {
     /// Whether `signature`, in DER, is valid. Nil unless `scheme` is ES256 and the key is a point on P-256.
     package static func isValid(signature: Bytes, for message: Bytes, coseKey: CBOR, scheme: SignatureScheme) throws

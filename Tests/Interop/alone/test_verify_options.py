@@ -37,6 +37,11 @@ def test_options_stand_in_for_the_flags(verify):
     verify(REQUEST, MADE.assertion(), *EXPECTED).ok()
 
 
+def test_options_are_found_inside_a_servers_reply(verify):
+    verify({"data": {"creation_options": {"publicKey": CREATION}}}, MADE.json()).ok()
+    verify({"response": {"credential_options": json.dumps(REQUEST)}}, MADE.assertion()).ok()
+
+
 def test_the_response_must_be_of_their_kind(verify):
     verify(REQUEST, MADE.json()).fails(8, "is a registration", "ask for an assertion")
     verify(CREATION, MADE.assertion()).fails(8, "is an assertion", "ask for a registration")
