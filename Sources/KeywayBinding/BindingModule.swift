@@ -38,14 +38,15 @@ public enum BindingModule {
     ///
     /// The server keeps its record until `Journey.delete(_:)` removes that.
     public static func deleteKey(_ key: UserKey, storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await deleteKeys(from: storage(storageConfig)) { binding in
-            binding.key(key.kid)?.key.userId == key.userId ? binding.ring.keys.map(\.kid) : []
+        try await deleteKeys(from: storage(storageConfig)) { binding, representatives in
+            let holdsKey = { (record: Binding) in record.key(key.kid)?.key.userId == key.userId }
+            return holdsKey(binding) || representatives.allSatisfy(holdsKey) ? binding.ring.keys.map(\.kid) : []
         }
     }
 
     /// Does ``deleteKey(_:storageConfig:)`` for every key on this machine, and deletes damaged records too.
     public static func deleteAllKeys(storageConfig: UserKeyStorageConfig? = nil) async throws {
-        try await deleteKeys(from: storage(storageConfig)) { $0.ring.keys.map(\.kid) }
+        try await deleteKeys(from: storage(storageConfig)) { binding, _ in binding.ring.keys.map(\.kid) }
         try await deleteDamagedRecords(inventory(storageConfig: storageConfig).damaged, storageConfig: storageConfig)
     }
 
@@ -54,7 +55,7 @@ public enum BindingModule {
         keys: [UserKey], damaged: [String]
     ) {
         let contents = try await KeyStore(storage(storageConfig)).contents()
-        return (contents.bindings.compactMap { $0.current?.key }, contents.damaged)
+        return (contents.bindings.shownKeys, contents.damaged)
     }
 
     package static func deleteDamagedRecords(_ ids: [String], storageConfig: UserKeyStorageConfig? = nil) async throws {
@@ -84,10 +85,10 @@ public enum BindingModule {
         async throws
     {
         let (gone, listed) = (device.kids, remaining.flatMap(\.kids))
-        try await deleteKeys(from: storage(nil)) { binding in
+        try await deleteKeys(from: storage(nil)) { binding, representatives in
             guard let current = binding.current?.key, current.serves(server.host) else { return [] }
-            let kids = binding.ring.keys.map(\.kid)
-            return kids.filter { gone.contains(current.kid) ? !listed.contains($0) : gone.contains($0) }
+            let wasCurrent = representatives.allSatisfy { gone.contains($0.ring.current?.kid ?? "") }
+            return binding.ring.keys.map(\.kid).filter { wasCurrent ? !listed.contains($0) : gone.contains($0) }
         }
     }
 
@@ -104,19 +105,23 @@ public enum BindingModule {
         given ?? configuration().userKeyStorage
     }
 
-    /// Deletes the kids that `doomed` gives for each record. Legacy files that a migration left go first, or the next
-    /// signing would bring the key back from them.
+    /// Deletes the kids that `doomed` gives for each record and the records that stand for it in lists. Legacy files
+    /// that a migration left go first, or the next signing would bring the key back from them.
     private static func deleteKeys(
-        from storage: UserKeyStorageConfig, _ doomed: @escaping @Sendable (Binding) -> [String]
+        from storage: UserKeyStorageConfig, _ doomed: @escaping @Sendable (Binding, [Binding]) -> [String]
     ) async throws {
         let (store, config) = (try await KeyStore(storage), configuration())
         config.userKeyStorage = storage
-        let keys = try await store.contents().bindings.flatMap { binding in doomed(binding).compactMap(binding.key) }
+        let stored = try await store.contents().bindings
+        let keys = stored.flatMap { doomed($0, stored.representatives(of: $0)).compactMap($0.key) }
         guard !keys.isEmpty else { return }
         try await Migrator(store: store, config: config).removeFiles(of: keys.map(\.key))
         try await store.update { bindings in
-            for index in bindings.indices {
-                for kid in doomed(bindings[index]) { bindings[index].ring.remove(kid) }
+            let before = bindings
+            for binding in before {
+                for kid in doomed(binding, before.representatives(of: binding)) {
+                    bindings[id: binding.id].ring.remove(kid)
+                }
             }
         }
     }

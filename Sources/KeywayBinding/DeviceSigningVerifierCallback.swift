@@ -49,7 +49,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         Trace.log("signing with the bound key \(key.kid) (\(key.authType.rawValue)), one of \(user.candidates.count)")
 
         var observer: SigningObserver?
-        if context.seesOutcome, user.isUnsettled {
+        if context.seesOutcome, user.isUnsettled || key.isPortless {
             let isOwn = user.own?.key(key.kid) != nil
             observer = SigningObserver(
                 KeyInUse(store: store, key: key, server: context.server, config: config),
@@ -107,7 +107,8 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         return chosen
     }
 
-    /// The key that is asked for by its kid, or that this journey has just bound, or else the next one to try.
+    /// The key that is asked for by its kid, or that this journey has just bound, or else the next one to try. If the
+    /// caller submits the step itself, Keyway sees no outcome, and that is the newest.
     private func chooseKey(of user: UserKeys, context: StepContext, config: DeviceBindingConfig) throws
         -> UserKeys.Candidate
     {
@@ -115,9 +116,9 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         for kid in [config.account, (justBound as? BindingObserver)?.new.key.kid] {
             if let named = user.candidates.first(where: { $0.key.kid == kid }) { return named }
         }
-        let next = context.seesOutcome ? user.keyToTry(allowingWeaker: config.allowsWeakerKey) : user.likeliest
+        let next = context.seesOutcome ? user.keyToTry(allowingWeaker: config.allowsWeakerKey) : user.newest
         guard let next else { throw KeywayError(.noCredential, "this machine has no key for the user") }
-        if next.key.kid != user.likeliest?.key.kid {
+        if context.seesOutcome, next.key.kid != user.likeliest?.key.kid {
             let date = next.key.createdAt.formatted(.iso8601)
             config.tell(
                 "An earlier sign-in did not succeed, so this one uses your other key, a spare bound at \(date).")

@@ -34,7 +34,7 @@ package struct KeyRing: Sendable, Equatable {
         case sent
         /// No reply came, or none that tells what the server did.
         case unanswered
-        /// The exchange ended in failure. The server may have stored the key first.
+        /// The exchange ended in failure, or the server was later seen to hold an older key. It may hold this one too.
         case refused
         /// The exchange ended in success. The server may have refused the key and gone on.
         case accepted
@@ -54,7 +54,7 @@ package struct KeyRing: Sendable, Equatable {
     }
 
     /// How many keys a ring keeps, not counting those whose requests are still under way.
-    static let capacity = 6
+    static let capacity = 7
 
     /// The likeliest first.
     var entries: [Entry] = []
@@ -71,13 +71,16 @@ package struct KeyRing: Sendable, Equatable {
     package var keys: [Key] { entries.map(\.key) }
     /// The key that the server most likely holds, and the only one to show to the user.
     package var current: Key? { entries.first?.key }
-    /// The key that was added last, for a signer that never learns how its sign-ins end.
-    package var newest: Key? { entries.max { $0.serial < $1.serial }?.key }
+    /// The key that was added last, leaving out those that were refused or never sent. It is for a signer that never
+    /// learns how its sign-ins end, and so cannot move on to another key.
+    package var newest: Key? { entries.filter { !$0.isDoubtful }.max { $0.serial < $1.serial }?.key }
     /// False if the server refused the current key, or never answered.
     package var isConfirmed: Bool { entries.first?.isBelievedHeld ?? false }
+    /// Whether even the current key was refused or never sent.
+    package var isDoubtful: Bool { entries.first?.isDoubtful ?? false }
 
     /// Nil if the ring has no such key.
-    package func status(of kid: String) -> Status? { entries.first { $0.key.kid == kid }?.status }
+    package func status(of kid: String) -> Status? { entry(kid)?.status }
 
     /// The key to sign with: the current one, and after failed sign-ins each spare in turn.
     ///
@@ -89,41 +92,47 @@ package struct KeyRing: Sendable, Equatable {
             .min { $0.failures < $1.failures }?.key
     }
 
-    /// Adds a key as `unsent`, and returns the spares that were dropped to make room.
+    /// Whether ``keyToTry(allowingWeaker:)`` gives a key that has not failed yet, and that the server may well hold in
+    /// place of `kid`: it is newer, or nothing speaks against it.
+    package func hasPromisingSpare(after kid: String) -> Bool {
+        guard let failed = entry(kid), let next = keyToTry().flatMap({ entry($0.kid) }) else { return false }
+        return next.failures == 0 && (next.serial > failed.serial || !next.isDoubtful)
+    }
+
+    /// Adds a key as `unsent`. If the ring is full, it drops the spare that the server least likely holds.
     ///
     /// Until its outcome is noted or `expiry` passes, no other process's change removes it.
-    @discardableResult
-    package mutating func add(_ key: Key, expiry: Date, now: Date = Date()) -> [Key] {
+    package mutating func add(_ key: Key, expiry: Date, now: Date = Date()) {
         remove(key.kid)
         let serial = (entries.map(\.serial).max() ?? -1) + 1
         place(Entry(key: key, serial: serial, status: .unsent, settledAt: expiry))
-        var dropped: [Key] = []
         while entries.count(where: { $0.settledAt <= now }) >= Self.capacity, let spare = leastUsefulSpare(at: now) {
-            dropped += remove(spare.key.kid)
+            remove(spare.key.kid)
         }
-        return dropped
     }
 
     /// Notes how far the registration of a key got. It deletes nothing, and a confirmed key stays confirmed.
     package mutating func note(_ status: Status, for kid: String, now: Date = Date()) {
-        guard var entry = entries.first(where: { $0.key.kid == kid }) else { return }
+        guard var entry = entry(kid) else { return }
         if status != .unsent, status != .sent { entry.settledAt = min(entry.settledAt, now) }
         if entry.status != .confirmed { entry.status = status }
         place(entry)
     }
 
-    /// Notes that the server holds these keys. The newest of them becomes current, and the keys that it replaced are
-    /// deleted and returned.
+    /// Notes that the server holds these keys. The newest of them becomes current. Older keys are deleted, and newer
+    /// ones count as refused.
     ///
-    /// `asOf` is a time before the request that showed it was sent. A key whose own request had not ended by then
-    /// stays, because it may have reached the server later.
-    @discardableResult
-    package mutating func confirm(_ kids: [String], asOf: Date) -> [Key] {
+    /// `asOf` is a time before the request that showed it was sent. A key whose own request had not ended by then is
+    /// left as it is, because it may have reached the server later.
+    package mutating func confirm(_ kids: [String], asOf: Date) {
         guard let held = entries.filter({ kids.contains($0.key.kid) }).max(by: { $0.serial < $1.serial }) else {
-            return []
+            return
         }
         note(.confirmed, for: held.key.kid, now: asOf)
-        return entries.filter { $0.serial < held.serial && $0.settledAt <= asOf }.flatMap { remove($0.key.kid) }
+        entries.removeAll { $0.serial < held.serial && $0.settledAt <= asOf }
+        for (index, entry) in entries.enumerated() where entry.serial > held.serial && entry.settledAt <= asOf {
+            entries[index].status = .refused
+        }
     }
 
     /// Notes that a sign-in with this key failed, so that ``keyToTry(allowingWeaker:)`` moves on.
@@ -132,29 +141,35 @@ package struct KeyRing: Sendable, Equatable {
         entries[index].failures += 1
     }
 
-    /// Deletes and returns a key that the server certainly does not hold.
-    @discardableResult
-    package mutating func remove(_ kid: String) -> [Key] {
-        defer { entries.removeAll { $0.key.kid == kid } }
-        return keys.filter { $0.kid == kid }
-    }
+    /// Deletes a key that the server certainly does not hold, or that the user has given up.
+    package mutating func remove(_ kid: String) { entries.removeAll { $0.key.kid == kid } }
 
-    /// Puts the entry first, or second if it is doubtful and the first is not. Either way, one of the next two
+    private func entry(_ kid: String) -> Entry? { entries.first { $0.key.kid == kid } }
+
+    /// Puts the entry first, or second if it is doubtful and another key is not. Either way, one of the next two
     /// sign-ins uses it and the other uses the key that came before.
     private mutating func place(_ entry: Entry) {
         remove(entry.key.kid)
-        entries.insert(entry, at: entry.isDoubtful && entries.first?.isDoubtful == false ? 1 : 0)
+        entries.insert(entry, at: 0)
+        if let likeliest = entries.firstIndex(where: { !$0.isDoubtful }) {
+            entries.insert(entries.remove(at: likeliest), at: 0)
+        }
         for index in entries.indices { entries[index].failures = 0 }
     }
 
-    /// Never the current key, one whose request is under way, or the likeliest of those with one status. So the last
-    /// key known to work always stays.
+    /// The spare to drop from a full ring: one that was replaced twice, or else a doubtful one, or else the oldest.
+    ///
+    /// Three kinds of key always stay: one whose request is under way; the likeliest of each status, which includes the
+    /// last key known to work; and the first whose outcome is unknown since a binding last succeeded. The server holds
+    /// that one if an outage began with a lost reply, and no later request got through.
     private func leastUsefulSpare(at now: Date) -> Entry? {
         func worth(_ entry: Entry) -> (Int, Int) {
             let isOutdated = entries.count { $0.serial > entry.serial && $0.isBelievedHeld } > 1
             return (isOutdated ? 0 : entry.isDoubtful ? 1 : 2, entry.serial)
         }
-        let kept = Status.allCases.compactMap { status in entries.first { $0.status == status }?.serial }
+        let lastSuccess = entries.filter(\.isBelievedHeld).map(\.serial).max() ?? -1
+        let firstUnknown = entries.filter { $0.serial > lastSuccess && !$0.isDoubtful }.map(\.serial).min()
+        let kept = Status.allCases.map { status in entries.first { $0.status == status }?.serial } + [firstUnknown]
         return entries.filter { $0.settledAt <= now && !kept.contains($0.serial) }.min { worth($0) < worth($1) }
     }
 }

@@ -33,7 +33,8 @@ extension KeyRing {
         var ring = KeyRing()
         ring.bind("old", .confirmed)
         ring.bind("new", status)
-        #expect(ring.keyToTry()?.kid == first && ring.isConfirmed == isConfirmed && ring.newest?.kid == "new")
+        #expect(ring.keyToTry()?.kid == first && ring.isConfirmed == isConfirmed)
+        #expect(ring.newest?.kid == first)
         ring.noteFailedSignIn(with: first)
         #expect(ring.keyToTry()?.kid == (first == "old" ? "new" : "old"))
     }
@@ -42,6 +43,14 @@ extension KeyRing {
         var ring = KeyRing()
         ring.bind("first", .refused)
         #expect(ring.kids == ["first"] && !ring.isConfirmed)
+    }
+
+    @Test func twoRefusalsAtOnceLeaveTheWorkingKeyCurrent() {
+        var ring = KeyRing()
+        ring.bind("works", .confirmed)
+        for kid in ["first", "second"] { ring.bind(kid, .sent, .applicationPIN) }
+        for kid in ["first", "second"] { ring.note(.refused, for: kid, now: start) }
+        #expect(ring.keyToTry()?.kid == "works")
     }
 
     @Test func aWeakerSpareSignsOnlyWhenAllowed() {
@@ -68,9 +77,19 @@ extension KeyRing {
         ring.bind("under way", .sent)
         ring.bind("held", .accepted)
         ring.bind("newer", .unanswered)
-        #expect(ring.confirm(["old", "held", "another machine's"], asOf: start).map(\.kid) == ["old"])
-        #expect(ring.kids == ["held", "newer", "under way"])
-        #expect(ring.confirm(["held"], asOf: start + 60).map(\.kid) == ["under way"])
+        ring.confirm(["old", "held", "another machine's"], asOf: start)
+        #expect(ring.kids == ["held", "newer", "under way"] && ring.newest?.kid == "held")
+        ring.confirm(["held"], asOf: start + 60)
+        #expect(ring.kids == ["held", "newer"])
+    }
+
+    @Test(arguments: [KeyRing.Status.refused, .unanswered])
+    func theKeyWhoseLostReplyBeganAnOutageStays(later: KeyRing.Status) {
+        var ring = KeyRing()
+        ring.bind("replaced", .confirmed)
+        ring.bind("stored", .unanswered)
+        for number in 1...50 { ring.bind("\(number)", later) }
+        #expect(ring.kids.count == KeyRing.capacity && ring.kids.contains("stored") && ring.kids.contains("replaced"))
     }
 
     @Test(arguments: [KeyRing.Status.refused, .unanswered, .accepted])

@@ -44,12 +44,18 @@ struct Binding: Sendable {
 
     let id: String
     var ring = KeyRing()
-    /// Until the server is seen to hold one of the ring's keys, a key from outside it, such as a migrated one, may be
-    /// the right one. This is true when the likelier of the two has just failed a sign-in.
+    /// Whether the last sign-in with the first choice failed. There are two choices until the server is seen to hold
+    /// one of this record's keys: this record, and the user's key from Keyway 0.1, a migration or another port.
     var triesSecondChoice = false
 
     /// The id of the record for `key`. Keyway 0.1 knew only the host, and a migrated key may have neither.
     static func id(for key: UserKey) -> String { "\(key.origin ?? key.server ?? "*") \(key.userId)" }
+
+    /// The id of the record of a user at an origin.
+    static func id(of userId: String, at origin: Origin) -> String { "\(origin) \(userId)" }
+
+    /// The id of a user's record from Keyway 0.1, which did not store the port.
+    static func portlessID(of userId: String, host: String) -> String { "\(host) \(userId)" }
 
     /// The likeliest first.
     var keys: [StoredKey] {
@@ -68,21 +74,29 @@ struct Binding: Sendable {
     /// Whether a sign-in can teach nothing: there is one key, and the server has been seen to hold it.
     var isSettled: Bool { ring.keys.count == 1 && hasProvenKey }
     /// Whether even its likeliest key was refused or never sent.
-    var isDoubtful: Bool { [.refused, .unsent].contains(ring.current.flatMap { ring.status(of: $0.kid) }) }
+    var isDoubtful: Bool { ring.isDoubtful }
 
     func key(_ kid: String?) -> StoredKey? { keys.first { $0.key.kid == kid } }
 
     /// Notes that a new key was sent and that its fate is unknown.
     ///
-    /// PingAM usually keeps a user's earlier devices, so a former key that worked is still the likeliest and stays
+    /// PingAM usually keeps a user's earlier devices, so a current key that it took is still the likeliest and stays
     /// current. If the protection differs, the new key goes first, since the user asked for that protection.
     mutating func noteUncertain(_ status: KeyRing.Status, for kid: String) {
-        let former = keys.first { $0.key.kid != kid && $0.key.isConfirmed }?.key
+        let former = keys.first { $0.key.kid != kid }?.key
         ring.note(status, for: kid)
-        guard let former, former.authType == key(kid)?.key.authType, let known = ring.status(of: former.kid) else {
-            return
-        }
+        guard let former, former.isConfirmed, former.authType == key(kid)?.key.authType,
+            let known = ring.status(of: former.kid)
+        else { return }
         ring.note(known, for: former.kid)
+    }
+
+    /// Notes that the server seems to hold none of these keys, so that a key from another record signs first.
+    mutating func noteNoneHeld() {
+        for key in ring.keys.reversed() where [.unanswered, .accepted].contains(ring.status(of: key.kid)) {
+            ring.note(.refused, for: key.kid)
+        }
+        if isDoubtful { triesSecondChoice = false }
     }
 
     /// Nil if the ring is empty. The current key's details are also at the top, where Keyway 0.1 reads them.

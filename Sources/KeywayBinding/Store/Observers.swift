@@ -72,13 +72,13 @@ struct BindingObserver: JourneyObserver {
 /// Learns from a journey whether the server holds the key that signed, when that is in doubt.
 struct SigningObserver: JourneyObserver {
     let used: KeyInUse
-    /// Whether the key is the second choice between the origin's own record and another.
+    /// Whether the key is the less likely of two choices, as in ``Binding/triesSecondChoice``.
     let isSecondChoice: Bool
     private let signedAt = Date()
 
     init(_ used: KeyInUse, isSecondChoice: Bool) { (self.used, self.isSecondChoice) = (used, isSecondChoice) }
 
-    private var ownID: String { "\(used.server) \(used.key.userId)" }
+    private var ownID: String { Binding.id(of: used.key.userId, at: used.server) }
 
     func note(_ outcome: StepOutcome, isDirect: Bool) async {
         switch outcome {
@@ -98,18 +98,22 @@ struct SigningObserver: JourneyObserver {
                 } else if isDirect {
                     bindings[id: used.id].ring.confirm([kid], asOf: signedAt)
                 } else {
+                    // A success after further steps proves nothing, but this key should sign first next time.
                     let wasAccepted = bindings[id: used.id].ring.status(of: kid) == .accepted
                     bindings[id: used.id].ring.note(wasAccepted ? .accepted : .unanswered, for: kid)
                 }
+                if listed == nil, used.id != ownID { bindings[id: ownID].noteNoneHeld() }
+                if listed?.contains(kid) ?? isDirect { bindings.assignOrigin(used.server, to: used.key) }
             }
         }
     }
 
-    /// Has the next sign-in try another key.
+    /// Has the next sign-in try another key: a promising spare of the origin's own, or else the other choice.
     func noteFailure() async {
         await used.update { bindings in
             bindings[id: used.id].ring.noteFailedSignIn(with: used.key.kid)
-            bindings[id: ownID].triesSecondChoice = !isSecondChoice
+            let hasSpare = bindings[id: ownID].ring.hasPromisingSpare(after: used.key.kid)
+            bindings[id: ownID].triesSecondChoice = !isSecondChoice && !hasSpare
         }
     }
 }
@@ -117,19 +121,13 @@ struct SigningObserver: JourneyObserver {
 extension [Binding] {
     /// Notes that `server` lists these kids for the user, and deletes the keys that the newest of them replaced.
     mutating func confirm(_ kids: [String], of userId: String, at server: Origin, asOf: Date) {
-        let (id, hostID) = ("\(server) \(userId)", "\(server.host) \(userId)")
+        let (id, hostID) = (Binding.id(of: userId, at: server), Binding.portlessID(of: userId, host: server.host))
         guard self[id: id].ring.keys.contains(where: { kids.contains($0.kid) }) else {
-            // None of the origin's keys is there, so a key from outside its record is the likelier one.
-            for key in self[id: id].ring.keys.reversed()
-            where [.unanswered, .accepted].contains(self[id: id].ring.status(of: key.kid)) {
-                self[id: id].ring.note(.refused, for: key.kid)
-            }
-            self[id: id].triesSecondChoice = self[id: id].triesSecondChoice && !self[id: id].isDoubtful
-            return
+            return self[id: id].noteNoneHeld()
         }
         self[id: id].ring.confirm(kids, asOf: asOf)
         self[id: id].triesSecondChoice = false
-        // Keyway 0.1 did not store the port. Only the list shows that its key was this server's, and is now replaced.
+        // A portless key that is listed too was this server's, so it is now replaced.
         removeAll { $0.id == hostID && $0.ring.keys.allSatisfy { kids.contains($0.kid) } }
     }
 }

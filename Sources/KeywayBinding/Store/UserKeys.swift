@@ -51,6 +51,12 @@ struct UserKeys: Sendable {
         return Candidate(stored: current)
     }
 
+    /// The key for a signer that never learns how a sign-in ends.
+    var newest: Candidate? {
+        let record = own?.isDoubtful == false ? own : other ?? own
+        return record?.key(record?.ring.newest?.kid).map { Candidate(stored: $0) } ?? likeliest
+    }
+
     /// Whether the outcome of a sign-in can change the choice, or show that the server holds a key.
     var isUnsettled: Bool { (own ?? other)?.isSettled == false }
 

@@ -90,7 +90,9 @@ extension Command {
         } catch let error as MigrationError {
             throw error.keywayError
         }
-        guard let problem = report.problem else { return try invocation.output.list(report.migrated) }
+        guard let problem = report.problem else {
+            return try invocation.output.after("the migration has finished") { try $0.list(report.migrated) }
+        }
         for key in report.migrated {
             invocation.output.event("migrated", "Migrated the key of \(key.username).", ["kid": JSONValue(key.kid)])
         }

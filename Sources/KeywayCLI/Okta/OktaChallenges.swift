@@ -76,7 +76,9 @@ extension OktaSession {
         }
         var json = challenge.json
         json["answer"] = approving ? "approved" : "denied"
-        try output.result(json, lines: ["\(approving ? "Approved" : "Denied") \(challenge.transactionId)."])
+        try output.after("the challenge has been \(approving ? "approved" : "denied")") {
+            try $0.result(json, lines: ["\(approving ? "Approved" : "Denied") \(challenge.transactionId)."])
+        }
     }
 }
 

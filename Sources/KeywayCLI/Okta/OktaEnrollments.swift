@@ -79,7 +79,9 @@ extension Command {
         try await session.authenticator.enroll(
             authenticationToken: $0, authenticatorConfig: org, enrollmentParameters: parameters)
     }
-    try invocation.output.result(enrollment.json, lines: ["Enrolled \(enrollment) as \(enrollment.enrollmentId)."])
+    try invocation.output.after("this machine has been enrolled") {
+        try $0.result(enrollment.json, lines: ["Enrolled \(enrollment) as \(enrollment.enrollmentId)."])
+    }
 }
 
 @Sendable private func update(_ invocation: Invocation) async throws {
@@ -115,7 +117,7 @@ extension Command {
         let failure = error.keywayError
         throw failure.reworded("\(failure.message); already changed: \(done.joined(separator: ", and "))")
     }
-    try invocation.output.result(enrollment.json, rows: [enrollment.row])
+    try invocation.output.after("the change has been made") { try $0.result(enrollment.json, rows: [enrollment.row]) }
 }
 
 @Sendable private func delete(_ invocation: Invocation) async throws {
@@ -125,7 +127,7 @@ extension Command {
     {
         try await invocation.confirm("This removes the damaged enrollment \(id.quoted). The org is not told.")
         try await session.authenticator.remove(damaged)
-        return try invocation.output.result(["done": true], lines: ["The enrollment is deleted."])
+        return try invocation.output.reportDeletion()
     }
     let enrollment = try await session.soleEnrollment()
     let remains = invocation.has(local) ? " The org is not told, and goes on offering it." : ""
@@ -135,7 +137,15 @@ extension Command {
     } else {
         try await session.managing(enrollment.org) { try await enrollment.delete(authenticationToken: $0) }
     }
-    try invocation.output.result(["done": true], lines: ["The enrollment is deleted."])
+    try invocation.output.reportDeletion()
+}
+
+extension Output {
+    fileprivate func reportDeletion() throws {
+        try after("the enrollment has been deleted") {
+            try $0.result(["done": true], lines: ["The enrollment is deleted."])
+        }
+    }
 }
 
 extension Invocation {

@@ -5,24 +5,35 @@ extension PushChallenge {
     /// the user could not be verified.
     ///
     /// After a change that the org never confirmed there are several keys. Each is tried until the org takes one.
+    /// One with weaker protection than the newest is tried only if the org itself has refused that, or else unplugging
+    /// a security key would get round it.
     func sendVerifiedApproval() async throws -> KeywayError? {
         var tried: Set<String> = []
         var unopened: KeywayError?
+        var weakestAllowed = KeyProtection.unprotected
         var refusals: [(kid: String, error: DeviceAuthenticatorError)] = []
         var ring = try await enrollment.reload().verificationKeys
         while let sealed = ring.signingOrder.first(where: { !tried.contains($0.kid) }) {
-            if !tried.isEmpty { logTrying(sealed, of: ring) }
             tried.insert(sealed.kid)
+            guard !sealed.protection.isWeaker(than: weakestAllowed) else {
+                enrollment.installation.log(
+                    "the org may still hold your earlier key, which has weaker protection and is not used; "
+                        + "to go back to that protection, change user verification again")
+                continue
+            }
+            if tried.count > 1 { logTrying(sealed, of: ring) }
             do {
                 guard let failure = try await approve(with: sealed) else { return nil }
                 if failure.code == .declined { return failure }
                 unopened = unopened ?? failure
+                if sealed.kid == ring.newest?.kid { weakestAllowed = sealed.protection }
             } catch let error as DeviceAuthenticatorError where error.mayBlameKey {
                 refusals.append((sealed.kid, error))
             }
             // Another process may have changed the key meanwhile.
             ring = try await enrollment.reload().verificationKeys
         }
+        // If the org refused the very key that it is known to hold, the cause lies elsewhere.
         if !ring.mayBeAbsent, ring.isConfirmed, let refusal = refusals.first(where: { $0.kid == ring.current?.kid }) {
             throw refusal.error
         }

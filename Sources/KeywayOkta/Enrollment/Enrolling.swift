@@ -95,10 +95,12 @@ struct Enrolling {
         let body: JSONValue = [
             "authenticatorId": JSONValue(policy.authenticatorID), "device": signals, "methods": ["push": push],
         ]
+        // An org may keep only a user's latest enrollment on one device.
+        let effect = newDeviceKey == nil ? ", in place of the user's earlier enrollment on it" : ""
         let enrolled = try await installation.client.change(
             "POST", policy.enrollEndpoint, token: token, body: body,
-            ifUnknown: "the org may have enrolled this machine all the same: remove it in your Okta settings if it is "
-                + "listed there, then enroll again"
+            ifUnknown: "the org may have enrolled this machine all the same\(effect): remove it in your Okta "
+                + "settings if it is listed there, then enroll again"
         ) { reply in
             try reply.read("reply to the enrollment") {
                 try record(from: $0, signals: JSONField(signals), formerName: formerName)

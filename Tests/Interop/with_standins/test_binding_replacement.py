@@ -3,8 +3,6 @@
 import os
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -13,43 +11,7 @@ from standins.web import faults
 from support import wait_until
 from support.bindings import APPLICATION, add_legacy, binding, equip, legacy_files, signing
 from support.journeys import Client, ping_fixture  # noqa: F401
-
-UNLISTED = ["--application-id", "unlisted"]
-
-
-def bind(ping, kind="NONE", *after, user="alice", **options):
-    return ping.login([*binding(kind, user), *after], *APPLICATION, **options)
-
-
-def refusing(*after, user="alice"):
-    """A journey that goes on with these nodes after its binding node has refused the key."""
-    return [nodes.AsUser(user), nodes.DeviceBinding(authentication_type="NONE").on(failure=list(after))]
-
-
-def listed(ping):
-    return ping.keyway("binding", "list", "--json").json()
-
-
-def kids_on_disk(ping, devices):
-    stored = (ping.keyway.home / "bindings.db").read_bytes()
-    return [device.uuid.encode() in stored for device in devices]
-
-
-def without_device_list(ping):
-    ping.am.inject(faults.html_page(403), "GET .*/devices/.*", times=None)
-
-
-def edit_store(ping, statement):
-    with closing(sqlite3.connect(ping.keyway.home / "bindings.db")) as database, database:
-        database.execute(statement)
-
-
-def as_stored_by_the_first_release(ping):
-    """Rewrites the records without their origins and rings."""
-    plain = """json_remove(CAST(metadata AS TEXT), '$.origin', '$."signing ring"')"""
-    edit_store(
-        ping, f"UPDATE records SET id = replace(id, '{ping.am.url}', 'localhost'), metadata = CAST({plain} AS BLOB)"
-    )
+from support.rebinding import UNLISTED, answers, bind, edit_store, kids_on_disk, listed, refusing, without_device_list
 
 
 @pytest.mark.parametrize(
@@ -162,18 +124,6 @@ def test_each_port_has_its_own_key(ping):
         assert am.url in ping.keyway("binding", "list").ok().stdout
 
 
-def test_a_key_of_the_first_release_is_replaced_only_by_its_own_server(ping):
-    bind(ping).ok()
-    as_stored_by_the_first_release(ping)
-    with PingAM() as am:
-        bind(Client(ping.keyway, am)).ok()
-    ping.login(refusing(nodes.Password()), *UNLISTED).fails(2)
-    assert any(ping.login(signing()).returncode == 0 for _ in range(2))
-    ping.login(signing()).ok()
-    bind(ping).ok()
-    assert [key["origin"] for key in listed(ping)] == [am.url, ping.am.url]
-
-
 @pytest.mark.parametrize("kind", ["NONE", "APPLICATION_PIN"])
 def test_an_abandoned_binding_leaves_a_legacy_key_working(ping, kind):
     add_legacy(ping, "bob", kind)
@@ -191,6 +141,25 @@ def test_a_refused_first_binding_is_listed_as_unconfirmed(ping, after):
     assert "unconfirmed" in ping.keyway("binding", "list").ok().stdout
     bind(ping).ok()
     assert [key["confirmed"] for key in listed(ping)] == [True]
+
+
+def test_journey_answer_signs_with_the_key_whose_reply_was_lost(ping):
+    ping.am.keeps_all_keys = False
+    bind(ping).ok()
+    ping.am.inject(faults.drop_after_effect, "POST .*/authenticate", skip=1)
+    bind(ping).fails(1)
+    assert answers(ping)
+
+
+@pytest.mark.parametrize("lists_devices", [True, False])
+def test_journey_answer_returns_to_the_key_that_a_sign_in_has_proved(ping, lists_devices):
+    if not lists_devices:
+        without_device_list(ping)
+    bind(ping).ok()
+    ping.am.inject(faults.drop, "POST .*/authenticate", skip=1)
+    bind(ping).fails(1)
+    ping.login(signing()).ok()
+    assert answers(ping)
 
 
 def test_a_step_that_could_not_be_printed_leaves_the_working_key(ping):

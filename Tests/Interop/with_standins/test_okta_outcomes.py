@@ -13,6 +13,8 @@ import pytest
 from standins.okta import ANSWER, DELETE, DISCOVERY, ENROLL, PULL, TOKEN, UPDATE, errors
 from standins.web import Response, faults
 from support import wait_until
+from support.journeys import PIN as KEY_PIN
+from support.journeys import use_key
 from support.okta import PIN
 
 pytest_plugins = ["support.okta"]
@@ -162,6 +164,39 @@ def test_a_proxys_refusal_does_not_discard_the_new_key(okta, org, enrollment, mi
     org.inject(faults.after_effect(mishap), UPDATE)
     okta(*CHANGE_PIN, token_of=okta.ada, env=NEW_PIN).fails(8)
     assert approves_verified(okta, enrollment, NEW_PIN)
+
+
+def test_a_weaker_key_signs_only_once_the_org_has_refused_the_stronger(okta, org, enrollment):
+    use_key(okta.keyway, pin=KEY_PIN)
+    org.inject(faults.drop, UPDATE)
+    okta("update", "--user-verification", "security-key", token_of=okta.ada).fails(1)
+
+    challenge = org.challenge(enrollment, user_verification="REQUIRED")
+    assert "weaker protection" in okta("approve", challenge.id, env=PIN | {"KEYWAY_PIN": "000000"}).fails(5).stderr
+    assert challenge.attempts == []
+    assert approves_verified(okta, enrollment)
+
+
+@pytest.mark.parametrize("is_second", [False, True])
+def test_enrolling_again_mends_a_lost_reply(okta, org, is_second):
+    if is_second:
+        okta.enroll()
+    org.inject(faults.drop_after_effect, ENROLL)
+    result = okta.try_to_enroll().fails(1, "may have enrolled", "enroll again")
+    assert ("earlier enrollment" in result.stderr) == is_second
+    okta("approve", org.challenge(okta.enroll()).id).ok()
+
+
+def test_a_result_that_cannot_be_printed_does_not_hide_the_change(okta, org):
+    def to_full_disk(*arguments):
+        env = {"KEYWAY_OKTA_TOKEN": org.access_token(okta.ada)}
+        prefix = ["sh", "-c", '"$@" >/dev/full', "sh"]
+        return okta.keyway("okta", *arguments, "--ca-file", org.ca_file, env=env, prefix=prefix)
+
+    to_full_disk("enroll", *okta.naming_the_org, "--platform", "ios").fails(1, "has been enrolled")
+    to_full_disk("approve", org.challenge(okta.ada.enrollment).id).fails(1, "has been approved")
+    to_full_disk("update", "--ciba").fails(1, "has been made")
+    to_full_disk("delete", "--yes").fails(1, "has been deleted")
 
 
 def test_two_changes_at_once_leave_the_orgs_key(okta, org, enrollment):
