@@ -35,7 +35,7 @@ extension AuthenticatorSource {
 }
 
 extension Phone {
-    /// Finds now what would otherwise fail after the user has scanned the code.
+    /// Checks the tunnel URL and loads libcurl, so that neither fails after the user has scanned the code.
     fileprivate init(tunnelURL: String?, caFile: String?) throws {
         let server = tunnelURL.flatMap(TunnelAddress.init)
         let refusal = KeywayError(

@@ -1,8 +1,8 @@
 extension Waiter {
-    /// For tidying up, which must happen even after the job was cancelled, and must not hold it up.
+    /// A waiter that ignores cancellation and gives up after a second, for closing messages.
     static var parting: Waiter { Waiter(deadline: .now + .seconds(1)) }
 
-    /// For one step of a longer job.
+    /// This waiter, giving up after `limit` at the latest.
     func limited(to limit: Duration) -> Waiter {
         let end = ContinuousClock.now + limit
         return Waiter(stop: stop, deadline: min(deadline ?? end, end))

@@ -2,18 +2,6 @@ import Testing
 
 @testable import Keyway
 
-/// SplitMix64, so that a failure can be repeated from its seed.
-private struct Seeded: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        let first = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-        let second = (first ^ first >> 27) &* 0x94D0_49BB_1331_11EB
-        return second ^ second >> 31
-    }
-}
-
 private struct Violation: Error { let promise: String }
 
 /// Sources, keys and timers that answer a selection's effects in a random order, and hold it to its promises.
@@ -33,7 +21,7 @@ private struct World {
         nil, nil, nil, nil, KeywayError(.smartCardServiceUnavailable, ""), KeywayError(.keyBusy, ""),
     ]
 
-    private var random: Seeded
+    private var random: SeededGenerator
     private var selection: Selection
     private var sourceOf: [Int: Int] = [:]
     private var runs: [Int: Run] = [:]
@@ -47,7 +35,7 @@ private struct World {
     private(set) var landmarks: Set<String> = []
 
     init(seed: UInt64) {
-        var random = Seeded(state: seed)
+        var random = SeededGenerator(seed: seed)
         let (count, waits) = (Int.random(in: 1...3, using: &random), Bool.random(using: &random))
         selection = Selection(
             .init(

@@ -1,17 +1,19 @@
 /// A place where authenticators arrive and leave: ``usb``, ``nfc``, ``socket(path:)``, and those that the
 /// KeywayVirtual and KeywayPhone modules add.
 public struct AuthenticatorSource: Sendable {
-    /// False for a phone, which is offered and not found.
+    /// False for a phone: its source always lists one, whether or not the user has one at hand.
     package let isAttached: Bool
     /// What is there now. An error with the code `noKey` or `smartCardServiceUnavailable` says that nothing is there.
     /// Any other says that a device is there and cannot be used, so the fallback does not serve.
     package let scan: @Sendable () async throws -> [any Authenticator]
     /// Yields once it is listening, and then whenever a new scan may differ.
     package let changes: @Sendable () -> AsyncStream<Void>
-    /// What to say when nothing is there, if more can be said than that.
+    /// The error for when nothing is there, if the source can be more exact than "no security key is attached".
     package var absence: KeywayError?
-    /// Takes this source's place when it is one of several, if it should then disturb less.
-    var besideOthers: (@Sendable () -> AuthenticatorSource)?
+    /// Whether this is ``usb``, which with ``nfc`` makes up the default search.
+    var isAllOfUSB = false
+    /// The source that takes this one's place in a search of several, if it should then disturb less.
+    var adapted: (@Sendable (_ search: [AuthenticatorSource]) -> AuthenticatorSource)?
 
     package init(
         isAttached: Bool = true, scan: @escaping @Sendable () async throws -> [any Authenticator],
@@ -24,7 +26,8 @@ public struct AuthenticatorSource: Sendable {
 }
 
 extension AsyncStream where Element == Void {
-    /// Ticks from a thread that runs `watch` until nobody listens. `watch` blocks on its waiter between ticks.
+    /// A stream that yields whenever `watch` calls `tick`. `watch` runs on a thread of its own, and must block only on
+    /// its waiter, which throws once the stream has no listener.
     package static func watching(_ watch: @escaping @Sendable (Waiter, _ tick: () -> Void) throws -> Void) -> Self {
         AsyncStream(bufferingPolicy: .bufferingNewest(1)) { stream in
             guard let stop = try? Wakeup(), let thread = try? WorkerThread() else { return stream.finish() }
@@ -36,7 +39,7 @@ extension AsyncStream where Element == Void {
         }
     }
 
-    /// For what gives no notice of a change.
+    /// A stream that yields at each interval, for a source that gives no notice of a change.
     package static func polling(every interval: Duration) -> Self {
         watching { waiter, tick in
             while true {

@@ -4,15 +4,15 @@ extension AuthenticatorSource {
     /// The reader that a USB key presents for its PIV and OpenPGP applets is left alone.
     /// Beside other sources, pcscd is not started unless a reader is attached.
     public static var nfc: AuthenticatorSource {
-        var source = CardScanner(wanted: nil).source
-        let unobtrusive = CardScanner(wanted: nil, isUnobtrusive: true)
-        source.besideOthers = { unobtrusive.source }
+        var source = CardScanner(.alone).source
+        let (amongOthers, byDefault) = (CardScanner(.amongOthers), CardScanner(.byDefault))
+        source.adapted = { ($0.contains(where: \.isAllOfUSB) ? byDefault : amongOthers).source }
         return source
     }
 
     /// The key on the reader whose name contains `reader`.
     public static func nfc(reader: String) -> AuthenticatorSource {
-        var source = CardScanner(wanted: reader).source
+        var source = CardScanner(.named(reader)).source
         source.absence = KeywayError(
             .noKey, "there is no security key on a reader named \(reader.quoted)",
             advice: KeyAdvice.checkReader)
@@ -22,14 +22,25 @@ extension AuthenticatorSource {
 
 /// Finds the cards that are security keys, asking each card once for as long as it stays on its reader.
 final class CardScanner: Sendable {
+    /// How directly the user asked for a card. The less directly, the less a reader may get in the way.
+    enum Request: Equatable {
+        /// On the one reader whose name contains this.
+        case named(String)
+        case alone, amongOthers
+        /// Beside USB, as when no device is named.
+        case byDefault
+    }
+
+    /// How long pcscd may take over one call.
     private static let patience = Duration.seconds(5)
-    /// Part of the name of the one reader to use.
-    private let wanted: String?
-    /// Whether pcscd is neither started nor complained of while no reader is attached.
-    private let isUnobtrusive: Bool
+    private let request: Request
     private let verdicts = Locked<[String: (card: Bytes, isKey: Bool)]>([:])
 
-    init(wanted: String?, isUnobtrusive: Bool = false) { (self.wanted, self.isUnobtrusive) = (wanted, isUnobtrusive) }
+    init(_ request: Request) { self.request = request }
+
+    private var wanted: String? { if case .named(let name) = request { name } else { nil } }
+    /// Whether pcscd is neither started nor complained of while no reader is attached.
+    private var isUnobtrusive: Bool { request == .amongOthers || request == .byDefault }
 
     var source: AuthenticatorSource { AuthenticatorSource(scan: scan, changes: changes) }
 
@@ -55,9 +66,8 @@ final class CardScanner: Sendable {
                 return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
                     && holdsKey(reader, pcsc, waiter)
             } catch let status as PCSCStatus {
-                // A held card on a contact reader is GnuPG's or a login's, as a rule, and so no sign of a security key.
                 let isRefused = status == .sharingViolation || status == .securityViolation
-                if isRefused, reader.isContactless || wanted != nil { problem = status.error(reader: reader.name) }
+                if isRefused, mayHoldKey(reader) { problem = status.error(reader: reader.name) }
                 return false
             }
         }
@@ -84,6 +94,14 @@ final class CardScanner: Sendable {
         }
     }
 
+    /// Whether a card that cannot be asked counts as a security key, and so is an error and keeps the fallback out.
+    ///
+    /// One on a contact reader is GnuPG's or a login's, as a rule. A software reader, such as vpcd, shows every card
+    /// as contactless, so the default search goes by that only if a USB reader is attached.
+    private func mayHoldKey(_ reader: PCSCContext.Reader) -> Bool {
+        wanted != nil || reader.isContactless && !(request == .byDefault && USBReader.all().isEmpty)
+    }
+
     private func holdsKey(_ reader: PCSCContext.Reader, _ pcsc: PCSCThread, _ waiter: Waiter) throws -> Bool {
         if let known = verdicts.value[reader.name], known.card == reader.cardIdentity { return known.isKey }
         let isKey = try pcsc.call(waiter: waiter, limit: Self.patience) { [wanted] context in
@@ -103,6 +121,8 @@ final class CardScanner: Sendable {
         return isKey
     }
 
+    /// Whether the reader is a USB key's own smart-card interface.
+    ///
     /// Selecting the FIDO applet on such a reader would list the key twice, and log PIV and OpenPGP out.
     static func isPartOfUSBKey(_ reader: String, _ nodes: [HIDNode], _ address: () -> USBAddress?) -> Bool {
         let keys = nodes.filter { $0.sizes != nil }

@@ -4,7 +4,9 @@ import Glibc
 extension AuthenticatorSource {
     /// Every security key on USB, as it is plugged in and pulled out.
     public static var usb: AuthenticatorSource {
-        AuthenticatorSource(scan: { HIDNode.all().compactMap(\.securityKey) }, changes: HIDNode.changes)
+        var source = AuthenticatorSource(scan: { HIDNode.all().compactMap(\.securityKey) }, changes: HIDNode.changes)
+        source.isAllOfUSB = true
+        return source
     }
 
     /// The key at one hidraw node, such as `/dev/hidraw3`.
@@ -90,7 +92,8 @@ struct HIDNode {
         return node
     }
 
-    /// udev's events come after its rules have run. A container gets none, so there is a slow tick as well.
+    /// Yields on udev's hidraw events, which come after its rules have run. A container gets none, so it also yields
+    /// twice a second.
     @Sendable static func changes() -> AsyncStream<Void> {
         .watching { waiter, tick in
             let udev = udev_new()

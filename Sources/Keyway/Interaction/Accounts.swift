@@ -1,13 +1,13 @@
 extension Account {
-    /// For options that no server made. The same name is the same account, as on a server; it is hashed because a key
-    /// gives the id to anyone who asks.
+    /// A user id for options that no server made: the SHA-256 of the name. So the same name is the same account, as on a
+    /// server, and the name is not given away, since a key shows the id without verification.
     package static func madeUpID(for name: String) throws -> Bytes { try Crypto.sha256(Bytes(name.utf8)) }
 }
 
 extension [Account] {
     /// The one account that `name` means.
     package func named(_ name: String, at relyingPartyID: String) throws -> Account {
-        // An id that follows from the name still tells, where the key withholds the name.
+        // Where the key withholds names, an account is still found if its id is the name or the name's hash.
         let derivedIDs = [Bytes(name.utf8), try Account.madeUpID(for: name)]
         let tests: [(Account) -> Bool] = [
             { $0.name == name }, { $0.id.base64URL == name }, { $0.displayName == name },

@@ -14,7 +14,7 @@ package struct Terminal: Sendable {
         (self.device, self.screen) = (device, screen)
     }
 
-    /// The caller makes outside text `printable` first.
+    /// Writes `text` as it is. The caller makes outside text `printable` first.
     package func write(_ text: String) { try? screen.write(Bytes(text.utf8)) }
 
     /// One line, without its end. End of input is `declined`. Cancelling the task restores the terminal.
@@ -24,11 +24,11 @@ package struct Terminal: Sendable {
     }
 
     /// The index of one of `choices`, asked for until the answer is one.
-    package func choose(_ title: String, from choices: [String], default standing: Int? = nil) async throws -> Int {
+    package func choose(_ title: String, from choices: [String], default preset: Int? = nil) async throws -> Int {
         write(title.printableLine + "\n" + choices.enumerated().map { "  \($0 + 1). \($1.printable)\n" }.joined())
         while true {
-            let answer = try await ask("Choose 1-\(choices.count)\(standing.map { " [\($0 + 1)]" } ?? ""): ").trimmed
-            if answer.isEmpty, let standing { return standing }
+            let answer = try await ask("Choose 1-\(choices.count)\(preset.map { " [\($0 + 1)]" } ?? ""): ").trimmed
+            if answer.isEmpty, let preset { return preset }
             if let number = Int(answer), number >= 1, number <= choices.count { return number - 1 }
             if let index = choices.firstIndex(of: answer) { return index }
         }
@@ -40,7 +40,7 @@ package struct Terminal: Sendable {
         return try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())
     }
 
-    /// A YubiKey that is touched while it is not blinking types a one-time password and Enter, which is no answer.
+    /// Drops unread input. A YubiKey that is touched while it is not blinking types a one-time password and Enter.
     private func discardTypeAhead() { tcflush(device.raw, TCIFLUSH) }
 
     private func readLine(after prompt: String, secret: Bool, waiter: Waiter) throws -> String {

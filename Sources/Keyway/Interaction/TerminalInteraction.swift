@@ -1,6 +1,6 @@
 /// Asks on `/dev/tty`, and writes events to standard error. Without a terminal it has no answers.
 public struct TerminalInteraction: UserInteraction {
-    /// The terminal is opened when it is needed.
+    /// Makes an interaction that opens the terminal each time that it needs it.
     public init() {}
 
     /// Whether the process has a terminal.

@@ -52,9 +52,11 @@ final class CardLink: Link {
 
     func renewPresence(waiter: Waiter) throws { try translatingStatus { try attach(waiter: waiter) } }
 
-    /// Cutting the power ends a wait for a touch, and makes the card forget its PIN token.
+    /// Powers the card off, which ends a wait for a touch and makes it forget its PIN token.
     func close() { pcsc.release(poweringOff: true) }
 
+    /// Connects to the card, power-cycles it and selects the FIDO applet.
+    ///
     /// Over NFC the tap is the user's presence, and one operation spends it. A power cycle renews it, whichever
     /// program used the card last.
     private func attach(waiter: Waiter) throws {

@@ -1,6 +1,6 @@
 /// FIDO over ISO 7816-4, in short APDUs only, on top of any way to send one.
 struct CardProtocol {
-    /// Far above any real reply. It stops a card that announces more for ever.
+    /// The longest reply that is gathered. It is far above any real one, and stops a card that always announces more.
     private static let replyLimit = 65536
     let transmit: (Bytes) throws -> Bytes
 
@@ -26,7 +26,7 @@ struct CardProtocol {
         }
         switch reply.status {
         case StatusWord.ok: return reply.data
-        // A card with U2F alone refuses getInfo in whatever words it likes.
+        // A card with U2F alone may refuse getInfo with any status word.
         case _ where request == CTAPCommand.getInfo.request(): throw CTAPStatus.invalidCommand
         case StatusWord.unknownInstruction, StatusWord.unknownClass: throw CTAPStatus.invalidCommand
         case StatusWord.wrongLength: throw CTAPStatus.invalidLength

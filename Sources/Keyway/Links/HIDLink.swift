@@ -9,7 +9,7 @@ final class HIDLink: Link {
         case socket
     }
 
-    /// How long a key may stay silent where it has nothing to think about.
+    /// How long a key may take to answer INIT or getInfo, or to finish a reply that it has begun.
     private static let silenceLimit = Duration.seconds(5)
 
     private(set) var capabilities: CTAPHID.Capabilities = []
@@ -72,7 +72,7 @@ final class HIDLink: Link {
                 nonce: command == .initialize ? payload : nil, by: isInstant ? .now + Self.silenceLimit : nil,
                 waiter: waiter, progress: progress)
         } catch {
-            if command == .cbor { stopWaitingForTouch() }
+            if command == .cbor { cancelRequest() }
             throw error
         }
         if reply.command == .error, reply.payload == [CTAPStatus.channelBusy.rawValue] { throw KeywayError.busy(key) }
@@ -80,7 +80,7 @@ final class HIDLink: Link {
     }
 
     /// Sends CANCEL, and reads the cancelled request's reply, so that the next program does not find it busy.
-    private func stopWaitingForTouch() {
+    private func cancelRequest() {
         guard (try? send(.cancel, [])) != nil else { return }
         _ = try? receiveReply(nonce: nil, by: nil, waiter: Waiter(deadline: .now + .milliseconds(100))) { _ in }
     }

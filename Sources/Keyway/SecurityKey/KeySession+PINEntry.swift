@@ -78,7 +78,8 @@ extension KeySession {
         return answer
     }
 
-    /// Another program's token replaces ours. The PIN was right, so a second go costs no try.
+    /// Runs `operation` once more if the key rejects its token, as when another program has fetched a newer one. The PIN
+    /// was right, so that costs no try.
     private func retryingOnStaleToken<Value>(_ operation: () throws -> Value) throws -> Value {
         do {
             return try operation()

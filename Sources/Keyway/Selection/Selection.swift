@@ -52,6 +52,7 @@ struct Selection {
         unscanned = Set(0..<rules.sourceCount)
     }
 
+    /// The effects of `event`, in the order in which to carry them out.
     mutating func handle(_ event: Event) -> [Effect] {
         switch event {
         case .prepared(let id, _) where isStopping(id), .touched(let id) where isStopping(id): return [.cancel(id)]
@@ -72,7 +73,7 @@ struct Selection {
             finish(.success(id))
         case .failed(let id, let error, let gotPIN):
             wasPINGiven = wasPINGiven || gotPIN
-            withdraw(id, after: error)
+            endAttempt(id, after: error)
         case .timerFired(.watch): effects = [.watchSources, .startTimer(.deadline)]
         case .timerFired(.patience): isPatienceOver = true
         case .timerFired(.deadline): isOverdue = true
@@ -111,6 +112,7 @@ struct Selection {
         if !keys.values.contains(where: \.isAtWork), unscanned.isEmpty || isOverdue { concludeWithNoKeyAtWork() }
     }
 
+    /// Waits for a card, fails, turns to the fallback, or asks for a key, in that order of preference.
     private mutating func concludeWithNoKeyAtWork() {
         let problems = problems.sorted { $0.key < $1.key }
         let unusable = problems.first { meansUnusableDevice($0.value, source: $0.key) }?.value
@@ -133,6 +135,7 @@ struct Selection {
         }
     }
 
+    /// A card that a source's first good scan shows was on its reader before the ceremony.
     private mutating func add(_ key: Key, as id: KeyID) {
         keys[id] = key
         guard key.isCard, rules.needsFreshTap, unscanned.contains(key.source) || problems[key.source] != nil else {
@@ -154,7 +157,8 @@ struct Selection {
         unscanned.remove(source)
     }
 
-    private mutating func withdraw(_ id: KeyID, after error: KeywayError) {
+    /// A failed key drops out and the others go on, unless the failure is the user's answer.
+    private mutating func endAttempt(_ id: KeyID, after error: KeywayError) {
         guard let key = keys[id] else { return }
         keys[id]?.stage = key.stage == .stopping(isFinal: false) ? .idle : .out
         if key.hasLeft { keys[id] = nil }
@@ -180,6 +184,7 @@ struct Selection {
         effects.append(.tell(isPhone ? .phoneUnusable(error) : .useAnotherKey(error)))
     }
 
+    /// Lets one key perform, and stops the others until it has failed.
     private mutating func choose(_ id: KeyID) {
         for other in ids(where: \.isAtWork) where other != id && !isStopping(other) { stop(other, isFinal: false) }
         keys[id]?.stage = .performing
@@ -192,6 +197,7 @@ struct Selection {
         if keys[id]?.isAtWork == false { keys[id] = nil }
     }
 
+    /// Takes an insertion out for good.
     private mutating func dismiss(_ id: KeyID) {
         if keys[id]?.isAtWork == true { stop(id, isFinal: true) } else { keys[id]?.stage = .out }
     }

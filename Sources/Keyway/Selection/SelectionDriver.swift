@@ -48,6 +48,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         state = Locked(State(selection: Selection(rules)))
     }
 
+    /// Whether a key was touched or a card was tapped during the run.
     var hasSeenPerson: Bool { state.withLock { $0.selection.hasSeenPerson } }
 
     /// Returns only when every key has stopped blinking and is closed.
@@ -82,7 +83,9 @@ final class SelectionDriver<Value: Sendable>: Sendable {
             case .startTimer(let timer):
                 let delay: Duration? = timer == .watch ? .milliseconds(50) : timer == .patience ? .seconds(2) : nil
                 let due = min(delay.map { .now + $0 } ?? ceremony.deadline, ceremony.deadline)
-                state.background.append(Task { if (try? await sleep(until: due)) != nil { post(.timerFired(timer)) } })
+                // Weakly, so that a cancelled timer keeps neither a key nor its thread after the ceremony.
+                state.background.append(
+                    Task { [weak self] in if (try? await sleep(until: due)) != nil { self?.post(.timerFired(timer)) } })
             case .prepare(let id):
                 guard let authenticator = state.entries[id]?.authenticator else { continue }
                 let attempt = Result { try begin(authenticator) }
@@ -105,6 +108,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
     /// Takes one attempt through the steps that the selection orders, and closes it before reporting its end.
     private func run(_ attempt: isolated any Attempt<Value>, as id: Selection.KeyID) async {
         func order(after event: Selection.Event) async -> Effect {
+            // Capturing the isolated parameter keeps this function on the attempt's thread.
             _ = attempt
             return await withCheckedContinuation { continuation in
                 state.withLock { state in

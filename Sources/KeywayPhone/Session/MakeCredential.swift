@@ -5,7 +5,7 @@ struct MakeCredential: PhoneRequest {
     var hint: Invitation.Hint { .register }
     var rpID: String { request.rpID }
 
-    /// Refuses what no phone can do, before anyone reaches for one.
+    /// Throws, before a QR code is shown, if the options require what no phone can do.
     init(_ request: CreationRequest) throws {
         guard request.options.extensions.largeBlob != .required else {
             throw KeywayError.phoneLacks("store a large blob for Keyway, which is required")
@@ -36,7 +36,7 @@ struct MakeCredential: PhoneRequest {
     func outcome(of reply: CBOR, from phone: PhoneInfo) -> CreationResult? {
         guard let reply = CTAP2.MakeCredential.Response(lenient: reply) else { return nil }
         var result = CreationResult(reply, authenticator: .phone, transports: phone.transports)
-        // Unasked, some phones store the credential all the same, and do not say so.
+        // credProps.rk is known only if rk was asked for: some phones make every credential discoverable.
         if asksToStore(on: phone) { result?.extensions.isDiscoverable = true }
         let prf = reply.unsignedExtensionOutputs.prf
         result?.extensions.isPRFEnabled = prf?.enabled ?? (prf?.results?.secrets != nil)

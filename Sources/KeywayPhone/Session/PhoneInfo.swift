@@ -29,7 +29,7 @@ struct PhoneInfo: Sendable {
         extensions = info.extensions
         storesCredentials = info.options?["rk"] == true
         verifiesUser = info.options?["uv"] == true
-        // A server that stores these offers the phone again, here and on the phone itself.
+        // With hybrid and internal among the stored transports, a server offers the passkey both here and on the phone.
         let listed = info.transports ?? [Transport.internal.rawValue]
         transports = Set(listed + [Transport.hybrid.rawValue]).subtracting(["cable"]).sorted().map(Transport.init)
     }

@@ -61,6 +61,7 @@ extension KeyAccess {
         }
     }
 
+    /// The only attached key, or the one that the user touches.
     package func chooseKey() async throws -> SecurityKey {
         let ceremony = ceremony()
         var attached = self
@@ -96,7 +97,7 @@ extension KeyAccess {
 }
 
 extension SecurityKey {
-    /// A socket is listed whether or not a key is behind it.
+    /// Whether the key can be opened, or at least is present. A socket is listed even if no key is behind it.
     fileprivate var isThere: Bool {
         get async {
             do {
@@ -128,7 +129,7 @@ private struct ChoiceToManage: KeyOperation {
 }
 
 extension KeySession {
-    /// False if the key has had power for too long.
+    /// Sends authenticatorReset. False if the key refuses because it has had power for too long.
     fileprivate func reset(expecting expected: KeyInfo) async throws -> Bool {
         guard try info.aaguid == expected.aaguid, try info.options == expected.options else {
             throw KeywayError(.keyRemoved, "\(description) is not the key that was confirmed, so it was not reset")

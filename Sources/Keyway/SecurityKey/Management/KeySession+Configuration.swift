@@ -58,7 +58,7 @@ extension KeySession {
         }
     }
 
-    /// A key with no PIN yet takes its configuration from anyone.
+    /// Runs an authenticatorConfig change, with the user verified if the key has a PIN or a finger, and rereads getInfo.
     private func configuring(_ change: (FidoDevice, Verification) throws -> Void) async throws {
         let device = try device
         try await translatingStatus {

@@ -8,9 +8,9 @@ public struct StoredCredential: Sendable, Equatable {
     public let relyingPartyID: String
     /// The account, with whichever names the key kept.
     public let account: Account
-    /// Nil if the key does not say.
+    /// The signature algorithm; nil if the key does not say.
     public let algorithm: COSEAlgorithm?
-    /// Nil if the key does not say.
+    /// The credProtect level; nil if the key does not say.
     public let protection: CredentialProtection?
     /// The public key in COSE form; nil if the key does not say.
     public let publicKey: Data?
@@ -22,7 +22,7 @@ public struct StoredCredential: Sendable, Equatable {
         (try? Crypto.sha256(Bytes(relyingPartyID.utf8))) == relyingPartyIDHash
     }
 
-    /// The same credential, whatever its account is called.
+    /// Whether both have the same credential id, whatever their accounts are called.
     public static func == (left: Self, right: Self) -> Bool { left.id == right.id }
 }
 

@@ -2,9 +2,9 @@ import FoundationEssentials
 
 /// A finger that is enrolled on a key.
 public struct Fingerprint: Sendable, Hashable {
-    /// The key's id for it.
+    /// The template id by which the key knows the finger.
     public let id: Data
-    /// May be empty.
+    /// The name that the user gave the finger; empty if it has none.
     public let name: String
 }
 
@@ -65,7 +65,7 @@ extension KeySession {
         return try device
     }
 
-    /// CTAP's `lastEnrollSampleStatus`.
+    /// Words CTAP's `lastEnrollSampleStatus` for the user.
     private static func advice(for feedback: UInt8) -> String {
         switch feedback {
         case 0: "Good."

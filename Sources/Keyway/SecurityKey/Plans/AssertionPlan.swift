@@ -27,7 +27,7 @@ struct AssertionPlan: Equatable {
         if allowedIDs.isEmpty, !options.allowCredentials.isEmpty {
             throw KeywayError.noCredential(on: key, for: request.rpID)
         }
-        // A key derives other secrets without verification, which would be lost the day that it gets a PIN.
+        // prf needs the user verified: a key derives other secrets without, and results would change once it has a PIN.
         evaluatesPRF = inputs.wantsPRF && info.extensions.contains("hmac-secret") && info.isProtected
         largeBlobKey = inputs.wantsLargeBlob && info.hasLargeBlobs
         credentialBlob = inputs.readsCredentialBlob && info.extensions.contains("credBlob")

@@ -2,7 +2,7 @@
 struct VerificationPlan: Equatable {
     /// `preferred` verifies if the PIN can be had, and `discouraged` only if the key turns out to insist.
     let need: Requirement
-    /// Tried first.
+    /// Whether the key's built-in verification is used. It is tried before the PIN.
     let usesFingerprint: Bool
     let usesPIN: Bool
 
@@ -26,7 +26,7 @@ struct VerificationPlan: Equatable {
             advice: .useVerifyingKey(key))
     }
 
-    /// For managing a key. The PIN comes first there: it serves a whole listing, where a finger serves one site.
+    /// For managing a key. The PIN is used if there is one, since it is asked for once and a finger for each command.
     init(managing info: KeyInfo) {
         need = .required
         usesPIN = info.hasPIN
