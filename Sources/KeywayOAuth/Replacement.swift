@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Glibc
 
 /// The next contents of a secret file. They are written beside it with mode 0600 and then renamed over it, so that a
@@ -5,7 +6,7 @@ import Glibc
 ///
 /// Make one before asking a server for what will go in it: a folder that is read-only or full then fails while nothing
 /// can be lost. It is also a lock, since one file has one replacement at a time.
-package final class Replacement: Sendable {
+final class Replacement: Sendable {
     /// Room for any token reply that a real server sends.
     private static let reservedBytes: off_t = 64 << 10
 
@@ -18,14 +19,17 @@ package final class Replacement: Sendable {
     private let isKept = Locked(false)
 
     /// Waits until no other process is replacing `path`. A draft that a killed process left is opened, not emptied.
-    package init(of path: String, waiter: Waiter) throws {
+    init(of path: String, waiter: Waiter) throws {
         target = Self.resolved(path)
-        let nameStart = target.lastIndex(of: "/").map(target.index(after:)) ?? target.startIndex
-        folder = nameStart == target.startIndex ? "./" : String(target[..<nameStart])
-        draftPath = "\(folder).\(target[nameStart...]).new"
+        let parts = Self.split(target)
+        folder = parts.folder
+        draftPath = "\(folder).\(parts.name).new"
         var status = stat()
         do {
-            if stat(target, &status) == 0, status.st_mode & S_IFMT != S_IFREG {
+            // This follows links as the kernel does, so it refuses a loop, or another user's link in a shared folder.
+            if stat(path, &status) != 0 {
+                guard errno == ENOENT else { throw Errno() }
+            } else if status.st_mode & S_IFMT != S_IFREG {
                 throw Errno(status.st_mode & S_IFMT == S_IFDIR ? EISDIR : EINVAL)
             }
             draft = try Self.lock(draftPath, waiter: waiter)
@@ -39,17 +43,18 @@ package final class Replacement: Sendable {
     }
 
     /// Empties the draft, and sets room aside for the contents.
-    package func reserve() throws {
+    func reserve() throws {
         let failure = ftruncate(draft.raw, 0) == 0 ? posix_fallocate(draft.raw, 0, Self.reservedBytes) : errno
         guard failure == 0 else { throw Self.unwritable(target, Errno(failure)) }
     }
 
     /// Makes `contents` the file. They are on disk when this returns.
-    package func commit(_ contents: Bytes) throws {
+    func commit(_ contents: Bytes) throws {
         do {
             try Errno.check { lseek(draft.raw, 0, SEEK_SET) }
-            try draft.write(contents)
+            // Cutting it to size first means that a kill right after the write leaves a whole document.
             try Errno.check { ftruncate(draft.raw, off_t(contents.count)) }
+            try draft.write(contents)
             try Errno.check { fsync(draft.raw) }
         } catch {
             throw Self.unwritable(target, error)
@@ -85,10 +90,21 @@ package final class Replacement: Sendable {
         }
     }
 
+    /// Where `path` leads. Unlike `realpath`, it also follows a link to a file that does not exist yet.
     private static func resolved(_ path: String) -> String {
-        guard let resolved = realpath(path, nil) else { return path }
-        defer { free(resolved) }
-        return String(cString: resolved)
+        var path = path
+        // Linux follows 40 links at most.
+        for _ in 0..<40 {
+            guard let next = try? FileManager.default.destinationOfSymbolicLink(atPath: path) else { break }
+            path = next.hasPrefix("/") ? next : split(path).folder + next
+        }
+        return path
+    }
+
+    /// The folder ends in a slash.
+    private static func split(_ path: String) -> (folder: String, name: String) {
+        guard let slash = path.lastIndex(of: "/") else { return ("./", path) }
+        return (String(path[...slash]), String(path[slash...].dropFirst()))
     }
 
     private static func unwritable(_ path: String, _ error: Errno) -> KeywayError {

@@ -18,24 +18,36 @@ public struct TokenFile: Sendable {
     }
 
     /// Writes `token` to the file, atomically and with mode 0600.
-    public func save(_ token: Token) async throws {
-        try await WorkerThread.run { try Replacement(of: path, waiter: $0).commit(token.fileContents) }
+    public func save(_ token: Token) async throws { try await Self.write(token.document, to: path) }
+
+    /// Writes a sign-in's result to `path`, atomically and with mode 0600.
+    package static func write(_ document: JSONValue, to path: String) async throws {
+        try await WorkerThread.run { try Replacement(of: path, waiter: $0).commit(document.fileContents) }
+    }
+
+    /// Throws now if ``write(_:to:)`` would fail later.
+    package static func requireWritable(_ path: String) async throws {
+        try await WorkerThread.run { waiter in
+            let replacement = try Replacement(of: path, waiter: waiter)
+            if try finishKilledWrite(of: replacement) == nil { try replacement.reserve() }
+        }
     }
 
     /// The file's tokens, with an access token that is valid. If they had to be refreshed, the file is rewritten first.
     ///
     /// Of several callers, one refreshes and the others wait for it, so a refresh token that rotates is used once.
     public func token() async throws -> Token {
-        let seen = try await WorkerThread.run { _ in try read(path) }
+        let seen = try await WorkerThread.run { _ in try Self.read(path) }
         guard seen.isDueForRefresh else { return seen }
         guard seen.refreshToken != nil else { return try seen.unlessExpired(else: .noRefreshToken) }
         let (replacement, stored) = try await locked()
+        // Another process may have refreshed while this one waited for the lock.
         if stored != seen, !stored.isExpired { return stored }
         guard let replacement else { return try await token() }
         try await WorkerThread.run { _ in try replacement.reserve() }
         return try await OAuthClient(of: stored, transport: transport).refresh(stored) { new in
             // The write takes no notice of cancellation, since the old refresh token may no longer work.
-            try await WorkerThread.run { _ in try replacement.commit(new.fileContents) }
+            try await WorkerThread.run { _ in try replacement.commit(new.document.fileContents) }
         }
     }
 
@@ -52,28 +64,31 @@ public struct TokenFile: Sendable {
         do {
             held = try await locked()
         } catch let error as KeywayError where error.code == .tokenFileUnwritable {
-            held = (nil, try await WorkerThread.run { _ in try read(path) })
+            held = (nil, try await WorkerThread.run { _ in try Self.read(path) })
         }
         defer { withExtendedLifetime(held) {} }
         try await OAuthClient(of: held.token, transport: transport).revoke(held.token)
     }
 
-    /// Takes the file's lock, and then reads it.
-    ///
-    /// If a process was killed between writing new tokens and renaming them, this finishes its work and holds no lock.
+    /// Takes the file's lock, and then reads it. There is no lock if a killed process's write had to be finished.
     private func locked() async throws -> (Replacement?, Token) {
         try await WorkerThread.run { waiter in
             let replacement = try Replacement(of: path, waiter: waiter)
-            let stored = try read(path)
-            guard let left = try? read(replacement.draftPath), !Self.isOlder(replacement.draftPath, than: path) else {
-                return (replacement, stored)
-            }
-            try replacement.publish()
-            return (nil, left)
+            if let left = try Self.finishKilledWrite(of: replacement) { return (nil, left) }
+            return (replacement, try Self.read(path))
         }
     }
 
-    private func read(_ path: String) throws -> Token {
+    /// A process that was killed between writing new tokens and renaming them has left the only refresh token in the
+    /// draft. If so, this renames the draft, which uses up `replacement`, and returns its tokens.
+    private static func finishKilledWrite(of replacement: Replacement) throws -> Token? {
+        guard let left = try? read(replacement.draftPath), !isOlder(replacement.draftPath, than: replacement.target)
+        else { return nil }
+        try replacement.publish()
+        return left
+    }
+
+    private static func read(_ path: String) throws -> Token {
         do {
             guard let bytes = try Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(limit: Limit.documentBytes)
             else { throw Limit.tooLarge(path, limit: Limit.documentBytes) }
@@ -90,9 +105,11 @@ public struct TokenFile: Sendable {
     }
 }
 
-extension Token {
-    var fileContents: Bytes { json().octets + [UInt8(ascii: "\n")] }
+extension JSONValue {
+    package var fileContents: Bytes { json().octets + [UInt8(ascii: "\n")] }
+}
 
+extension Token {
     package func unlessExpired(else error: KeywayError) throws -> Token {
         guard !isExpired else { throw error }
         return self

@@ -7,6 +7,8 @@ package final class LoopbackServer: Sendable {
         case send(String)
         case sendAndClose(String)
         case silence
+        /// Answers this request and all later ones with what the function makes of each.
+        case always(@Sendable (_ request: String) -> Reply)
 
         package static let drop = sendAndClose("")
 
@@ -75,11 +77,13 @@ package final class LoopbackServer: Sendable {
             }
             guard request[end.upperBound...].utf8.count >= length ?? 0 else { continue }
             log.withLock { $0.requests.append(request) }
+            var reply = replies.popFirst() ?? .drop
+            if case .always(let make) = reply { (replies, reply) = ([reply], make(request)) }
             request = ""
-            switch replies.popFirst() ?? .drop {
+            switch reply {
             case .send(let text): try peer.write(Bytes(text.utf8))
             case .sendAndClose(let text): return try peer.write(Bytes(text.utf8))
-            case .silence: break
+            case .silence, .always: break
             }
         }
     }

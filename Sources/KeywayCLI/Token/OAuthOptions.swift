@@ -28,13 +28,4 @@ extension Invocation {
         guard !id.isEmpty, scopes?.isEmpty != true else { throw usageError("--client-id and --scope cannot be empty") }
         return (id, redirectURI, scopes)
     }
-
-    /// Prints the result of `signIn`, or writes it to `--output`. A file that cannot be written fails before the sign-in.
-    func deliverSecret(from signIn: () async throws -> JSONValue) async throws {
-        guard let path = self[OAuthOption.output], path != "-" else { return try output.result(await signIn().json()) }
-        // The lock is not held during the sign-in, which may wait minutes for the user while `token get` runs.
-        try await WorkerThread.run { try Replacement(of: path, waiter: $0).reserve() }
-        let contents = try await signIn().json().octets + [UInt8(ascii: "\n")]
-        try await WorkerThread.run { try Replacement(of: path, waiter: $0).commit(contents) }
-    }
 }

@@ -68,7 +68,7 @@ struct IdentityEngineLogin {
         {
             return try await submit(members, to: form)
         }
-        guard let skip = step["skip"] else { throw deadEnd(step) }
+        guard let skip = step["skip"] else { throw attempt.failure(stuckAt: step) }
         if step["reenroll-authenticator-warning"] != nil {
             attempt.notify("The password expires soon. Change it in a browser.")
         }
@@ -138,7 +138,7 @@ struct IdentityEngineLogin {
     private mutating func select(_ factor: LoginFactor, in step: IdentityEngineStep) async throws -> IdentityEngineStep
     {
         guard let form = step["select-authenticator-authenticate"], let members = choice(of: factor, in: step) else {
-            throw deadEnd(step)
+            throw attempt.failure(stuckAt: step)
         }
         selected.insert(factor)
         return try await submit(members, to: form)
@@ -158,7 +158,7 @@ struct IdentityEngineLogin {
         if response.status == 401, response.header("WWW-Authenticate")?.hasPrefix("Oktadevicejwt") == true {
             throw LoginFailure.unanswered("Okta Verify on this device")
         }
-        if let error = step.messages.first(where: { $0["class"] == "ERROR" }) { throw failure(error) }
+        if let error = step.messages.first(where: { $0["class"] == "ERROR" }) { throw attempt.failure(for: error) }
         guard (200..<300).contains(response.status) else {
             let summary = step.messages.first?["message"] ?? document["errorSummary"]
             throw LoginFailure.refused(attempt.detail(code: "HTTP \(response.status)", summary?.string))
@@ -174,49 +174,5 @@ struct IdentityEngineLogin {
         throw KeywayError(
             .oktaRefused, "the key signed in \(login.quoted), and not \(attempt.settings.user.quoted)",
             remedy: "use that user's key, or give the password")
-    }
-}
-
-extension IdentityEngineLogin {
-    /// The error for a message of class ERROR. Its `i18n.key` is stable, and its text is not.
-    private func failure(_ message: JSONValue) -> KeywayError {
-        let key = message["i18n"]?["key"]?.string
-        let detail = attempt.detail(code: key, message["message"]?.string)
-        switch key ?? "" {
-        case "incorrectPassword", "errors.E0000004":
-            return attempt.hasSentPassword ? LoginFailure.wrongPassword(detail) : LoginFailure.refused(detail)
-        case "idx.session.expired": return LoginFailure.expired(detail)
-        case "errors.E0000069", "errors.E0000119": return LoginFailure.locked(detail)
-        case let key where key.contains("webauthn"): return LoginFailure.keyRefused(detail)
-        case let key where key.lowercased().contains("locked"): return LoginFailure.locked(detail)
-        default: return LoginFailure.refused(detail)
-        }
-    }
-
-    /// The error for a step that has no form which Keyway can fill in.
-    private func deadEnd(_ step: IdentityEngineStep) -> KeywayError {
-        let names = step.remediations.map(\.name)
-        if names.contains(where: { $0.hasPrefix("reenroll-") }) { return LoginFailure.passwordExpired }
-        if names.contains(where: { $0.hasSuffix("consent") }) {
-            return KeywayError(oauthError: "consent_required", description: nil)
-        }
-        if names.contains("identify") {
-            return attempt.hasSentPassword ? LoginFailure.wrongPassword("") : LoginFailure.refused("")
-        }
-        if names.contains(where: { $0.hasSuffix("unlock-account") }) { return LoginFailure.locked() }
-        if let form = step["select-authenticator-enroll"] ?? step["enroll-authenticator"] {
-            let offersKey =
-                form.selection(of: .securityKey) != nil || step["enroll-authenticator"]?.factor == .securityKey
-            return offersKey && !attempt.settings.registersKey
-                ? LoginFailure.enrollmentNeeded
-                : LoginFailure.unanswered("the enrollment of another authenticator", choices: form.labels)
-        }
-        if let form = step["select-authenticator-authenticate"] ?? step["challenge-authenticator"] {
-            let current = form.authenticator?["displayName"]?.string.map { [$0] } ?? []
-            return LoginFailure.unanswered(
-                "another authenticator", choices: form.labels.isEmpty ? current : form.labels)
-        }
-        if !names.isEmpty { return LoginFailure.unanswered("another step", choices: names) }
-        return step.messages.first.map(failure) ?? LoginFailure.unreadable("it has no next step")
     }
 }
