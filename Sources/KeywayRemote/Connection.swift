@@ -4,7 +4,7 @@ import Glibc
 /// big-endian. docs/remote.md describes the protocol.
 struct Connection: Sendable {
     static let version = 1
-    /// Room for the longest credential list that options may have, in base64.
+    /// Twice the limit on options, which leaves room for the rest of a request.
     static let messageLimit = 2 << 20
 
     /// The other side has closed the connection.

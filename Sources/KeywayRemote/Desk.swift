@@ -14,21 +14,30 @@ struct Desk: Sendable {
     /// The message that carries the result. `post` sends events to the other host meanwhile.
     func perform(_ request: RemoteRequest, telling post: @escaping Post) async throws -> JSONValue {
         let deadline = ContinuousClock.now + min(request.timeout, keys.timeout ?? .seconds(300))
+        let wasAnnounced = Locked(false)
         do {
             let rpID = try policy.admit(request)
             let (options, wasCut) = try policy.withholdingSecrets(from: request.options)
-            // The ceremony keeps its own deadline, and names a better cause. This one ends a wait in the queue.
+            // The ceremony keeps its own deadline and names a better cause, so this one is a little later.
             return try await withDeadline(deadline + .milliseconds(200)) {
-                try await queue.run {
+                // The client checks this again. Checking now keeps a refused request from being announced.
+                _ = try await request.origin.relyingPartyID(for: rpID, relatedOrigins: keys.relatedOrigins)
+                return try await queue.run {
                     announce(request, for: rpID, withoutSecrets: wasCut)
+                    wasAnnounced.withLock { $0 = true }
                     if wasCut { post(["event": "secretsWithheld"]) }
-                    return try await run(options, of: request, until: deadline, telling: post)
+                    do {
+                        return try await run(options, of: request, until: deadline, telling: post)
+                    } catch {
+                        // Reported within the turn, or it would read as the outcome of the next request.
+                        report(KeywayError(error), of: "The other host's request", deadline: deadline)
+                        throw error
+                    }
                 }
             }
         } catch {
             let failure = KeywayError(error)
-            let outcome = failure.code == .cancelled ? "was withdrawn" : "failed: \(failure)"
-            notify("The other host's request \(outcome).")
+            if !wasAnnounced.value { report(failure, of: "A request that reached no key", deadline: deadline) }
             throw failure
         }
     }
@@ -38,10 +47,12 @@ struct Desk: Sendable {
         telling post: @escaping Post
     ) async throws -> JSONValue {
         var access = keys
-        (access.fallback, access.requiresPerson) = (nil, true)
-        access.interaction = RelayedInteraction(desk: keys.interaction, post: post)
-        // A timeout on the access also makes it wait for a key, which must happen only if one of the two sides would.
-        let waitsForKey = request.waitsForKey || keys.timeout != nil || keys.interaction.isInteractive
+        let interaction = RelayedInteraction(desk: keys.interaction, post: post)
+        (access.fallback, access.requiresPerson, access.interaction) = (nil, true, interaction)
+        // The event is sent before any key is asked, so that its timing says nothing of what the key holds.
+        if (try? await keys.securityKeys())?.isEmpty == false { interaction.relayTouch() }
+        // A timeout on the access also makes it wait for a key, which is right only if one of the two sides would wait.
+        let waitsForKey = request.waitsForKey || interaction.isInteractive
         let remaining = deadline - .now
         access.timeout = waitsForKey ? remaining : nil
         let client = WebAuthnClient(origin: request.origin, topOrigin: request.topOrigin, keys: access)
@@ -72,37 +83,20 @@ struct Desk: Sendable {
             InteractionEvent(.remoteRequest, "Another host asks to \(action) at \(rpID).\(cut)", relyingPartyID: rpID))
     }
 
+    private func report(_ failure: KeywayError, of request: String, deadline: ContinuousClock.Instant) {
+        let lead = "\(request) failed: "
+        guard failure.code != .cancelled else {
+            return notify(.now < deadline ? "\(request) was withdrawn." : lead + "timed out.")
+        }
+        guard let advice = failure.advice else { return notify("\(lead)\(failure).") }
+        keys.interaction.notify(
+            InteractionEvent(notice: lead + failure.message, advice: advice, relyingPartyID: nil, authenticator: nil))
+    }
+
     private func notify(_ message: String) { keys.interaction.notify(InteractionEvent(.notice, message)) }
 }
 
 extension InteractionEvent.Kind {
     /// Another host asks to use a key that this machine serves. The message says for which rp id, and for what.
     public static let remoteRequest = Self("remoteRequest")
-}
-
-/// The desk's own prompts, which also tell the other host when the user must turn to the desk.
-///
-/// Every such moment crosses as the same `touch` event. A PIN prompt would otherwise show that a key holds the credential.
-private struct RelayedInteraction: UserInteraction {
-    let desk: any UserInteraction
-    let post: Desk.Post
-
-    var isInteractive: Bool { desk.isInteractive }
-    var hasStoredPIN: Bool { desk.hasStoredPIN }
-    var wantedAccount: String? { desk.wantedAccount }
-
-    func notify(_ event: InteractionEvent) {
-        desk.notify(event)
-        if [.touch, .select, .fingerprint].contains(event.kind) { post(["event": "touch"]) }
-        if event.kind == .insert { post(["event": "insert"]) }
-    }
-
-    func pin(for request: PINRequest) async throws -> String? {
-        if !desk.hasStoredPIN, desk.isInteractive, !request.isRetry { post(["event": "touch"]) }
-        return try await desk.pin(for: request)
-    }
-
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        try await desk.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
-    }
 }

@@ -3,9 +3,6 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
     /// Makes the result from the credential's JSON; nil if that is malformed.
     typealias Reader = @Sendable (JSONValue, AuthenticatorDescription) throws -> Value?
 
-    /// How long a desk may take to greet. A virtual key's socket, given by mistake, never does.
-    private static var greetingLimit: Duration { .seconds(10) }
-
     private let key: RemoteKey
     private let options: RemoteRequest.Options
     private let origins: (own: Origin?, top: Origin?)
@@ -24,11 +21,11 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
     }
 
     func prepare() async throws -> Readiness {
-        let limit = ContinuousClock.now + Self.greetingLimit
         do {
-            connection = try await WorkerThread.run(deadline: min(limit, ceremony.deadline), key.connect)
-        } catch let error as KeywayError where error.code == .timedOut {
-            throw limit < ceremony.deadline ? key.notADesk : key.absence
+            connection = try await key.connect(by: ceremony.deadline)
+        } catch let error as KeywayError where error.code == .noKey && ceremony.waitsForKey {
+            key.explainWait(in: ceremony)
+            throw error
         }
         return Readiness(match: .undisclosed, needsOnlyTouch: true)
     }
@@ -75,6 +72,12 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
                 advice: RemoteAdvice.serveOnDesk(path: key.path))
         } catch let error as KeywayError where error.code == .timedOut {
             throw error.reworded("the key on the desk was not touched in time")
+        } catch let error as KeywayError where error.code == .noKey && ceremony.waitsForKey {
+            // The selection would ask again at once, and the desk announces each request. So pause, and near the
+            // deadline wait until it has passed.
+            let isNearlyOver = ceremony.deadline - .now < .seconds(10)
+            try await sleep(until: isNearlyOver ? ceremony.deadline + .milliseconds(100) : .now + .seconds(5))
+            throw error
         }
     }
 

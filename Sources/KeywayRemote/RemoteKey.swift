@@ -6,7 +6,8 @@ extension AuthenticatorSource {
     /// They register and sign in, and cannot be managed. That machine asks for PINs and accounts.
     public static func remote(path: String) -> AuthenticatorSource {
         let key = RemoteKey(path: path)
-        // Only connecting tells whether a desk is there. One that is not fails as `noKey`, which counts as absent.
+        // The key is always listed, since only connecting tells whether a desk is there. If none is, the attempt fails
+        // as `noKey`, and the selection tries again at each poll or uses the fallback.
         var source = AuthenticatorSource(scan: { [key] }, changes: { .polling(every: .milliseconds(250)) })
         source.absence = key.absence
         return source
@@ -14,10 +15,17 @@ extension AuthenticatorSource {
 }
 
 /// A desk's keys, as one authenticator that runs whole ceremonies.
-struct RemoteKey: Authenticator {
-    let path: String
+package struct RemoteKey: Authenticator {
+    /// How long a desk may take to greet. A virtual key's socket, given by mistake, never does.
+    private static let greetingLimit = Duration.seconds(10)
 
-    var description: AuthenticatorDescription { description(transport: .usb, isVirtual: false) }
+    package let path: String
+    /// The deadline of the last ceremony that was told that no desk answers. It stands for that ceremony.
+    private let lastTold = Locked<ContinuousClock.Instant?>(nil)
+
+    package init(path: String) { self.path = path }
+
+    package var description: AuthenticatorDescription { description(transport: .usb, isVirtual: false) }
 
     var absence: KeywayError {
         KeywayError(
@@ -25,7 +33,7 @@ struct RemoteKey: Authenticator {
             advice: RemoteAdvice.serveOnDesk(path: path))
     }
 
-    func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
+    package func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
         var options = request.options
         options.relyingParty.id = request.rpID
         return RemoteAttempt(on: self, .register(options), for: request, in: ceremony) { json, key in
@@ -38,7 +46,7 @@ struct RemoteKey: Authenticator {
         }
     }
 
-    func attempt(_ request: AssertionRequest, in ceremony: Ceremony) -> any Attempt<AssertionResult> {
+    package func attempt(_ request: AssertionRequest, in ceremony: Ceremony) -> any Attempt<AssertionResult> {
         var options = request.options
         options.relyingPartyID = request.rpID
         return RemoteAttempt(on: self, .assert(options), for: request, in: ceremony) { json, key in
@@ -61,8 +69,33 @@ struct RemoteKey: Authenticator {
             device: "remote:" + path, name: "the key on the desk", transport: transport, isVirtual: isVirtual)
     }
 
+    /// Throws unless a desk answers. It asks nothing of the desk's keys.
+    package func checkDesk() async throws { try await connect(by: .now + Self.greetingLimit * 2).close() }
+
+    /// Says once in a ceremony that it waits for the desk. "Plug in your key" alone would mislead.
+    func explainWait(in ceremony: Ceremony) {
+        let isNew = lastTold.withLock { last in
+            defer { last = ceremony.deadline }
+            return last != ceremony.deadline
+        }
+        guard isNew else { return }
+        ceremony.interaction.notify(
+            InteractionEvent(
+                notice: "No desk answers at \(path)", advice: RemoteAdvice.serveOnDesk(path: path),
+                relyingPartyID: ceremony.relyingPartyID, authenticator: nil))
+    }
+
     /// Connects, and reads the desk's greeting.
-    func connect(waiter: Waiter) throws -> Connection {
+    func connect(by deadline: ContinuousClock.Instant) async throws -> Connection {
+        let limit = ContinuousClock.now + Self.greetingLimit
+        do {
+            return try await WorkerThread.run(deadline: min(limit, deadline)) { try connect(waiter: $0) }
+        } catch let error as KeywayError where error.code == .timedOut {
+            throw limit < deadline ? notADesk : absence
+        }
+    }
+
+    private func connect(waiter: Waiter) throws -> Connection {
         do {
             let connection = Connection(socket: try Descriptor.unixSocket(at: path, Glibc.connect))
             let greeting = try connection.receive(waiter: waiter)

@@ -1,4 +1,5 @@
 import Glibc
+import KeywayRemote
 import KeywayVirtual
 
 extension Finding {
@@ -33,6 +34,10 @@ extension Invocation {
             }
             guard let usable = related.first(where: isUsable) else { throw KeywayError(.noKey, absence) }
             return usable.message
+        }
+        if let key = RemoteKey(device: name) {
+            try await key.checkDesk()
+            return "a desk answers; run keyway doctor there to check its keys"
         }
         let usb = machine.filter { ["usb", "in use"].contains($0.topic) }
         let readers = machine.filter { $0.topic == "reader" }

@@ -1,4 +1,5 @@
 import Keyway
+import KeywayRemote
 
 extension Command {
     static let list = Command(
@@ -17,6 +18,14 @@ extension Command {
                 keys.append((description, invocation.modelName(of: info)))
             } catch let error as KeywayError where error.code != .cancelled {
                 if error.code == .keyBusy { keys.append((description, nil)) }
+                if error.code != .noKey { problems.append(error) }
+            }
+        }
+        for key in invocation.deviceNames.compactMap(RemoteKey.init(device:)) {
+            do {
+                try await key.checkDesk()
+                keys.append((key.description, nil))
+            } catch let error as KeywayError where error.code != .cancelled {
                 if error.code != .noKey { problems.append(error) }
             }
         }

@@ -6,7 +6,18 @@ private let socket = Option("socket", "PATH", "Where to listen. Only you can use
 private let servedID = Option("rp", "ID", "An rp id to serve; it must match exactly", isRepeatable: true)
 private let allowSecrets = Option("allow-secrets", "Let the results of prf and largeBlob cross to the other host")
 private let longestWait = Option("timeout", "SECONDS", "The longest that one request may take; 300 by default")
-private let deskOptions = Option.keyOptions.filter { ![Option.fallback.name, longestWait.name].contains($0.name) }
+private let deskOptions =
+    Option.keyOptions.filter { ![Option.fallback.name, longestWait.name].contains($0.name) }
+    + Option.relatedOriginOptions + [.caFile]
+
+extension RemoteKey {
+    /// Nil unless `device` is `remote:PATH`.
+    init?(device: String) {
+        let path = device.unicodeScalars.dropFirst("remote:".count)
+        guard device.unicodeScalars.starts(with: "remote:".unicodeScalars), !path.isEmpty else { return nil }
+        self.init(path: String(path))
+    }
+}
 
 extension Command {
     fileprivate static let serveToHost = Command(
@@ -22,7 +33,7 @@ extension Command {
     ) { invocation in
         let path = try invocation.required(socket)
         _ = try invocation.required(servedID)
-        guard !invocation.all(.device).contains(where: { $0.hasPrefix("remote:") }) else {
+        guard !invocation.all(.device).contains(where: { RemoteKey(device: $0) != nil }) else {
             throw invocation.usageError("a remote key cannot be served again; forward its socket instead")
         }
         let server = try RemoteKeyServer(

@@ -10,7 +10,7 @@ extension Option {
     static let device = Option(
         "device", "DEVICE",
         "The key to use: auto (USB and NFC, the default), usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, "
-            + "virtual:FILE or phone",
+            + "virtual:FILE, remote:PATH or phone",
         environment: "KEYWAY_DEVICE", isRepeatable: true)
     static let fallback = Option(
         "fallback", "DEVICE", "The device to use when no key is attached", environment: "KEYWAY_FALLBACK")

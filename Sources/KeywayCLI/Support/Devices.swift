@@ -1,4 +1,5 @@
 import Glibc
+import KeywayRemote
 import KeywayVirtual
 
 extension Invocation {
@@ -22,7 +23,8 @@ extension Invocation {
     func source(named name: String) throws -> AuthenticatorSource {
         if let device = DeviceName(name) { return device.source { [output] in output.event("notice", $0) } }
         if name == "phone" { return try phoneSource(self) }
-        let forms = "auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE or phone"
+        if let key = RemoteKey(device: name) { return .remote(path: key.path) }
+        let forms = "auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE, remote:PATH or phone"
         throw KeywayError(
             .usage, "unknown device \(name.quoted)",
             remedy: Self.deviceMeant(by: name).map { "did you mean \($0.shellQuoted)?" } ?? "use " + forms)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.clients import creation_options, is_blinking, new_key, request_options
+from support.clients import Fido2Client, creation_options, is_blinking, new_key, request_options
 from support.ctap import ask
 from support.remote import Desk, Host, frame
 from support.servers import ORIGIN
@@ -85,6 +85,27 @@ def test_without_a_touch_a_held_and_a_foreign_credential_look_the_same(keyway, d
 
     assert held == foreign
     assert held[-1]["error"] == "declined"
+
+
+def test_the_events_do_not_show_which_of_several_keys_holds_a_credential(keyway, key):
+    keys = [key, new_key(keyway)]
+    made = Fido2Client(key).create(creation_options())
+    desk = Desk(keyway, *keys)
+    for each in keys:
+        each.control("presence", "deny")
+
+    held, foreign = (Host(desk).ask("assert", request_options(id)).messages() for id in (made["id"], "AAAA"))
+
+    assert held == foreign
+    assert [message.get("event") for message in held] == ["touch", None]
+
+
+def test_the_touch_event_does_not_wait_for_what_the_key_says(desk, key):
+    key.control("fault", "delay", "30")
+
+    with Host(desk).ask("assert", request_options("AAAA")) as host:
+        assert host.receive() == {"event": "touch"}
+        assert not is_blinking(key) and ask(key, "status")["touches"] == 0
 
 
 def test_requests_run_one_at_a_time_and_a_stalled_one_ends_at_its_timeout(desk, key):

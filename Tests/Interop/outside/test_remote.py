@@ -201,10 +201,10 @@ def test_losing_either_side_stops_the_blinking(keyway, side, number):
 
 def test_a_card_left_on_the_reader_must_be_tapped_again(keyway, pcscd):
     card = pcscd.serve()
-    Desk(keyway, "nfc")
+    desk = Desk(keyway, "nfc")
     server = PyWebAuthn()
     run = keyway.start(*REGISTER, "--json", "--timeout", "60", input=server.creation_options())
-    run.wait_for('"event":"insert"')
+    desk.process.wait_for("tap it again")
     assert not any(entry["command"] == "makeCredential" for entry in ask(card, "log"))
 
     card.control("unplug")
