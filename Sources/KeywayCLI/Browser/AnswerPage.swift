@@ -16,22 +16,31 @@ extension Command {
             """,
         examples: ["keyway virtual browser answer < request.json"]
     ) { invocation in
-        let output = invocation.output
-        let key = try await PageKey(
-            device: invocation[device], pin: invocation.secret(.pin),
-            report: { output.warn("a page's request failed: \($0.message)" + ($0.hint.map { "; \($0)" } ?? "")) })
-        let message = JSONField(try await Input.json(nil))
-        let text = try message.required("request").string()
-        let frames = try message.required("frames").elements().map { try $0.string() }
-        let reply: JSONValue
         do {
-            let request = try PageRequest(text, frames: frames)
-            reply = ["result": try await whileOutputIsRead { try await key.answer(request) }]
-        } catch let error as KeywayError where error.code != .cancelled {
-            key.report(error)
-            reply = ["error": ["name": JSONValue(error.browserException), "message": JSONValue(error.message)]]
+            try invocation.output.result(await reply(to: invocation).json())
+        } catch let error where KeywayError(error).code == .cancelled {
+            // Pages abort requests all the time, so that is no error to print.
+            throw ExitStatus(KeywayError.Category.interrupted.rawValue)
         }
-        try output.result(reply.json())
+    }
+}
+
+private func reply(to invocation: Invocation) async throws -> JSONValue {
+    let output = invocation.output
+    let key = try await PageKey(device: invocation[device], pin: invocation.secret(.pin)) { error in
+        // The hints for a refused origin name options of `register` and `assert`, which a page cannot give.
+        let hint = error.code == .originRefused ? nil : error.hint
+        output.warn("a page's request failed: \(error.message)" + (hint.map { "; \($0)" } ?? ""))
+    }
+    let message = JSONField(try await Input.json(nil))
+    let text = try message.required("request").string()
+    let frames = try message.required("frames").elements().map { try $0.string() }
+    do {
+        let request = try PageRequest(text, frames: frames)
+        return ["result": try await whileOutputIsRead { try await key.answer(request) }]
+    } catch let error as KeywayError where error.code != .cancelled {
+        key.report(error)
+        return ["error": ["name": JSONValue(error.browserException), "message": JSONValue(error.message)]]
     }
 }
 
