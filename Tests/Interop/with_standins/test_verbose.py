@@ -1,4 +1,7 @@
-"""Every kind of command runs under `--verbose`, which shows what happened and never a secret."""
+"""Every kind of command runs under `--verbose`, which shows what happened and never a secret.
+
+The logins and the token commands always run under it: see support/signin.py.
+"""
 
 import json
 import re
@@ -9,8 +12,11 @@ from standins.pingam import nodes
 from support import b64url, unb64url
 from support.bindings import APP_PIN, APPLICATION, binding, signing
 from support.clients import PIN, KeywayClient, creation_options, new_key, request_options
+from support.desk import desk_with_phone
 from support.journeys import PASSWORD, credentials, ping_fixture  # noqa: F401
+from support.metadata import MetadataService, blob, entry
 from support.okta import okta, org  # noqa: F401
+from support.remote import Desk, Host
 from support.servers import ORIGIN
 
 NEW_PIN = "another-pin"
@@ -61,7 +67,7 @@ def test_commands_that_use_a_key(keyway, trace):
     keyway("virtual", "run", "--pin-file", "pin", "--", "keyway", "-v", "credentials", "list").ok()
 
     check_absent(trace(), PIN, NEW_PIN, unb64url(signed["clientExtensionResults"]["prf"]["results"]["first"]))
-    for words in (f"origin: {ORIGIN}", "rp id example.com", "extensions prf"):
+    for words in (f"origin: {ORIGIN}", "rp id example.com", "extensions prf", "found ", "getAssertion: OK"):
         assert words in trace()
 
 
@@ -86,6 +92,33 @@ def test_okta(okta, org, trace):  # noqa: F811
 
     check_absent(trace(), APP_PIN, challenge.jwt, *sent_to(org))
     assert trace().count("trace: http: ") == len(org.requests)
+
+
+def test_serving_a_key_to_another_host(keyway, trace):
+    key = new_key(keyway, pin=PIN)
+    made = KeywayClient(keyway, key, PIN).create(creation_options(prf={}))
+    desk = Desk(keyway, key, arguments=["--allow-secrets"], env={"KEYWAY_PIN": PIN})
+
+    with Host(desk) as host:
+        host.ask("assert", request_options(made["id"], prf={"eval": {"first": "AQ"}}))
+        [secret] = re.findall(r'"first": "([^"]+)"', json.dumps(list(host.messages())))
+
+    check_absent(trace(), PIN, unb64url(secret))
+    assert "getAssertion: OK" in desk.process.stderr
+
+
+def test_a_phones_qr_code_stays_on_the_terminal(keyway):
+    with desk_with_phone(keyway) as desk:
+        stderr = desk.run("register", creation_options(), "--verbose").ok().stderr
+
+    assert "trace" in stderr and "FIDO:/" not in stderr and "/cable/" not in stderr
+
+
+def test_metadata(keyway, trace):
+    with MetadataService() as service:
+        service.update(keyway, blob(entry(aaguid="00000000-0000-0000-0000-000000000001"))).ok()
+
+    assert trace().count("trace: http: GET ") == len(service.requests) == 1
 
 
 def test_with_json_each_line_is_a_trace_event(keyway, served_key):
