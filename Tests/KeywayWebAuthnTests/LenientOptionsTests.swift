@@ -18,6 +18,7 @@ private func creation(_ members: String) throws -> CreationOptions {
     (#""extensions":[]"#, #""extensions":{}"#), (#""extensions":{"appidExclude":""}"#, #""extensions":{}"#),
     (#""extensions":{"prf":[],"credProps":{}}"#, #""extensions":{"prf":{},"credProps":true}"#),
     (#""timeout":"""#, #""timeout":0"#), (#""timeout":[]"#, #""timeout":0"#),
+    (#""user":{"id":1234,"name":"a"}"#, #""user":{"id":"1234","name":"a"}"#),
     (#""rp":{"name":5}"#, #""rp":{"name":"5"}"#),
     (#""user":{"id":"AQ","name":["a"],"displayName":[]}"#, #""user":{"id":"AQ","name":"a"}"#),
     (#""user":{"id":"AQ","name":null}"#, #""user":{"id":"AQ","name":""}"#),

@@ -64,7 +64,7 @@ public struct CreationOptions: Sendable, Equatable {
         self.init(
             relyingParty: RelyingParty(id: try site["id"]?.string(), name: site["name"]?.text ?? ""),
             user: Account(
-                id: try user.required("id").bytes(),
+                id: try user.required("id").userHandle(),
                 name: try user.present("name").text,
                 displayName: user["displayName"]?.text ?? ""),
             challenge: challenge, algorithms: try Self.algorithms(in: root.required("pubKeyCredParams")),

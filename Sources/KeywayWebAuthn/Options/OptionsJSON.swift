@@ -23,6 +23,9 @@ extension JSONField {
     /// A WebIDL boolean, which any value can be. Unlike a browser, Keyway reads `"false"` as false.
     var isTruthy: Bool { value.lenientBool ?? (value != "") }
 
+    /// The bytes of `user.id`. As in a browser, a number's digits are read as base64.
+    func userHandle() throws -> Data { try (value.int == nil ? self : JSONField(JSONValue(text), path: path)).bytes() }
+
     /// A U2F AppID. As in Chromium, an empty one is none.
     func appID() throws -> String? { value == "" ? nil : try string() }
 
