@@ -1,4 +1,4 @@
-/// Is told how a controller's requests ended. Exactly one method is called, on the main actor.
+/// Receives the outcome of a controller's requests. Exactly one method is called, on the main actor.
 ///
 /// A program that blocks its main thread gets no call, and should use ``AuthorizationController``.
 @MainActor

@@ -1,4 +1,4 @@
-// CustomNSError is in full Foundation alone. The command line does not link this module, so it stays small.
+// This file imports full Foundation for CustomNSError. The command line does not link this module, so it stays small.
 import Foundation
 
 // swift-format-ignore: AlwaysUseLowerCamelCase
@@ -9,7 +9,7 @@ public let ASAuthorizationErrorDomain = "com.apple.AuthenticationServices.Author
 public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringConvertible, Equatable {
     /// Apple's error codes.
     public struct Code: RawRepresentable, Sendable, Hashable {
-        /// Apple's number.
+        /// The code's number, the same as on iOS.
         public let rawValue: Int
         /// The code that has this number.
         public init(rawValue: Int) { self.rawValue = rawValue }
@@ -18,9 +18,9 @@ public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringC
         public static let unknown = Self(rawValue: 1000)
         /// The flow was cancelled, declined or timed out, or nothing holds a matching credential.
         public static let canceled = Self(rawValue: 1001)
-        /// The key answered with nonsense.
+        /// The authenticator's response is malformed, or is one that a server would refuse.
         public static let invalidResponse = Self(rawValue: 1002)
-        /// Nothing is there that could serve the request.
+        /// No authenticator that could serve the request is available.
         public static let notHandled = Self(rawValue: 1003)
         /// Any other failure, such as a wrong PIN or a refused origin.
         public static let failed = Self(rawValue: 1004)
@@ -41,7 +41,7 @@ public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringC
         public static func ~= (code: Self, error: any Error) -> Bool { (error as? ASAuthorizationError)?.code == code }
     }
 
-    /// Apple's code.
+    /// The kind of failure, as one of Apple's codes.
     public let code: Code
     /// The exact cause, which tells a wrong PIN from a blocked one, and the remedy.
     public let underlyingError: KeywayError
@@ -68,7 +68,7 @@ public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringC
     public var errorUserInfo: [String: Any] {
         [NSLocalizedDescriptionKey: underlyingError.message, NSUnderlyingErrorKey: underlyingError]
     }
-    /// The cause.
+    /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { underlyingError.message }
     /// The remedy, where there is one.
     public var recoverySuggestion: String? { underlyingError.remedy }
@@ -77,19 +77,19 @@ public struct ASAuthorizationError: LocalizedError, CustomNSError, CustomStringC
 }
 
 extension ASAuthorizationError {
-    /// Short for ``Code/unknown``.
+    /// The code for a failed system call or library.
     public static let unknown = Code.unknown
-    /// Short for ``Code/canceled``.
+    /// The code for a flow that was cancelled, declined or timed out, or that found no matching credential.
     public static let canceled = Code.canceled
-    /// Short for ``Code/invalidResponse``.
+    /// The code for an authenticator's response that is malformed, or that a server would refuse.
     public static let invalidResponse = Code.invalidResponse
-    /// Short for ``Code/notHandled``.
+    /// The code for a request that no available authenticator could serve.
     public static let notHandled = Code.notHandled
-    /// Short for ``Code/failed``.
+    /// The code for any failure that has no code of its own, such as a wrong PIN.
     public static let failed = Code.failed
-    /// Short for ``Code/notInteractive``.
+    /// The code for a request that needed a prompt where none could be shown.
     public static let notInteractive = Code.notInteractive
-    /// Short for ``Code/matchedExcludedCredential``.
+    /// The code for an authenticator that holds one of the excluded credentials.
     public static let matchedExcludedCredential = Code.matchedExcludedCredential
 }
 

@@ -1,4 +1,4 @@
-// NSData is in full Foundation alone.
+// This file imports full Foundation, because FoundationEssentials has no NSData.
 import Foundation
 
 // The samples in Apple's article "Supporting Security Key Authentication Using Physical Keys" leave out argument

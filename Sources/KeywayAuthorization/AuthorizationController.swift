@@ -1,9 +1,10 @@
-/// The async form, named after SwiftUI's. It needs no main actor. Cancelling the task cancels the requests.
+/// Performs requests with `async`, like SwiftUI's type of this name. It needs no main actor. Cancelling the task
+/// cancels the requests.
 public struct AuthorizationController: Sendable {
     /// Where keys and phones are looked for, how the user is asked, and for how long.
     public var keys: KeyAccess
 
-    /// By default USB and NFC, with prompts on the terminal.
+    /// Makes a controller. By default it uses USB and NFC keys, and prompts on the terminal.
     public init(keys: KeyAccess = KeyAccess()) { self.keys = keys }
 
     /// Serves one request, or throws an ``ASAuthorizationError``.

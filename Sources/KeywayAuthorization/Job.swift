@@ -1,4 +1,4 @@
-/// A request as it stood when its flow started, in WebAuthn's terms.
+/// A copy of a request, taken when its flow starts, and converted to WebAuthn options.
 struct Job: Sendable {
     private enum Options {
         case creation(CreationOptions)

@@ -6,7 +6,7 @@ public struct ASAuthorizationPublicKeyCredentialPRFAssertionInput: Sendable {
     public struct InputValues: Sendable {
         /// The input for the first secret.
         public var saltInput1: Data
-        /// The input for a second one.
+        /// The input for a second secret, if one is wanted.
         public var saltInput2: Data?
 
         /// One or two inputs.
@@ -18,12 +18,12 @@ public struct ASAuthorizationPublicKeyCredentialPRFAssertionInput: Sendable {
         var values: PRFValues { PRFValues(first: saltInput1, second: saltInput2) }
     }
 
-    /// For any credential that has no inputs of its own.
+    /// The inputs for any credential that has none of its own.
     public let inputValues: InputValues?
-    /// By credential id. Each must be among the request's `allowedCredentials`.
+    /// Inputs by credential id. Each id must be among the request's `allowedCredentials`.
     public let perCredentialInputValues: [Data: InputValues]?
 
-    /// The same inputs for every credential, but for those that have their own.
+    /// Derives secrets from `inputValues`, except for credentials that have their own in `perCredentialInputValues`.
     public static func inputValues(_ inputValues: InputValues, perCredentialInputValues: [Data: InputValues]? = nil)
         -> Self
     {
@@ -38,16 +38,16 @@ public struct ASAuthorizationPublicKeyCredentialPRFAssertionInput: Sendable {
 
 /// Asks a registration for a credential that can derive secrets.
 public struct ASAuthorizationPublicKeyCredentialPRFRegistrationInput: Sendable {
-    /// The same inputs as at a sign-in.
+    /// One or two inputs from which to derive secrets.
     public typealias InputValues = ASAuthorizationPublicKeyCredentialPRFAssertionInput.InputValues
 
-    /// Inputs to derive from at once.
+    /// The inputs from which to derive secrets during the registration; nil to only enable prf.
     public let inputValues: InputValues?
 
-    /// Only enables the extension.
+    /// Enables prf for the new credential, and derives no secret.
     public static let checkForSupport = Self(inputValues: nil)
 
-    /// Also derives at once where that is possible. A phone may, and so may a key that has hmac-secret-mc.
+    /// Enables prf, and derives secrets during the registration if the phone or the key (with hmac-secret-mc) can.
     public static func inputValues(_ inputValues: InputValues) -> Self { Self(inputValues: inputValues) }
 }
 
@@ -70,9 +70,9 @@ public struct ASAuthorizationPublicKeyCredentialPRFRegistrationOutput: Sendable 
 
 /// The secrets that a sign-in derived.
 public struct ASAuthorizationPublicKeyCredentialPRFAssertionOutput: Sendable {
-    /// From `saltInput1`.
+    /// The secret derived from `saltInput1`.
     public let first: SymmetricKey
-    /// From `saltInput2`.
+    /// The secret derived from `saltInput2`, if that was given.
     public let second: SymmetricKey?
 
     init?(_ results: ExtensionResults) {

@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// What every request has. A controller reads its requests when it starts, so later changes do not reach it.
+/// The base class of all requests. A controller reads its requests when it starts, and ignores later changes.
 public class ASAuthorizationRequest {
     /// The provider that made the request.
     public let provider: any ASAuthorizationProvider
@@ -24,7 +24,7 @@ public class ASAuthorizationRequest {
     }
 }
 
-/// What both kinds of registration request have.
+/// The base class of registration requests, for security keys and for passkeys.
 public class ASAuthorizationPublicKeyCredentialRegistrationRequest: ASAuthorizationRequest {
     /// The account's id: 1 to 64 opaque bytes.
     public var userID: Data
@@ -34,7 +34,7 @@ public class ASAuthorizationPublicKeyCredentialRegistrationRequest: ASAuthorizat
     public var displayName: String?
     /// Whether the authenticator's attestation statement is passed on.
     public var attestationPreference = ASAuthorizationPublicKeyCredentialAttestationKind.none
-    /// Lets the credential derive secrets.
+    /// The input of the prf extension, which lets the credential derive secrets.
     public var prf: ASAuthorizationPublicKeyCredentialPRFRegistrationInput?
 
     init(
@@ -59,9 +59,9 @@ public class ASAuthorizationPublicKeyCredentialRegistrationRequest: ASAuthorizat
     }
 }
 
-/// What both kinds of assertion request have.
+/// The base class of assertion requests, for security keys and for passkeys.
 public class ASAuthorizationPublicKeyCredentialAssertionRequest: ASAuthorizationRequest {
-    /// Derives secrets from the credential.
+    /// The input of the prf extension, which derives secrets from the credential.
     public var prf: ASAuthorizationPublicKeyCredentialPRFAssertionInput?
 
     var options: RequestOptions {
@@ -100,7 +100,7 @@ public final class ASAuthorizationSecurityKeyPublicKeyCredentialAssertionRequest
 {
     /// The credentials that may answer. Empty means any that the key stores for the site.
     public var allowedCredentials: [ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor] = []
-    /// The AppID under which those credentials may have been made with U2F.
+    /// The U2F AppID under which the allowed credentials may have been registered.
     public var appID: String?
 
     override var options: RequestOptions {

@@ -24,7 +24,7 @@ extension ASAuthorizationPublicKeyCredentialRegistration {
     public var rawClientDataJSON: Data { response.clientDataJSON }
     /// The authenticator data and the attestation statement, in CBOR. It is never nil here.
     public var rawAttestationObject: Data? { response.attestationObject }
-    /// Nil unless the request had `prf`.
+    /// The result of the prf extension; nil unless the request had `prf`.
     public var prf: ASAuthorizationPublicKeyCredentialPRFRegistrationOutput? { .init(response.extensions) }
 }
 
@@ -47,14 +47,14 @@ extension ASAuthorizationPublicKeyCredentialAssertion {
     public var signature: Data! { response.signature }
     /// The account's id; empty for a credential that the key does not store.
     public var userID: Data! { response.userHandle ?? Data() }
-    /// Nil unless the request had `prf` and the credential can derive secrets.
+    /// The secrets that prf derived; nil unless the request had `prf` and the credential can derive secrets.
     public var prf: ASAuthorizationPublicKeyCredentialPRFAssertionOutput? { .init(response.extensions) }
 }
 
 /// A new credential on a security key.
 public struct ASAuthorizationSecurityKeyPublicKeyCredentialRegistration: ASAuthorizationPublicKeyCredentialRegistration
 {
-    /// Keyway's own form of the result.
+    /// The registration as a WebAuthn response, whose `json()` can be posted to the server.
     public let response: RegistrationResponse
     /// The ways in which the key can be reached.
     public var transports: [ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor.Transport] {
@@ -64,7 +64,7 @@ public struct ASAuthorizationSecurityKeyPublicKeyCredentialRegistration: ASAutho
 
 /// A sign-in with a security key.
 public struct ASAuthorizationSecurityKeyPublicKeyCredentialAssertion: ASAuthorizationPublicKeyCredentialAssertion {
-    /// Keyway's own form of the result.
+    /// The assertion as a WebAuthn response, whose `json()` can be posted to the server.
     public let response: AuthenticationResponse
     /// Whether it is signed for the request's AppID, in place of the relying party identifier.
     public var appID: Bool { response.extensions.usedAppID ?? false }
@@ -72,21 +72,21 @@ public struct ASAuthorizationSecurityKeyPublicKeyCredentialAssertion: ASAuthoriz
 
 /// A new passkey.
 public struct ASAuthorizationPlatformPublicKeyCredentialRegistration: ASAuthorizationPublicKeyCredentialRegistration {
-    /// Keyway's own form of the result.
+    /// The registration as a WebAuthn response, whose `json()` can be posted to the server.
     public let response: RegistrationResponse
-    /// Where the passkey is.
+    /// Whether the passkey is on this machine or on another device.
     public var attachment: ASAuthorizationPublicKeyCredentialAttachment { .init(response.authenticatorAttachment) }
 }
 
 /// A sign-in with a passkey.
 public struct ASAuthorizationPlatformPublicKeyCredentialAssertion: ASAuthorizationPublicKeyCredentialAssertion {
-    /// Keyway's own form of the result.
+    /// The assertion as a WebAuthn response, whose `json()` can be posted to the server.
     public let response: AuthenticationResponse
-    /// Where the passkey is.
+    /// Whether the passkey is on this machine or on another device.
     public var attachment: ASAuthorizationPublicKeyCredentialAttachment { .init(response.authenticatorAttachment) }
 }
 
-/// What the delegate gets.
+/// A successful registration or sign-in, as a controller's delegate receives it.
 public struct ASAuthorization: Sendable {
     /// The provider of the request that was served.
     public let provider: any ASAuthorizationProvider
@@ -103,7 +103,7 @@ public struct ASAuthorization: Sendable {
     }
 }
 
-/// What the async form returns.
+/// A successful registration or sign-in, as ``AuthorizationController`` returns it.
 public enum ASAuthorizationResult: Sendable {
     /// A security key made a credential.
     case securityKeyRegistration(ASAuthorizationSecurityKeyPublicKeyCredentialRegistration)

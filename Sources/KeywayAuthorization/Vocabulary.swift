@@ -132,7 +132,7 @@ public struct ASPublicKeyCredentialClientData: Sendable, Hashable {
     public var origin: String
     /// The origin of the outermost page.
     public var topOrigin: String?
-    /// Nil to go by whether ``topOrigin`` differs from ``origin``.
+    /// Whether the page is framed by another origin. If nil, it is when ``topOrigin`` differs from ``origin``.
     public var crossOrigin: CrossOriginValue?
 
     /// Client data for one ceremony.

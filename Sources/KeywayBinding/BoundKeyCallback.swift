@@ -4,11 +4,11 @@ import FoundationEssentials
 public class BoundKeyCallback: Callback, @unchecked Sendable {
     private let lastFailure = Locked<KeywayError?>(nil)
 
-    /// Goes into the JWS as it is.
+    /// The server's challenge, which goes into the JWS unchanged.
     public var challenge: String { outputText("challenge") }
     /// The prompt's heading.
     public var title: String { outputText("title") }
-    /// The line under it.
+    /// The line under the prompt's heading.
     public var subtitle: String { outputText("subtitle") }
     /// The prompt's details.
     public var description: String { outputText("description") }

@@ -28,7 +28,7 @@ public enum DeviceBindingStatus: LocalizedError, Sendable, Equatable {
 
     /// What to tell the user.
     public var errorMessage: String { keywayError.message }
-    /// The same as ``errorMessage``.
+    /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { errorMessage }
 
     /// The nearest error of Keyway's own.

@@ -5,7 +5,7 @@ public struct Logger: Sendable {
         /// The name, in capitals.
         public let rawValue: String
 
-        /// Progress.
+        /// The level of a note that reports progress.
         public static let info = Self(rawValue: "INFO")
         /// Something failed or was left undone.
         public static let warning = Self(rawValue: "WARNING")

@@ -2,9 +2,9 @@ import KeywayVault
 
 /// The server's words for why the key is wanted.
 public struct Prompt: Sendable, Equatable {
-    /// The heading.
+    /// The prompt's heading.
     public var title: String
-    /// The line under it.
+    /// The line under the prompt's heading.
     public var subtitle: String
     /// The details, such as the transaction that is being signed.
     public var description: String

@@ -44,10 +44,11 @@ public struct UserKey: Sendable, Hashable, Identifiable {
     /// The origin at which it was bound, port included. Nil if only its host is known, as for a key that Keyway 0.1
     /// stored, or if nothing is.
     public internal(set) var origin: String?
-    /// False if the server refused the key or never answered, or if Keyway did not submit the step that bound it.
+    /// Whether the server is believed to hold the key. False if it refused the key or never answered, or if Keyway did
+    /// not submit the step that bound it.
     public internal(set) var isConfirmed = true
 
-    /// The same as ``kid``.
+    /// The key's identity for `Identifiable`, which is its key id, ``kid``.
     public var id: String { kid }
 
     var label: String { username.isEmpty ? userId : username }

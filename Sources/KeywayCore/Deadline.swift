@@ -16,8 +16,10 @@ package func withDeadline<Value: Sendable>(
     }
 }
 
-/// Throws `cancelled` if the task is. `Task.sleep` would do, but a cancelled one holds its memory until it was due,
-/// and ceremonies set deadlines minutes away by the thousand.
+/// Sleeps until `instant`, and throws `cancelled` if the task is cancelled.
+///
+/// It replaces `Task.sleep`, which when cancelled holds its memory until it was due. Every ceremony cancels a sleep
+/// that is minutes long.
 package func sleep(until instant: ContinuousClock.Instant) async throws {
     let timer = DispatchSource.makeTimerSource()
     defer { timer.cancel() }

@@ -9,7 +9,7 @@ extension KeywayError.Code {
     public static let invalidInput = Self("invalidInput", .input, exception: "TypeError")
     /// The input is larger, longer or deeper than Keyway accepts.
     public static let limitExceeded = Self("limitExceeded", .input, exception: "TypeError")
-    /// The deadline passed.
+    /// The operation did not finish before its deadline.
     public static let timedOut = Self("timedOut", .declined, exception: "NotAllowedError")
     /// The user dismissed a prompt or refused on the key.
     public static let declined = Self("declined", .declined, exception: "NotAllowedError")

@@ -17,7 +17,7 @@ public struct KeywayError: Error, Sendable, Equatable {
     /// Facts for programs, as an object whose members `keyway --json` adds to the error.
     package var details: JSONValue?
 
-    /// An error to throw from a prompt, or to give to error handling under test.
+    /// Makes an error, such as one to throw from a prompt or to test error handling with.
     ///
     /// Control characters are dropped from both texts, which may quote a server or a key.
     public init(_ code: Code, _ message: String, remedy: String? = nil) {
@@ -46,7 +46,7 @@ public struct KeywayError: Error, Sendable, Equatable {
         (a.code, a.message, a.remedy, a.exceptionName) == (b.code, b.message, b.remedy, b.exceptionName)
     }
 
-    /// `error` itself if it is one of ours, and otherwise the nearest description of it.
+    /// Converts any error to a `KeywayError`. One that already is a `KeywayError` is kept as it is.
     package init(_ error: any Error) {
         switch error {
         case let error as KeywayError: self = error
@@ -61,9 +61,9 @@ public struct KeywayError: Error, Sendable, Equatable {
 }
 
 extension KeywayError: LocalizedError, CustomStringConvertible {
-    /// The same as ``message``.
+    /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { message }
-    /// The same as ``remedy``.
+    /// What the user can do about the failure; nil if nothing helps.
     public var recoverySuggestion: String? { remedy }
     /// The cause, then the remedy.
     public var description: String { remedy.map { "\(message); \($0)" } ?? message }
@@ -83,7 +83,7 @@ extension KeywayError {
             self.exceptionName = exception
         }
 
-        /// The same as ``rawValue``.
+        /// The code's name, such as `timedOut`.
         public var description: String { rawValue }
     }
 

@@ -1,8 +1,8 @@
-/// What Keyway accepts from outside. Past a limit it refuses at once and names it.
+/// The limits on input from outside. Input past a limit is refused at once, with an error that names the limit.
 package enum Limit {
     package static let documentBytes = 1 << 20
     package static let httpBodyBytes = 4 << 20
-    /// A metadata BLOB, or a file of credentials to import.
+    /// The largest size of a metadata BLOB, or of a file of credentials to import.
     package static let bulkBytes = 64 << 20
     package static let nesting = 64
     package static let credentialListLength = 1024

@@ -2,7 +2,7 @@
 package final class TaskQueue: Sendable {
     private struct State {
         var nextTicket = 0
-        /// The first is running. Finishing a stream wakes the task that waits on it.
+        /// The queued tasks, of which the first is running. Finishing an entry's stream wakes its task.
         var entries: [(ticket: Int, wake: AsyncStream<Void>.Continuation)] = []
     }
 

@@ -6,7 +6,7 @@ struct Curl: @unchecked Sendable {
     typealias List = UnsafeMutablePointer<curl_slist>
     typealias Count = UnsafeMutablePointer<Int32>
 
-    /// Variadic, so they are called through the shim.
+    /// libcurl's variadic functions, which Swift can call only through the C shim.
     let setOption: UnsafeRawPointer
     let getInfo: UnsafeRawPointer
     let easyInit: @convention(c) () -> Handle?

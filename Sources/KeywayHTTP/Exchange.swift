@@ -90,8 +90,8 @@ final class Exchange {
         context.map { Unmanaged<Exchange>.fromOpaque($0).takeUnretainedValue() }
     }
 
-    /// Called once connected, before each attempt. When a reused connection closes without an answer, libcurl sends
-    /// the request again on a new one, whatever its method; this is where that is stopped.
+    /// Whether libcurl may send the request now. It refuses a second send of an unsafe request, which libcurl would
+    /// otherwise make when a reused connection closes without an answer.
     private func admitRequest() -> Bool {
         defer { wasSent = true }
         return mayResend || !wasSent

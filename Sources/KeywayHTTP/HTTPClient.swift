@@ -4,8 +4,8 @@ import Glibc
 /// A small HTTPS client. It keeps cookies and connections for as long as it lives, and takes proxies from the
 /// environment (`https_proxy`, `no_proxy`).
 ///
-/// It follows no redirect, so a credential goes only where it was addressed, and it sends nothing but a `GET` or a
-/// `HEAD` twice. Each error code says whether the server may have seen the request.
+/// It follows no redirect, so a credential goes only where it was addressed. Only a `GET` or a `HEAD` is ever resent.
+/// Each error code says whether the server may have seen the request.
 public final class HTTPClient: Sendable {
     private static let idleLimit = 4
 

@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// One request.
+/// An HTTP request for ``HTTPClient`` to send.
 public struct HTTPRequest: Sendable {
     /// `GET`, `POST` and so on.
     public var method: String
@@ -19,7 +19,7 @@ public struct HTTPRequest: Sendable {
         self.body = body
     }
 
-    /// Whether the server may see it twice without harm.
+    /// Whether the method is safe in HTTP's sense, so that the request may be resent.
     var isSafe: Bool { method == "GET" || method == "HEAD" }
 
     /// The headers as libcurl takes them. A line break in one would start another, so it is refused.
@@ -41,11 +41,11 @@ public struct HTTPRequest: Sendable {
 
 /// A server's answer, whatever its status.
 public struct HTTPResponse: Sendable {
-    /// The status code.
+    /// The HTTP status code, such as 200.
     public let status: Int
-    /// At most 4 MiB.
+    /// The response's body, of at most 4 MiB.
     public let body: Data
-    /// In the order sent, with lower-case names.
+    /// The header fields in the order sent, with lower-case names.
     package let headers: [(name: String, value: String)]
 
     package init(status: Int, headers: [(name: String, value: String)] = [], body: Data = Data()) {

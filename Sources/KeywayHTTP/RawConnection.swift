@@ -49,7 +49,8 @@ package final class RawConnection: @unchecked Sendable {
         return Bytes(buffer.prefix(received))
     }
 
-    /// The call comes before the wait, since TLS may hold bytes that the socket no longer shows.
+    /// Repeats `call` while libcurl says to try again, waiting for `event` in between. It calls before it waits, since
+    /// TLS may have buffered bytes that poll does not see.
     private func retrying(until event: Int32, _ waiter: Waiter, _ call: (Transfer, inout Int) -> Int32) throws -> Int {
         while true {
             try waiter.check()

@@ -72,14 +72,14 @@ final class Transfer {
         try set(CURLOPT_HTTPHEADER, pointer: longer)
     }
 
-    /// `Value` must be the C type that libcurl writes for `item`.
+    /// Reads `item` with `curl_easy_getinfo`. `Value` must be the C type that libcurl writes for it.
     func info<Value: BitwiseCopyable>(_ item: Int, default initial: Value) -> Value {
         var value = initial
         withUnsafeMutableBytes(of: &value) { _ = keyway_curl_pointer(curl.getInfo, raw, Int32(item), $0.baseAddress) }
         return value
     }
 
-    /// libcurl's result. Throws as the waiter does.
+    /// Runs the transfer to its end, and returns libcurl's result code. Throws if the waiter is stopped or times out.
     func run(_ waiter: Waiter) throws -> Int32 {
         guard curl.add(channel.raw, raw) == 0 else { throw Curl.failure("start a transfer") }
         var stop = curl_waitfd(fd: waiter.stop?.descriptor ?? -1, events: Int16(CURL_WAIT_POLLIN), revents: 0)
@@ -121,8 +121,8 @@ final class Transfer {
         return KeywayError(.serverUnreachable, "cannot connect to \(endpoint): \(reason)", remedy: remedy)
     }
 
-    /// Roots given in memory replace libcurl's bundle of system roots, though not its folder of them. Where it was
-    /// built without a folder, the bundle has to go in too.
+    /// Trusts `extraRoots` beside the system's roots. Roots given in memory replace libcurl's CA bundle but not its CA
+    /// folder, so if libcurl was built without a folder, the bundle is added to them.
     private func trust(_ extraRoots: Bytes) throws {
         var roots = extraRoots
         let unset: UnsafePointer<CChar>? = nil

@@ -64,7 +64,7 @@ public final class ContinueNode: Node {
     /// The step with its inputs as they now stand, and all else as it came. It holds any password that was set.
     public func json() -> Data { answered.json() }
 
-    /// Submits the step.
+    /// Submits the step's answers, and returns the next step or the journey's outcome.
     public func next() async -> any Node { await submit(once: []) }
 
     /// Submits a step with a ``RedirectCallback``, given the URL to which the other site sent the user back.

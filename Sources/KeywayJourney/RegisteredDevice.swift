@@ -14,7 +14,7 @@ public struct RegisteredDevice: Sendable {
         public static let binding = Self(rawValue: "binding")
     }
 
-    /// How it authenticates.
+    /// Whether the device is a WebAuthn credential or a bound key.
     public let kind: Kind
     /// The server's id. For a bound device it is the key's `kid`.
     public let uuid: String

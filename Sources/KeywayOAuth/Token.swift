@@ -14,7 +14,7 @@ public struct Token: Sendable, Equatable {
     public let clientId: String
     package let document: JSONValue
 
-    /// Usually `Bearer`.
+    /// The access token's type, which is usually `Bearer`.
     public var tokenType: String? { text("token_type") }
     /// The granted scopes, separated by spaces.
     public var scope: String? { text("scope") }

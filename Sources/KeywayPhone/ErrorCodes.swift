@@ -26,7 +26,7 @@ extension KeywayError {
     }
 }
 
-/// Remedies that a front end can make exact.
+/// The remedies of this module that a front end may word differently.
 package enum PhoneAdvice: Advice {
     case correctTunnelURL
 

@@ -9,7 +9,7 @@ extension Waiter {
     }
 }
 
-/// Runs `step`, and says with `overdue` what was being waited for if time runs out.
+/// Runs `step`, and throws `overdue` in place of its timeout, so that the error says what was awaited.
 func replacingTimeout<Value>(with overdue: any Error, _ step: () throws -> Value) throws -> Value {
     do {
         return try step()

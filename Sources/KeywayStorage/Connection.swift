@@ -8,7 +8,7 @@ package final class Connection {
     private var prepared: [String: OpaquePointer] = [:]
     /// How the current operation waits for other processes' transactions.
     var wait: LockWait
-    /// Why that wait was cut short, to be thrown in place of SQLite's "busy".
+    /// The error that ended the wait for a lock early. It is thrown in place of SQLite's "busy".
     private var interruption: (any Error)?
 
     init(_ file: DatabaseFile, waiter: Waiter) throws {
@@ -61,7 +61,7 @@ package final class Connection {
             try execute("COMMIT")
             return value
         } catch {
-            // It fails harmlessly where SQLite has already rolled back, as it does when the disk is full.
+            // Ignore a failed rollback: SQLite has then already rolled back, as it does when the disk is full.
             try? run(script: "ROLLBACK")
             throw error
         }

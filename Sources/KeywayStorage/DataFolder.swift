@@ -5,7 +5,7 @@ package enum DataFolder {
     /// `KEYWAY_HOME`, or else `keyway` in the XDG data folder. It need not exist yet.
     package static func path(environment: (String) throws -> String? = environmentText) throws -> String {
         if let chosen = try environment("KEYWAY_HOME") { return chosen }
-        // The XDG specification has a relative path ignored.
+        // Ignore a relative path, as the XDG specification requires.
         if let data = try environment("XDG_DATA_HOME"), data.hasPrefix("/") { return "\(data)/keyway" }
         if let home = try environment("HOME") { return "\(home)/.local/share/keyway" }
         throw KeywayError(

@@ -55,7 +55,7 @@ package final class Database: Sendable {
         connection = try Connection(file, waiter: waiter)
         let found = try read(waiter: waiter) { connection in
             let version = try Self.version(in: connection, format)
-            // A database that has pages and no tables is another program's.
+            // Refuse a database that has pages but no format version: it is another program's.
             guard try version > 0 || (setsUpEmptyFile && connection.pragma("page_count") == 0) else {
                 throw file.foreign
             }
@@ -63,7 +63,7 @@ package final class Database: Sendable {
         }
         guard found < format.migrations.count else { return }
         try write(waiter: waiter) { connection in
-            // Another process may have come first.
+            // Read the version again under the write lock, since another process may have migrated the file meanwhile.
             let version = try Self.version(in: connection, format)
             if version == 0, let path = file.path { chmod(path, 0o600) }
             for migration in format.migrations.dropFirst(version) { try connection.run(script: migration) }
@@ -93,7 +93,7 @@ package final class Database: Sendable {
         }
         defer { turn.signal() }
         connection.wait = wait
-        // The waiter holds a descriptor, which an idle connection should not keep open.
+        // Drop the waiter afterwards, so that an idle connection does not keep its descriptor open.
         defer { connection.wait = LockWait(Waiter()) }
         return try connection.transaction(mode, body)
     }

@@ -1,19 +1,21 @@
 internal import CSQLite
 import Glibc
 
-/// A database's place on disk, and what to say when something is wrong with it.
+/// A database's path, and the errors that name it.
 struct DatabaseFile: Sendable {
-    /// Nil for a database in memory.
+    /// The file's path; nil for a database in memory.
     let path: String?
     let kind: String
 
     private var name: String { path ?? "the \(kind) in memory" }
 
-    /// A relative path gets a prefix, so that SQLite takes neither `:memory:` nor `file:…` for anything but a name.
+    /// The name to open with SQLite. A relative path gets `./`, so that `:memory:` and `file:…` are ordinary file
+    /// names.
     var sqliteName: String { path.map { $0.hasPrefix("/") ? $0 : "./\($0)" } ?? ":memory:" }
 
     func createIfMissing() throws {
-        // Made with `mknod`, since closing a descriptor from `open` would drop the locks that this process's other connections hold.
+        // Create the file with `mknod`, not `open`: closing a descriptor would drop the locks that this process's other
+        // connections hold on the file.
         guard let path, mknod(path, S_IFREG | 0o600, 0) != 0 else { return }
         let failure = Errno()
         guard access(path, F_OK) == 0 else { throw unavailable("cannot create \(name)", failure) }
@@ -27,7 +29,7 @@ struct DatabaseFile: Sendable {
             guard errno == ENOENT else { throw unavailable("cannot use \(name)", Errno()) }
             throw KeywayError(.invalidInput, "there is no file \(name)", remedy: "check the path")
         }
-        // SQLite takes a file of one byte for an empty one, and would overwrite it.
+        // Refuse a file of one byte, which SQLite would take for an empty one and overwrite.
         guard status.st_mode & S_IFMT == S_IFREG, status.st_size != 1 else { throw foreign }
     }
 

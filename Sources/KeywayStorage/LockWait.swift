@@ -9,14 +9,15 @@ package struct LockWait {
         limit = .now + patience
     }
 
-    /// False once the wait has lasted too long. Throws if the waiter says to stop, or the calling task is cancelled.
+    /// Whether the wait is still within its time limit. Throws if the waiter is stopped or the task is cancelled.
     package func mayContinue() throws -> Bool {
         if Task.isCancelled { throw KeywayError.cancelled }
         try waiter.check()
         return .now < limit
     }
 
-    /// Sleeps until the lock is worth trying again, a little longer each time. Otherwise as ``mayContinue()``.
+    /// Sleeps before the next try for the lock, a little longer each time. Returns false once the time limit has
+    /// passed.
     package mutating func pauseBeforeRetry() throws -> Bool {
         guard try mayContinue() else { return false }
         try waiter.pause(pause)

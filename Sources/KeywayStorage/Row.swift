@@ -1,4 +1,4 @@
-/// One result, by column name. A value of the wrong type is reported as damage to the file.
+/// One row of a query's result, read by column name. A value of the wrong type is reported as damage to the file.
 package struct Row: Sendable {
     private var values: [String: SQLValue] = [:]
     private let file: DatabaseFile

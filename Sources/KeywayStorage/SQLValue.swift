@@ -7,7 +7,7 @@ package enum SQLValue: Sendable, Equatable {
     case text(String)
     case blob(Bytes)
 
-    /// Nil for a floating-point number, which Keyway never stores.
+    /// Reads a column of the current row. Fails for a floating-point number, which Keyway never stores.
     init?(column: Int32, of statement: OpaquePointer?, _ sqlite: SQLite) {
         func contents() -> Bytes {
             let start = sqlite.columnBlob(statement, column)

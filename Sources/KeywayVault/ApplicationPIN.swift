@@ -2,7 +2,7 @@
 public struct ApplicationPIN: Sendable {
     /// What a prompt should show.
     public struct Request: Sendable {
-        /// True when a key is being sealed, so that the user chooses the PIN.
+        /// Whether the user is choosing a new PIN, to seal a key, and not giving an existing one.
         public let isNew: Bool
         /// Whether the last answer was wrong.
         public let isRetry: Bool

@@ -122,8 +122,8 @@ package struct KeyRing: Sendable, Equatable {
     /// Notes that the server holds these keys. The newest of them becomes current. Older keys are deleted, and newer
     /// ones count as refused.
     ///
-    /// `asOf` is a time before the request that showed it was sent. A key whose own request had not ended by then is
-    /// left as it is, because it may have reached the server later.
+    /// `asOf` is a time just before the server was asked. A key that was still being sent to the server at that time is
+    /// left as it is, because it may have arrived after the server answered.
     package mutating func confirm(_ kids: [String], asOf: Date) {
         guard let held = entries.filter({ kids.contains($0.key.kid) }).max(by: { $0.serial < $1.serial }) else {
             return

@@ -9,7 +9,7 @@ package struct Ceremony: Sendable {
     /// Whether an absent key is waited for.
     package let waitsForKey: Bool
 
-    /// For the end of a prompt.
+    /// The words " for" and the rp id, to end a prompt with; empty when a key is being managed.
     var forSite: String { relyingPartyID.map { " for \($0)" } ?? "" }
 
     /// A key is waited for if a person is there, or with `alwaysWaits`.

@@ -21,7 +21,7 @@ public struct KeyAccess: Sendable {
     /// WebAuthn's recommendation, for options that name no timeout.
     private static let defaultTimeout = Duration.seconds(300)
 
-    /// By default, USB and NFC keys, with prompts on the terminal.
+    /// Makes the settings for reaching keys. By default they are USB and NFC keys, with prompts on the terminal.
     public init(
         sources: [AuthenticatorSource] = [.usb, .nfc], fallback: AuthenticatorSource? = nil,
         interaction: any UserInteraction = TerminalInteraction(), timeout: Duration? = nil

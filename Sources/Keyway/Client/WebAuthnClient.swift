@@ -25,7 +25,7 @@ public struct WebAuthnClient: Sendable {
             keys: KeyAccess(sources: sources, fallback: fallback, interaction: interaction, timeout: timeout))
     }
 
-    /// With `topOrigin`, the client data says that `origin` is embedded in that site.
+    /// Makes a client for `origin`. With `topOrigin`, the client data says that `origin` is embedded in that site.
     public init(origin: Origin, topOrigin: Origin? = nil, keys: KeyAccess) {
         self.origin = origin
         self.topOrigin = topOrigin

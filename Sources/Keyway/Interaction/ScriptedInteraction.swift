@@ -21,7 +21,7 @@ public final class ScriptedInteraction: UserInteraction {
     /// The latest thousand events, oldest first.
     public var events: [InteractionEvent] { log.value }
 
-    /// Records the event.
+    /// Adds the event to ``events``, and shows nothing.
     public func notify(_ event: InteractionEvent) {
         log.withLock { log in
             if log.count == Self.logLimit { log.removeFirst() }

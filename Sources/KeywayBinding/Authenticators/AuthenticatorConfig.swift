@@ -23,7 +23,8 @@ public struct AppPinConfig: AuthenticatorConfig {
     /// Takes the place of the operation's collector.
     public var pinCollector: (any PinCollector)?
 
-    /// By default, three tries with the operation's prompt and collector.
+    /// Makes the settings for an application PIN. By default it allows three tries, and uses the operation's prompt and
+    /// collector.
     public init(
         logger: Logger? = nil, prompt: Prompt? = nil, pinRetry: Int = 3, keyTag: String? = nil,
         keySizeInBits: Int = 256, pinCollector: (any PinCollector)? = nil

@@ -45,13 +45,13 @@ public struct SigningParameters: Sendable {
     public let userKey: UserKey
     /// The server's challenge.
     public let challenge: String
-    /// The `iss` claim.
+    /// The application id, which is signed as the `iss` claim.
     public let applicationId: String
-    /// The `iat` claim.
+    /// When the JWS is issued, which is signed as the `iat` claim.
     public let issueTime: Date
-    /// The `nbf` claim.
+    /// When the JWS becomes valid, which is signed as the `nbf` claim.
     public let notBeforeTime: Date
-    /// The `exp` claim.
+    /// When the JWS expires, which is signed as the `exp` claim.
     public let expiration: Date
     /// The program's own claims.
     public let customClaims: [String: JSONValue]

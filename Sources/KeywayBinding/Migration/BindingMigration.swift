@@ -110,7 +110,7 @@ public enum BindingMigration {
 public struct MigrationReport: Sendable {
     /// A record that stays where it is.
     public struct Leftover: Sendable {
-        /// Its file's name, without `.json`.
+        /// The name of the record's file, without `.json`.
         public let name: String
         /// Why, and what would help.
         public let reason: KeywayError
@@ -158,6 +158,6 @@ public enum MigrationError: LocalizedError, Sendable {
         }
     }
 
-    /// The cause.
+    /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { keywayError.message }
 }

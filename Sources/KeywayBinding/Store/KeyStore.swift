@@ -7,7 +7,7 @@ public struct UserKeyStorageConfig: Sendable {
     /// The folder of legacy records; nil for `legacy-bindings` in ``folder``.
     public var legacyFolder: String?
 
-    /// By default, Keyway's data folder.
+    /// Names the folders of the keys and of the legacy records. By default both are in Keyway's data folder.
     public init(folder: String? = nil, legacyFolder: String? = nil) {
         self.folder = folder
         self.legacyFolder = legacyFolder

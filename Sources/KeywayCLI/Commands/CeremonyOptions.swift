@@ -49,7 +49,8 @@ extension Invocation {
         return WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: try await keyAccess())
     }
 
-    /// Without the origin rules, any site could collect a real key's assertion for any other.
+    /// Throws unless every device is a virtual key. Without the origin rules, any site could collect a real key's
+    /// assertion for any other.
     private func requireVirtualKeys() async throws {
         for name in deviceNames + all(.fallback) where try await VirtualKeyState.of(device: name) == nil {
             throw KeywayError(

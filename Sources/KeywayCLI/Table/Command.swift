@@ -5,17 +5,18 @@ struct Command: Sendable {
     typealias Action = @Sendable (Invocation) async throws -> Void
 
     let name: String
-    /// One line, with a capital and no full stop.
+    /// What the command does, in one line that starts with a capital and has no full stop.
     let summary: String
-    /// As in a usage line: `FILE`, `[FILE]`, or a last one such as `COMMAND...` that takes all the rest.
+    /// The operands as a usage line shows them: `FILE`, `[FILE]`, or a last one such as `COMMAND...` that takes the
+    /// rest.
     var operands: [String] = []
     var options: [Option] = []
-    /// Paragraphs, one a line.
+    /// The longer help text, with one paragraph on each line.
     var details = ""
-    /// Whole command lines.
+    /// Example command lines, for the help and the manual.
     var examples: [String] = []
     var subcommands: [Command] = []
-    /// Nil for a command that only groups others.
+    /// What the command does when it runs; nil for a command that only groups others.
     var run: Action?
 
     var acceptedOptions: [Option] { options + Option.everywhere }
@@ -27,7 +28,7 @@ struct Command: Sendable {
 }
 
 struct Option: Sendable {
-    /// Without the dashes.
+    /// The option's long name, without the dashes.
     let name: String
     /// What its value is called, such as `FILE`; nil for a switch.
     var value: String?
@@ -52,7 +53,7 @@ struct Option: Sendable {
         self.isRepeatable = isRepeatable
     }
 
-    /// A switch.
+    /// Makes a switch, which is an option that takes no value.
     init(_ name: String, _ help: String) { self.init(name, nil, help) }
 
     /// A switch that has a short form.

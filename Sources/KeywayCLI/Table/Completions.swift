@@ -1,6 +1,7 @@
 import Keyway
 
-/// Each script works out the command from the words so far, and offers its subcommands, options or an option's values.
+/// The shell completion scripts. Each finds the command from the words so far, and offers its subcommands, its options
+/// or an option's values.
 extension Command {
     private var commandLines: [(line: String, command: Command)] { tree().map { ($0.joined(separator: " "), $1) } }
 
@@ -61,7 +62,8 @@ extension Command {
         return "        case \"$line $word\" in \(known)) line=\"$line $word\" ;; esac"
     }
 
-    /// Sets `offers`. Left empty, the shell offers files.
+    /// Shell code that sets the variable `offers` to this command's completions. If it stays empty, the shell offers
+    /// files.
     private var shellOffers: String {
         let cases = commandLines.flatMap { line, command in
             let options = command.acceptedOptions

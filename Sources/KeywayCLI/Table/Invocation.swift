@@ -8,7 +8,8 @@ struct Invocation: Sendable {
     private(set) var operands: [String] = []
     private var values: [String: [String]] = [:]
 
-    /// Options may come anywhere. Errors never repeat a value or an operand, which might be a misplaced PIN.
+    /// Parses `arguments`, in which options may come anywhere. Errors never repeat a value or an operand, which might
+    /// be a misplaced PIN.
     init(_ arguments: [Bytes], table root: Command) throws {
         (path, command) = ([root.name], root)
         var rest = arguments.map { String(decoding: $0, as: UTF8.self) }[...]
@@ -20,7 +21,8 @@ struct Invocation: Sendable {
             } else if word.hasPrefix("--") {
                 given.append(Self.option(word, taking: &rest, in: command))
             } else if word.utf8.count == 2, word.first == "-", let letter = word.last, letter.isLetter {
-                // Anything longer is an operand, since a base64url id may begin with a dash.
+                // Only a dash and one letter is a short option. A longer word is an operand: a base64url id may begin
+                // with a dash.
                 guard let option = Option.everywhere.first(where: { $0.letter == letter }) else {
                     throw usageError("unknown option \(word)")
                 }

@@ -31,7 +31,7 @@ extension Command {
         return (lines + [".SH ENVIRONMENT"] + list(Self.environment)).joined(separator: "\n")
     }
 
-    /// docs/commands.md.
+    /// The command reference in Markdown, which is kept as docs/commands.md.
     var markdown: String {
         func table(_ title: String, _ rows: [(String, String)]) -> [String] {
             let body = rows.map { "| `\($0)` | \($1.replacing("|", with: "\\|")) |" }

@@ -3,7 +3,7 @@ package enum CTAPHID {
     package static let reportSize = 64
     package static let broadcastChannel: UInt32 = 0xFFFF_FFFF
 
-    /// Without the high bit that marks a message's first report.
+    /// A CTAPHID command's number, without the high bit that marks a message's first report.
     package struct Command: Sendable, Hashable {
         package let rawValue: UInt8
 

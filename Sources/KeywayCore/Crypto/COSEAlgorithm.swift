@@ -1,6 +1,6 @@
 /// A signature algorithm, by its number in IANA's COSE registry.
 public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringConvertible {
-    /// The registry's number.
+    /// The algorithm's number in IANA's COSE registry.
     public let rawValue: Int
 
     /// Any algorithm, known to Keyway or not.

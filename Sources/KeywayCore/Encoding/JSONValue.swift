@@ -20,15 +20,15 @@ public struct JSONValue: Sendable {
     /// JSON's `null`.
     public static let null = JSONValue(storage: .null)
 
-    /// A string.
+    /// Makes a JSON string.
     public init(_ value: String) { storage = .string(value) }
-    /// `true` or `false`.
+    /// Makes a JSON boolean.
     public init(_ value: Bool) { storage = .bool(value) }
-    /// A whole number.
+    /// Makes a JSON number from an integer.
     public init(_ value: some BinaryInteger) { storage = .number(literal: String(value)) }
     /// A number, or `null` for infinity and NaN, which JSON lacks.
     public init(_ value: Double) { storage = value.isFinite ? .number(literal: String(value)) : .null }
-    /// An array.
+    /// Makes a JSON array.
     public init(_ elements: [JSONValue]) { storage = .array(elements) }
     /// An object, with its members sorted by name.
     public init(_ members: [String: JSONValue]) {
@@ -107,15 +107,15 @@ extension JSONValue: Equatable {
 extension JSONValue: ExpressibleByStringInterpolation, ExpressibleByIntegerLiteral, ExpressibleByFloatLiteral,
     ExpressibleByBooleanLiteral, ExpressibleByArrayLiteral, ExpressibleByDictionaryLiteral
 {
-    /// A string.
+    /// Makes a JSON string from a literal.
     public init(stringLiteral value: String) { self.init(value) }
-    /// A whole number.
+    /// Makes a JSON number from an integer literal.
     public init(integerLiteral value: Int) { self.init(value) }
-    /// A number.
+    /// Makes a JSON number from a floating-point literal.
     public init(floatLiteral value: Double) { self.init(value) }
-    /// `true` or `false`.
+    /// Makes a JSON boolean from a literal.
     public init(booleanLiteral value: Bool) { self.init(value) }
-    /// An array.
+    /// Makes a JSON array from a literal.
     public init(arrayLiteral elements: JSONValue...) { self.init(elements) }
     /// An object, in the order written.
     public init(dictionaryLiteral members: (String, JSONValue)...) { storage = .object(members) }

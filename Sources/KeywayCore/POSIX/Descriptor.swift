@@ -34,7 +34,7 @@ package final class Descriptor: Sendable {
 
     deinit { close(raw) }
 
-    /// Up to `count` bytes; none at the end of the stream.
+    /// Reads up to `count` bytes. An empty result means the end of the stream.
     package func read(upTo count: Int) throws(Errno) -> Bytes {
         var buffer = Bytes(zeros: count)
         let received = try Errno.check { Glibc.read(raw, &buffer, count) }
@@ -42,10 +42,10 @@ package final class Descriptor: Sendable {
         return buffer
     }
 
-    /// Waits for some bytes; none at the end of the stream.
+    /// Waits for input, and reads up to `count` bytes. An empty result means the end of the stream.
     ///
-    /// What poll saw may be gone by the read, as when Ctrl-C empties a terminal. So only a non-blocking descriptor is sure to
-    /// heed the waiter.
+    /// On a blocking descriptor the read can outlast the waiter, because input that poll reported may be gone by then,
+    /// as when Ctrl-C empties a terminal.
     package func read(upTo count: Int, waiter: Waiter) throws -> Bytes {
         while true {
             try waiter.wait(for: raw)

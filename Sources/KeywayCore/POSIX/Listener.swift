@@ -1,13 +1,13 @@
 import Glibc
 
-/// A Unix socket that only its owner can reach, and that is removed with the last reference.
+/// A listening Unix socket of mode 0600. Its file is removed when the last reference goes.
 package final class Listener: Sendable {
     /// The code that KeywayVirtual makes public as `cannotServe`.
     private static let failure = KeywayError.Code("cannotServe", .failure)
 
     private let socket: Descriptor
     private let path: String
-    /// Tells this socket from another that has taken its path.
+    /// The inode of the socket's file, which shows whether another socket has since taken the path.
     package let inode: ino_t?
 
     /// Listens at `path`. A socket that a killed server left there is replaced; any other file is an error.
@@ -45,7 +45,7 @@ package final class Listener: Sendable {
                 _ = fcntl(raw, F_SETFL, O_NONBLOCK)
                 return Descriptor(owning: raw)
             }
-            // Out of descriptors, say: clients that leave will free some.
+            // Pause and try again. The process may be out of descriptors until some clients leave.
             try waiter.pause(.milliseconds(50))
         }
     }
@@ -76,7 +76,8 @@ package final class Listener: Sendable {
 }
 
 extension Descriptor {
-    /// As `unixSocket(at:)`, but a path that is too long for a socket's address is reached through its open folder.
+    /// Makes a Unix socket for `path`, on which `call` has succeeded. A path that is too long for a socket address is
+    /// reached through a descriptor of its folder.
     package static func unixSocket(
         atLongPath path: String, type: __socket_type = SOCK_STREAM,
         _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32

@@ -19,7 +19,7 @@ package struct SharedLibrary: @unchecked Sendable {
         self.debianPackage = debianPackage
     }
 
-    /// `Function` must be a `@convention(c)` type that matches the C prototype.
+    /// Looks up the function named `symbol`. `Function` must be a `@convention(c)` type that matches the C prototype.
     package func function<Function>(_ symbol: String) throws -> Function {
         guard let address = dlsym(handle, symbol) else {
             throw KeywayError(

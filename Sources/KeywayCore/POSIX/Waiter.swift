@@ -32,7 +32,7 @@ package final class Wakeup: Sendable {
     }
 }
 
-/// How a blocking thread waits: never past the deadline, and no longer once it is told to stop.
+/// The deadline and the stop signal of a blocking thread. Each wait through it ends early for either.
 package struct Waiter: Sendable {
     package let stop: Wakeup?
     package let deadline: ContinuousClock.Instant?
@@ -42,7 +42,7 @@ package struct Waiter: Sendable {
         self.deadline = deadline
     }
 
-    /// Throws `cancelled` or `timedOut` if it is time to give up.
+    /// Throws `cancelled` if the stop signal was raised, or `timedOut` if the deadline has passed.
     package func check() throws {
         if stop?.isRaised == true { throw KeywayError.cancelled }
         if let deadline, deadline <= .now { throw KeywayError(.timedOut, "timed out") }

@@ -1,8 +1,8 @@
 import Glibc
 
-/// A thread of one's own for blocking calls, which must stay off Swift's cooperative pool.
+/// A dedicated thread for blocking calls, which must stay off Swift's cooperative pool.
 ///
-/// Jobs run in order. When the last reference goes, the thread is kept for the next user.
+/// Jobs run in order. When the last reference goes, the thread returns to a pool for reuse.
 package final class WorkerThread: SerialExecutor {
     private static let idle = Locked<[Mailbox]>([])
     private static let idleLimit = 8
@@ -20,7 +20,7 @@ package final class WorkerThread: SerialExecutor {
         if !kept { mailbox.post(nil) }
     }
 
-    /// The job holds on to the thread, so one that is stuck is never handed to another user.
+    /// Queues `job` on the thread. The job retains the thread, so a thread whose job is stuck is never reused.
     package func submit(_ job: @escaping @Sendable () -> Void) {
         mailbox.post { withExtendedLifetime(self, job) }
     }
@@ -35,8 +35,8 @@ package final class WorkerThread: SerialExecutor {
         deadline: ContinuousClock.Instant? = nil, _ work: @escaping @Sendable (Waiter) throws -> Value
     ) async throws -> Value {
         let (stop, thread) = (try Wakeup(), try WorkerThread())
-        // What `work` holds must be freed by the caller, not on the thread: by then the program may be exiting, and
-        // OpenSSL gone. So the thread only borrows it.
+        // Keep `work` alive here, so that the caller frees what it captures. If the thread freed it, that could happen
+        // while the program exits, after OpenSSL has shut down.
         let loan = Locked(Optional(work))
         defer { withExtendedLifetime(work) {} }
         return try await withTaskCancellationHandler {
@@ -66,7 +66,7 @@ private final class Mailbox: @unchecked Sendable {
     }
 
     static func start() throws -> Mailbox {
-        // The thread inherits a full signal mask: libfido2 fails a call that a signal interrupts.
+        // Block all signals, so that the new thread inherits that mask: libfido2 fails a call that a signal interrupts.
         var (all, previous) = (sigset_t(), sigset_t())
         sigfillset(&all)
         for fault in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP] { sigdelset(&all, fault) }

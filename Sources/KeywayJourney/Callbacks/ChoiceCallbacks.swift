@@ -37,11 +37,11 @@ public final class ConfirmationCallback: Callback, @unchecked Sendable {
 public final class TermsAndConditionsCallback: Callback, @unchecked Sendable {
     /// Which terms these are.
     public var version: String { outputText("version") }
-    /// Their text.
+    /// The text of the terms.
     public var terms: String { outputText("terms") }
     /// When they were written, in ISO 8601.
     public var createDate: String { outputText("createDate") }
-    /// The answer.
+    /// Whether the user accepts the terms. Set it to answer.
     public var accepted: Bool {
         get { inputFlag }
         set { inputFlag = newValue }
@@ -52,7 +52,7 @@ public final class TermsAndConditionsCallback: Callback, @unchecked Sendable {
 public final class ConsentMappingCallback: Callback, @unchecked Sendable {
     /// The mapping's name.
     public var name: String { outputText("name") }
-    /// Its name for people.
+    /// The mapping's name, as the user should see it.
     public var displayName: String { outputText("displayName") }
     /// The URL of its icon.
     public var icon: String { outputText("icon") }
@@ -60,11 +60,11 @@ public final class ConsentMappingCallback: Callback, @unchecked Sendable {
     public var accessLevel: String { outputText("accessLevel") }
     /// Whether the journey goes on only with consent.
     public var isRequired: Bool { outputFlag("isRequired") }
-    /// The question.
+    /// The question that asks for the user's consent.
     public var message: String { outputText("message") }
-    /// What is shared.
+    /// The fields of the user's data that would be shared.
     public var fields: [String] { outputList("fields") }
-    /// The answer.
+    /// Whether the user agrees to share the data. Set it to answer.
     public var accepted: Bool {
         get { inputFlag }
         set { inputFlag = newValue }

@@ -7,19 +7,19 @@ public struct MessageType: Sendable, Hashable {
 
     /// For the user's information.
     public static let information = Self(0)
-    /// A warning.
+    /// The message is a warning.
     public static let warning = Self(1)
-    /// An error.
+    /// The message reports an error.
     public static let error = Self(2)
     /// JavaScript for a browser. Neither run it nor show it.
     public static let script = Self(4)
 }
 
-/// Shows a message.
+/// Carries a message to show to the user, or a script.
 public class TextOutputCallback: Callback, @unchecked Sendable {
     /// The text, or the source of a script.
     public var message: String { outputText("message") }
-    /// How it is meant.
+    /// Whether the message is information, a warning, an error or a script.
     public var messageType: MessageType { MessageType(output("messageType")) }
     /// The codes, if this is the script that shows them after a registration. The server shows them only once.
     public var recoveryCodes: RecoveryCodes? { messageType == .script ? RecoveryCodes(script: message) : nil }
@@ -31,7 +31,7 @@ public final class SuspendedTextOutputCallback: TextOutputCallback, @unchecked S
 
 /// Asks the client to wait, and then to submit the step.
 public final class PollingWaitCallback: Callback, @unchecked Sendable {
-    /// Milliseconds.
+    /// How long to wait before submitting the step, in milliseconds.
     public var waitTime: Int { max(output("waitTime")?.lenientInt ?? 0, 0) }
     /// What is being waited for.
     public var message: String { outputText("message") }
@@ -39,11 +39,11 @@ public final class PollingWaitCallback: Callback, @unchecked Sendable {
 
 /// Sends the user to another site. Go on with ``ContinueNode/next(returningTo:)``.
 public final class RedirectCallback: Callback, @unchecked Sendable {
-    /// Where to go.
+    /// The address to send the user to.
     public var redirectUrl: String { outputText("redirectUrl") }
-    /// `GET` or `POST`.
+    /// The redirect's HTTP method: `GET` or `POST`.
     public var redirectMethod: String { outputText("redirectMethod") }
-    /// The form to post there.
+    /// The form to post to ``redirectUrl``.
     public var redirectData: [String: JSONValue] { output("redirectData")?.dictionary ?? [:] }
     /// Whether the server tracks the detour with a cookie.
     public var trackingCookie: Bool { outputFlag("trackingCookie") }
@@ -51,7 +51,7 @@ public final class RedirectCallback: Callback, @unchecked Sendable {
 
 /// Carries data for the client.
 public final class MetadataCallback: Callback, @unchecked Sendable {
-    /// Any JSON.
+    /// The server's data, which may be any JSON.
     public var value: JSONValue { output("data") ?? .null }
 }
 

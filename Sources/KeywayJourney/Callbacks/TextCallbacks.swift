@@ -1,6 +1,6 @@
 /// Asks for a user name, a one-time code or a recovery code.
 public final class NameCallback: Callback, @unchecked Sendable {
-    /// The answer.
+    /// The name or the code that the user gives. Set it to answer.
     public var name: String {
         get { inputText }
         set { inputText = newValue }
@@ -9,7 +9,7 @@ public final class NameCallback: Callback, @unchecked Sendable {
 
 /// Asks for a password, or another secret that is not to be shown.
 public final class PasswordCallback: Callback, @unchecked Sendable {
-    /// The answer.
+    /// The password that the user gives. Set it to answer.
     public var password: String {
         get { inputText }
         set { inputText = newValue }
@@ -20,7 +20,7 @@ public final class PasswordCallback: Callback, @unchecked Sendable {
 public final class TextInputCallback: Callback, @unchecked Sendable {
     /// What the server suggests.
     public var defaultText: String { outputText("defaultText") }
-    /// The answer.
+    /// The text that the user gives. Set it to answer.
     public var text: String {
         get { inputText }
         set { inputText = newValue }
@@ -50,7 +50,7 @@ public final class HiddenValueCallback: Callback, @unchecked Sendable {
         return nil
     }
 
-    /// Sets ``value``.
+    /// Sets the value that goes to the server.
     public func setValue(_ value: String) { self.value = value }
 }
 

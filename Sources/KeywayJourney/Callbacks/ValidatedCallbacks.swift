@@ -2,7 +2,7 @@
 public struct FailedPolicy: Sendable, Equatable, CustomStringConvertible {
     /// The rule, such as `MIN_LENGTH`.
     public let policyRequirement: String
-    /// Its settings, such as `minLength`.
+    /// The rule's settings, such as `minLength`.
     public let params: [String: JSONValue]
 
     /// The server writes each as JSON inside a string.
@@ -31,7 +31,7 @@ public class AbstractValidatedCallback: Callback, @unchecked Sendable {
 
 /// Asks for a user name: the server's `ValidatedCreateUsernameCallback`.
 public final class ValidatedUsernameCallback: AbstractValidatedCallback, @unchecked Sendable {
-    /// The answer.
+    /// The user name that the user chooses. Set it to answer.
     public var username: String {
         get { inputText }
         set { inputText = newValue }
@@ -42,7 +42,7 @@ public final class ValidatedUsernameCallback: AbstractValidatedCallback, @unchec
 public final class ValidatedPasswordCallback: AbstractValidatedCallback, @unchecked Sendable {
     /// Whether it may be shown as it is typed.
     public var echoOn: Bool { outputFlag("echoOn") }
-    /// The answer.
+    /// The password that the user chooses. Set it to answer.
     public var password: String {
         get { inputText }
         set { inputText = newValue }
@@ -59,7 +59,7 @@ public class AttributeInputCallback: AbstractValidatedCallback, @unchecked Senda
 
 /// Asks for an attribute that is text.
 public final class StringAttributeInputCallback: AttributeInputCallback, @unchecked Sendable {
-    /// The answer.
+    /// The attribute's text. Set it to answer.
     public var value: String {
         get { inputText }
         set { inputText = newValue }
@@ -68,7 +68,7 @@ public final class StringAttributeInputCallback: AttributeInputCallback, @unchec
 
 /// Asks for an attribute that is a number.
 public final class NumberAttributeInputCallback: AttributeInputCallback, @unchecked Sendable {
-    /// The answer; nil for none.
+    /// The attribute's number, or nil for none. Set it to answer.
     public var value: Double? {
         get { input()?.double ?? input()?.string.flatMap { Double($0) } }
         set { setInput(newValue.map { JSONValue($0) } ?? .null) }
@@ -77,7 +77,7 @@ public final class NumberAttributeInputCallback: AttributeInputCallback, @unchec
 
 /// Asks for an attribute that is yes or no.
 public final class BooleanAttributeInputCallback: AttributeInputCallback, @unchecked Sendable {
-    /// The answer.
+    /// The attribute's value, yes or no. Set it to answer.
     public var value: Bool {
         get { inputFlag }
         set { inputFlag = newValue }

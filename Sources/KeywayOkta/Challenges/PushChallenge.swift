@@ -45,8 +45,8 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
     public let cibaBindingMessage: String?
     /// Whether the org wants user verification with an approval.
     public let userVerification: Requirement
-    /// False if the challenge asks the user to pick a number. Okta has not published the form of that answer, so such
-    /// a challenge can only be denied.
+    /// Whether Keyway can approve the challenge. One that asks the user to pick a number can only be denied, because
+    /// Okta has not published the form of that answer.
     public let canBeApproved: Bool
 
     let claims: JSONValue

@@ -57,7 +57,7 @@ public struct RemediationStepMessage: RemediationStep {
     public let messageType = MessageType.nonBlockingError
     /// Why the user was not verified.
     public let reasonType: ReasonType
-    /// The failure itself.
+    /// The error that stopped user verification.
     public let error: DeviceAuthenticatorError
 
     /// A sentence for the user.

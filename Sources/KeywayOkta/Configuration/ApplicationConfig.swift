@@ -14,7 +14,7 @@ public struct DevicePlatform: Sendable, Hashable {
 public enum APSEnvironment: String, Sendable {
     /// Apple's production service, which is the default.
     case production
-    /// Apple's sandbox.
+    /// Apple's sandbox push service, for development builds.
     case development
 }
 

@@ -95,7 +95,7 @@ struct Enrolling {
         let body: JSONValue = [
             "authenticatorId": JSONValue(policy.authenticatorID), "device": signals, "methods": ["push": push],
         ]
-        // An org may keep only a user's latest enrollment on one device.
+        // If the device is already enrolled, warn that the org may have replaced the user's earlier enrollment on it.
         let effect = newDeviceKey == nil ? ", in place of the user's earlier enrollment on it" : ""
         let enrolled = try await installation.client.change(
             "POST", policy.enrollEndpoint, token: token, body: body,

@@ -102,7 +102,7 @@ public enum DeviceAuthenticatorError: Error, Sendable {
 }
 
 extension DeviceAuthenticatorError: LocalizedError, CustomStringConvertible {
-    /// The cause.
+    /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { keywayError.message }
     /// What the user can do, where something helps.
     public var recoverySuggestion: String? { keywayError.remedy }

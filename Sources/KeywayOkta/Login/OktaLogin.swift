@@ -47,7 +47,7 @@ public struct OktaLogin: Sendable {
     /// How long one request may take.
     public var timeout = Duration.seconds(30)
 
-    /// Sends nothing yet.
+    /// Prepares a sign-in for `user` at `org`. Nothing is sent until the sign-in is started.
     public init(org: String, user: String, keys: KeyAccess = KeyAccess()) {
         self.org = org
         self.user = user

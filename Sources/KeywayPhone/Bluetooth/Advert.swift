@@ -1,13 +1,13 @@
-/// What the phone broadcasts once it has scanned the QR code: where on its vendor's server it waits.
+/// The Bluetooth advert that a phone broadcasts once it has scanned the QR code. It says where the tunnel is.
 struct Advert {
-    /// FIDO's service, and the one that older Android phones use.
+    /// The service UUIDs under which adverts come: FIDO's, and the one that older Android phones use.
     static let services = ["0000fff9-0000-1000-8000-00805f9b34fb", "0000fde2-0000-1000-8000-00805f9b34fb"]
 
     let plaintext: Bytes
     let routingID: Bytes
     let tunnelHost: String
 
-    /// Nil for an advert that answers someone else's QR code, or none. Whatever follows the first 20 bytes is ignored.
+    /// Decrypts the first 20 bytes of `serviceData`. Fails if they were not made with `key`, as for another QR code.
     init?(serviceData: Bytes, key: Bytes) throws {
         var reader = ByteReader(serviceData)
         guard let block = reader.bytes(16), let tag = reader.bytes(4),

@@ -2,7 +2,7 @@
 struct BlueZ {
     struct Adapter {
         let path: String
-        /// Such as `hci0`.
+        /// The adapter's name, such as `hci0`.
         var name: String { String(path.split(separator: "/").last ?? "") }
     }
 
@@ -14,7 +14,7 @@ struct BlueZ {
 
     init() throws { bus = try Self.explainingFailure { try SystemBus() } }
 
-    /// The first adapter that is switched on. The error tells no BlueZ, no adapter and no power apart.
+    /// The first adapter that is switched on. Throws a different error for no BlueZ, no adapter and no power.
     func poweredAdapter(_ waiter: Waiter) throws -> Adapter {
         let objects = try Self.explainingFailure {
             try bus.call(Self.service, "/", Self.objectManager, "GetManagedObjects", waiter: waiter)
@@ -25,7 +25,7 @@ struct BlueZ {
         return Adapter(path: path)
     }
 
-    /// Scans until `accept` takes the data of one of `services`. `onListening` runs once nothing can be missed.
+    /// Scans until `accept` takes the data of one of `services`. `onListening` runs once the scan has started.
     func scan<Found>(
         for services: [String], waiter: Waiter, onListening: () -> Void, accept: (Bytes) throws -> Found?
     ) throws -> Found {
@@ -38,7 +38,7 @@ struct BlueZ {
             ]
             for rule in rules { try bus.subscribe(to: rule, waiter: waiter) }
             let adapter = try poweredAdapter(waiter)
-            // No filter by UUID: it hides iPhones.
+            // Do not filter by service UUID: that filter hides iPhones.
             let filter = BusValue.dictionary(["Transport": .text("le"), "DuplicateData": .bool(true)])
             try bus.call(
                 Self.service, adapter.path, Self.adapterInterface, "SetDiscoveryFilter", filter, waiter: waiter)
@@ -56,7 +56,8 @@ struct BlueZ {
         }
     }
 
-    /// Throws if the signal means that the scan has ended, which would otherwise look like a phone that never came.
+    /// The service data in a signal, if it has any. Throws if the signal means that the scan has ended, which would
+    /// otherwise look like a timeout.
     private static func serviceData(in signal: SystemBus.Signal, scanningWith adapter: Adapter) throws -> BusValue? {
         let (subject, details) = (signal.arguments[0]?.text, signal.arguments[1])
         switch (signal.member, subject) {

@@ -5,7 +5,7 @@ enum BusValue: Equatable {
     case bool(Bool)
     case byte(UInt8)
     case list([BusValue])
-    /// Entries whose key is not text are left out.
+    /// A dictionary, without any entries whose key is not text.
     case dictionary([String: BusValue])
     case other
 
@@ -27,7 +27,8 @@ private enum Code {
 }
 
 extension SDBus {
-    /// What is left of the message, or of the container that is being read. D-Bus bounds both size and nesting.
+    /// Reads the remaining values of the message, or of the container that is being read. D-Bus limits size and
+    /// nesting.
     func values(in message: Handle) throws -> [BusValue] {
         var values: [BusValue] = []
         var (code, contents): (CChar, Text) = (0, nil)

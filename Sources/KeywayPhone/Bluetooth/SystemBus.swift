@@ -29,7 +29,7 @@ final class SystemBus {
 
     deinit { _ = library.close(bus) }
 
-    /// The reply's arguments, as a list. Signals that arrive before it are dropped.
+    /// Calls a method, and returns the reply's arguments as a list. Signals that arrive before the reply are dropped.
     @discardableResult
     func call(
         _ service: String, _ path: String, _ interface: String, _ method: String, _ arguments: BusValue...,
@@ -38,7 +38,7 @@ final class SystemBus {
         var (message, cookie): (SDBus.Handle, UInt64) = (nil, 0)
         try SDBus.check(library.newCall(bus, &message, service, path, interface, method))
         defer { _ = library.release(message) }
-        // On a machine with no adapter, starting BlueZ on demand fails only after 25 seconds.
+        // Do not start BlueZ on demand: on a machine with no adapter, that fails only after 25 seconds.
         try SDBus.check(library.setAutoStart(message, 0))
         for argument in arguments { try library.write(argument, to: message) }
         try SDBus.check(library.send(bus, message, &cookie))

@@ -38,12 +38,13 @@ struct Invitation {
     func advertKey() throws -> Bytes { try derive(.advertKey, count: 64) }
     func tunnelID() throws -> Bytes { try derive(.tunnelID, count: 16) }
 
-    /// It depends on the advert, which proves that the phone is within Bluetooth range.
+    /// Derives the handshake's pre-shared key from the QR secret and the advert, which proves that the phone is in
+    /// Bluetooth range.
     func preSharedKey(for advert: Advert) throws -> Bytes {
         try derive(.preSharedKey, salt: advert.plaintext, count: 32)
     }
 
-    /// Bytes as decimal digits, which a QR code packs tightly: each seven make one little-endian number.
+    /// Encodes bytes as decimal digits, which a QR code packs tightly. Every seven bytes make one little-endian number.
     static func digits(_ bytes: Bytes) -> String {
         let widths = [0, 3, 5, 8, 10, 13, 15, 17]
         return bytes.chunks(of: 7).map { chunk in

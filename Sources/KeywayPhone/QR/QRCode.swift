@@ -16,9 +16,9 @@ package struct QRCode {
         modules = (0..<width).map { row in (0..<width).map { data[row * width + $0] & 1 == 1 } }
     }
 
-    /// Two rows to a line, so that it fits 80 by 24, inside the quiet zone that scanners need.
+    /// The code as terminal text, with its quiet zone. Each line holds two rows, so that it fits 80 by 24.
     ///
-    /// Black and white come from the colour cube, which themes leave alone, unlike the first sixteen colours.
+    /// Black and white come from the 256-colour cube, because themes change the first sixteen colours.
     package var drawing: String {
         let quietZone = 4
         let span = -quietZone..<modules.count + quietZone

@@ -17,7 +17,7 @@ struct MakeCredential: PhoneRequest {
         guard phone.storesCredentials || options.residentKey != .required else {
             throw KeywayError.phoneLacks("make a discoverable credential, which is required")
         }
-        // Android refuses a request that lacks any of the three names.
+        // Send the site's name and both of the user's names: Android refuses a request that lacks any of them.
         let (user, siteName) = (options.user, options.relyingParty.name)
         return try CTAP2.MakeCredential.Request {
             $0.clientDataHash = request.clientDataHash

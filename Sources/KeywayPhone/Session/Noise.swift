@@ -1,7 +1,7 @@
 /// One side's Diffie-Hellman key. The curve is a parameter because Noise's published vectors use another one.
 struct NoiseKey {
     let publicKey: Bytes
-    /// Nil if the peer's key is not a point on the curve.
+    /// Computes the shared secret; nil if the peer's key is not a point on the curve.
     let agree: (_ peer: Bytes) throws -> Bytes?
 }
 

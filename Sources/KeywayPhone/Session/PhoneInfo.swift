@@ -15,7 +15,7 @@ struct PhoneInfo: Sendable {
         guard let info = CTAP2.GetInfo.Response(lenient: answer) else {
             throw KeywayError.phoneFault("the phone's first message is malformed")
         }
-        // Revision 0 shows itself by a second layer of padding.
+        // Refuse revision 0 of the protocol, whose extra padding leaves bytes after the CBOR.
         guard reader.rest.isEmpty else {
             throw KeywayError(
                 .missingCapability, "the phone speaks an early revision of the protocol, which Keyway does not",

@@ -8,7 +8,7 @@ protocol PhoneRequest: Sendable {
     var hint: Invitation.Hint { get }
     var rpID: String { get }
     func encoded(for phone: PhoneInfo) throws -> Bytes
-    /// Nil if the reply is malformed.
+    /// Converts the phone's reply to the ceremony's result; nil if the reply is malformed.
     func outcome(of reply: CBOR, from phone: PhoneInfo) -> Outcome?
 }
 
@@ -72,7 +72,7 @@ extension CTAP2.PRFValues {
         self.init(first: salts.first ?? [], second: salts.dropFirst().first)
     }
 
-    /// The secrets in prf's output, if they are whole.
+    /// The secrets in prf's output; nil unless each has 32 bytes.
     var secrets: PRFValues? {
         first.count == 32 && second?.count ?? 32 == 32 ? PRFValues(first: first.data, second: second?.data) : nil
     }

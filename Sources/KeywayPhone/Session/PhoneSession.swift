@@ -1,7 +1,7 @@
 /// Whole messages to and from the phone, by way of a server that is not trusted with their contents.
 protocol Tunnel: AnyObject {
     func send(_ message: Bytes, waiter: Waiter) throws
-    /// Nil once the other side has closed.
+    /// Waits for the next message; nil once the other side has closed.
     func receive(waiter: Waiter) throws -> Bytes?
 }
 
@@ -31,7 +31,7 @@ struct PhoneSession {
         self.init(over: tunnel, sending: sending, receiving: receiving)
     }
 
-    /// The phone speaks first, and only this message has no type byte.
+    /// Reads the phone's first message, which holds its getInfo. Unlike later messages, it has no type byte.
     mutating func readInfo(waiter: Waiter) throws -> PhoneInfo { try PhoneInfo(firstMessage: receive(waiter)) }
 
     /// Sends a CTAP request, and gives the reply with its status byte.

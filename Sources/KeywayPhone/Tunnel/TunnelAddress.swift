@@ -10,10 +10,10 @@ struct TunnelAddress: Sendable, Equatable {
     /// The same server as an HTTP URL.
     let server: URL
 
-    /// All that an error may show: the path lets anyone into the tunnel.
+    /// The scheme, host and port. Errors show only this, because anyone who knows the path can join the tunnel.
     var origin: String { "\(isSecure ? "wss" : "ws")://\(authority)" }
 
-    /// Nil unless `text` is a `wss` or `ws` URL without a user name.
+    /// Parses a `wss` or `ws` URL. Fails for any other text, and for a URL with a user name.
     init?(_ text: String) {
         guard let parts = URLComponents(string: text, encodingInvalidCharacters: false), parts.user == nil,
             let scheme = parts.scheme?.lowercased(), scheme == "wss" || scheme == "ws",
@@ -27,7 +27,7 @@ struct TunnelAddress: Sendable, Equatable {
         self.server = server
     }
 
-    /// Where the phone that sent `advert` waits: on the server that it names, unless `replacement` names another.
+    /// The address of the tunnel that `advert` announces, on the server that it names or else on `replacement`.
     init(for advert: Advert, tunnelID: Bytes, replacement: TunnelAddress?) throws {
         guard let address = replacement ?? TunnelAddress("wss://\(advert.tunnelHost)") else {
             throw KeywayError.phoneFault("the phone named no usable tunnel server")

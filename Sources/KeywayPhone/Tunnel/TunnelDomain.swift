@@ -1,9 +1,9 @@
 /// The servers that relay between a computer and a phone. An advert names one by number.
 enum TunnelDomain {
-    /// Google's and Apple's.
+    /// The hosts that have assigned numbers: 0 is Google's, and 1 is Apple's.
     static let assigned = ["cable.ua5v.com", "cable.auth.com"]
 
-    /// Nil for a number that is kept for later assignment. From 256 on, the name is a hash of the number.
+    /// The host for a tunnel server's number; nil if the number is unassigned. From 256 on, it is a hash of the number.
     static func host(for id: UInt16) throws -> String? {
         guard id >= 256 else { return assigned.dropFirst(Int(id)).first }
         let digest = try Crypto.sha256(Bytes("caBLEv2 tunnel server domain".utf8) + Bytes(littleEndian: id) + [0])

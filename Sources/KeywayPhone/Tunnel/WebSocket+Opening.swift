@@ -28,7 +28,7 @@ extension WebSocket {
         throw KeywayError.tunnelFault("redirects more than \(redirectLimit) times")
     }
 
-    /// How a server shows that it read the request. SHA-1 protects nothing here.
+    /// The `Sec-WebSocket-Accept` value that the server must send for `key`. SHA-1 protects nothing here.
     static func acceptance(of key: String) throws -> String {
         try Crypto.sha1(Bytes((key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11").utf8)).base64
     }
@@ -48,7 +48,7 @@ private struct UpgradeAnswer {
     private static let sizeLimit = 64 << 10
 
     let status: Int
-    /// By lower-case name.
+    /// The header fields, by lower-case name.
     private(set) var headers: [String: String] = [:]
     let rest: Bytes
 

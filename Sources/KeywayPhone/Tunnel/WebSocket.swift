@@ -6,7 +6,7 @@ final class WebSocket: Tunnel {
     private var buffer: Bytes
     private var peerHasClosed = false
 
-    /// `received` is whatever came in behind the answer to the opening request.
+    /// Wraps an upgraded connection. `received` holds any bytes that were read past the end of the HTTP response.
     init(over stream: any ByteStream, received: Bytes = []) {
         self.stream = stream
         buffer = received
@@ -34,14 +34,15 @@ final class WebSocket: Tunnel {
         return nil
     }
 
-    /// Waits a moment for the server's own close: dropping a socket with bytes unread can lose what was last sent.
+    /// Sends a close frame, and waits briefly for the server's. Closing a socket with unread bytes can lose the last
+    /// message sent.
     func close() {
         let (normalClosure, waiter) = (Bytes(bigEndian: UInt16(1000)), Waiter.parting)
         try? send(.close, normalClosure, waiter)
         while let frame = try? nextFrame(waiter), frame.opcode != .close {}
     }
 
-    /// A lost connection is left for `receive` to report, since an answer may have arrived before it broke.
+    /// Sends one frame. It leaves a lost connection for `receive` to report, since an answer may have arrived first.
     private func send(_ opcode: WebSocketFrame.Opcode, _ payload: Bytes, _ waiter: Waiter) throws {
         let frame = WebSocketFrame(opcode: opcode, payload: payload).encoded(mask: try Crypto.random(4))
         try unlessLost { try stream.send(frame, waiter: waiter) }

@@ -12,7 +12,7 @@ struct WebSocketFrame {
     let payload: Bytes
     var isFinal = true
 
-    /// A client masks all that it sends, with four fresh random bytes.
+    /// The frame's bytes, with the payload masked as a client's must be. `mask` is four fresh random bytes.
     func encoded(mask: Bytes) -> Bytes {
         var frame: Bytes = [(isFinal ? 0x80 : 0) | opcode.rawValue]
         switch payload.count {
@@ -23,7 +23,8 @@ struct WebSocketFrame {
         return frame + mask + payload.enumerated().map { $1 ^ mask[$0 & 3] }
     }
 
-    /// Takes the first frame off `buffer`; nil until all of it is there. One that is too long is refused at its head.
+    /// Removes the first frame from `buffer`; nil until all of it is there. Throws as soon as its header shows that it
+    /// is too long.
     static func take(from buffer: inout Bytes) throws -> WebSocketFrame? {
         var reader = ByteReader(buffer)
         guard let first = reader.byte(), let second = reader.byte() else { return nil }

@@ -50,7 +50,7 @@ extension VirtualKey {
             Self(effect: .backupFlags(.backup(eligible: eligible, backedUp: backedUp)))
         }
 
-        /// The same fault, kept for the next command with this ``VirtualKey/LogEntry/command`` name.
+        /// Returns this fault, aimed at the next command that has this ``VirtualKey/LogEntry/command`` name.
         public func on(_ command: String) -> Self { Self(effect: effect, command: command) }
     }
 }

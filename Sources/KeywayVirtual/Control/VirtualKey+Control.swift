@@ -4,7 +4,7 @@ extension VirtualKey {
         /// The word that `keyway virtual control presence` takes.
         public let rawValue: String
 
-        /// Touches at once.
+        /// The user touches the key as soon as it asks.
         public static let approve = Self(rawValue: "approve")
         /// Refuses at once. U2F has no way to refuse, so there the touch never comes.
         public static let deny = Self(rawValue: "deny")

@@ -40,7 +40,7 @@ final class ServedInsertion: Sendable {
         key.controls.powerUp()
     }
 
-    /// Returns once the key can be reached nowhere.
+    /// Stops the threads that serve the key, and returns once no client can reach it.
     func end() { threads.stop() }
 
     /// Whether U2F is on. The alwaysUv setting turns it off.

@@ -20,7 +20,7 @@ final class VPCDConnection: CardReader {
     /// Whether the reader has switched its field on, and then read the ATR.
     private(set) var hasPoweredCard = false
 
-    /// Only ever to this machine: the link carries no authentication.
+    /// Connects to vpcd on loopback. It never connects to another machine, because the link has no authentication.
     init(port: UInt16, waiter: Waiter) throws(Errno) {
         let type = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
         let socket = Descriptor(owning: try Errno.check { Glibc.socket(AF_INET, type, 0) })

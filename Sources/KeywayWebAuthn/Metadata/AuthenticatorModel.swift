@@ -23,7 +23,7 @@ public struct AuthenticatorModel: Sendable, Equatable {
 
     /// The maker's description, such as `YubiKey 5 Series`.
     public let name: String
-    /// Nil for a U2F key, which has ``keyIdentifiers`` instead.
+    /// The model's AAGUID; nil for a U2F key, which has ``keyIdentifiers`` instead.
     public let aaguid: UUID?
     /// The key identifiers of a U2F key's attestation certificates, in lower-case hex.
     public let keyIdentifiers: [String]

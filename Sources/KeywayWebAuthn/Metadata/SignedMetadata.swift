@@ -7,7 +7,8 @@ struct SignedMetadata {
         "4fa3126d8d3a11d1c4855a4f807cbad6cf919d3a5a88b03bea2c6372d93c40c9",
         "cbb522d7b7f127ad6a0113865bdf1cd4102e7d0759af635a7cf4720dc963c53b",
     ]
-    /// Those roots certify any web site, so a path to one proves nothing without this name.
+    /// The name that the BLOB's signer must have. FIDO's roots certify any web site, so a path to one proves nothing
+    /// without it.
     private static let signerName = "mds.fidoalliance.org"
 
     private let header: JSONValue

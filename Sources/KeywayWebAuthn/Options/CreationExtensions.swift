@@ -6,7 +6,7 @@ public enum CredentialProtection: Int, Sendable, CaseIterable {
     case userVerificationOptional = 1
     /// Without verification, it can be used only when the allow list names it.
     case userVerificationOptionalWithCredentialIDList
-    /// It cannot be used, or found, without verification.
+    /// The credential cannot be used, or found, without user verification.
     case userVerificationRequired
 
     package var name: String { String(describing: self) }

@@ -26,7 +26,7 @@ public struct CreationOptions: Sendable, Equatable {
     public var attestationFormats: [String] = []
     /// The server's hints for a browser's dialog. Keyway keeps them and does not act on them.
     public var hints: [String] = []
-    /// Extension inputs.
+    /// The inputs of the extensions that the registration asks for.
     public var extensions = Extensions()
 
     /// Options with WebAuthn's defaults.

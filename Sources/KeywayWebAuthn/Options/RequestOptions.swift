@@ -14,7 +14,7 @@ public struct RequestOptions: Sendable, Equatable {
     public var timeout: Duration?
     /// The server's hints for a browser's dialog. Keyway keeps them and does not act on them.
     public var hints: [String] = []
-    /// Extension inputs.
+    /// The inputs of the extensions that the sign-in asks for.
     public var extensions = Extensions()
 
     /// Options with WebAuthn's defaults.

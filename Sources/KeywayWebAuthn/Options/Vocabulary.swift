@@ -2,11 +2,11 @@ import FoundationEssentials
 
 /// How much a server wants user verification or a discoverable credential.
 public enum Requirement: String, Sendable, CaseIterable {
-    /// The ceremony fails if the key cannot provide it.
+    /// The ceremony fails if the key cannot provide the feature.
     case required
-    /// It is used if the key can provide it.
+    /// The feature is used if the key can provide it.
     case preferred
-    /// It is left out unless the key insists on it.
+    /// The feature is left out unless the key insists on it.
     case discouraged
 }
 

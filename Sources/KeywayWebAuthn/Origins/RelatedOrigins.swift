@@ -51,7 +51,8 @@ public struct RelatedOrigins: Sendable {
 }
 
 extension Origin {
-    /// Like ``relyingPartyID(for:)``, but also allows a foreign rp id that lists this origin as related.
+    /// Returns the rp id for a ceremony at this origin, as ``relyingPartyID(for:)`` does, but also allows a foreign rp
+    /// id that lists this origin as related.
     public func relyingPartyID(for claimed: String?, relatedOrigins: RelatedOrigins?) async throws -> String {
         let refusal: KeywayError
         do {

@@ -43,7 +43,7 @@ public struct AuthenticationResponse: Sendable, Equatable {
             attachment: envelope.attachment, extensions: envelope.extensions, authenticator: nil)
     }
 
-    /// `AuthenticationResponseJSON`.
+    /// The assertion as WebAuthn's `AuthenticationResponseJSON`, ready to be posted to the server.
     public func json() -> Data {
         CredentialEnvelope(id: id, attachment: authenticatorAttachment, extensions: extensions).json(
             response: .object([

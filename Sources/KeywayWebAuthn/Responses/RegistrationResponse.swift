@@ -10,7 +10,7 @@ public struct RegistrationResponse: Sendable, Equatable {
     public let attestationObject: Data
     /// The ways in which the authenticator can be reached.
     public let transports: [Transport]
-    /// The kind of authenticator.
+    /// Whether the authenticator is built in (`platform`) or separate (`cross-platform`); nil if that is not known.
     public let authenticatorAttachment: AuthenticatorAttachment?
     /// What the extensions gave.
     public let extensions: ExtensionResults

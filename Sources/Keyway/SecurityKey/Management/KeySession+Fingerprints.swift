@@ -14,7 +14,7 @@ extension InteractionEvent.Kind {
 }
 
 extension KeySession {
-    /// The enrolled fingers.
+    /// Lists the fingerprints that are enrolled on the key.
     public func fingerprints() async throws -> [Fingerprint] {
         let device = try fingerprintReader()
         return try await managing { try device.listFingerprints($0) }
@@ -50,7 +50,7 @@ extension KeySession {
         }
     }
 
-    /// Removes a finger.
+    /// Deletes an enrolled fingerprint from the key.
     public func delete(_ fingerprint: Fingerprint) async throws {
         let device = try fingerprintReader()
         try await managing { try device.deleteFingerprint(fingerprint.id.octets, $0) }
