@@ -37,7 +37,7 @@ public struct UserKey: Sendable, Hashable, Identifiable {
     public let kid: String
     /// What releases the key.
     public let authType: DeviceBindingAuthenticationType
-    /// When it was bound.
+    /// When the key was bound.
     public let createdAt: Date
     /// The only host that it signs for. Nil for a migrated key whose server is not known, which signs for any.
     public internal(set) var server: String?

@@ -73,7 +73,7 @@ extension ErrorNode: CustomStringConvertible, CustomReflectable {
 
 /// The journey could not go on: the server was out of reach, failed, or made no sense.
 public struct FailureNode: Node {
-    /// What went wrong.
+    /// The error that ended the journey.
     public let cause: KeywayError
 
     init(_ cause: KeywayError) { self.cause = cause }

@@ -24,9 +24,9 @@ public struct RegisteredDevice: Sendable {
 
     /// The name that the user sees.
     public var deviceName: String { input["deviceName"]?.string ?? "" }
-    /// When it was registered.
+    /// When the device was registered.
     public var createdDate: Date? { time("createdDate") }
-    /// When it was last used.
+    /// When the device was last used.
     public var lastAccessDate: Date? { time("lastAccessDate") }
 
     var path: String { "\(collection)/\(uuid.percentEncoded)" }

@@ -29,7 +29,7 @@ public protocol UserInteraction: Sendable {
 }
 
 extension UserInteraction {
-    /// By default nobody is there.
+    /// By default there is no user to plug a key in.
     public var isInteractive: Bool { false }
     /// By default no PIN was given beforehand.
     public var hasStoredPIN: Bool { false }
@@ -97,7 +97,7 @@ public struct InteractionEvent: Sendable {
         public static let replug = Self("replug")
     }
 
-    /// What happened.
+    /// The kind of event, by which a program chooses what to show.
     public let kind: Kind
     /// A sentence for the user, safe to print.
     public let message: String

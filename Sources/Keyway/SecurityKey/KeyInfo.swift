@@ -28,7 +28,7 @@ public struct KeyInfo: Sendable, Equatable {
     }
     /// Whether the key refuses PINs that are easy to guess; nil if it has no such policy.
     public var enforcesPINComplexity: Bool? { reply.pinComplexityPolicy }
-    /// The address of a page that explains that policy, if the key names one.
+    /// The address of a page that explains the key's PIN complexity policy, if the key names one.
     public var pinComplexityPolicyURL: String? {
         reply.pinComplexityPolicyURL.flatMap { String(validating: $0, as: UTF8.self) }
     }

@@ -5,16 +5,16 @@ import FoundationEssentials
 /// Its methods run on any thread, and are cancelled when the operation times out. Throw a ``DeviceBindingStatus`` to
 /// choose what the server is told.
 public protocol DeviceAuthenticator {
-    /// What releases its keys. It is stored with each.
+    /// The kind of protection that the authenticator gives its keys. It is stored with each key.
     func type() -> DeviceBindingAuthenticationType
     /// Makes a key, ready to sign. It must leave the user's former key alone.
     func register() async throws -> KeyPair
     /// Releases the key that ``register()`` made under `keyTag`.
     func authenticate(keyTag: String) async -> Result<KeyPair, any Error>
 
-    /// Whether it can bind here. By default it can, unless attestation is demanded.
+    /// Whether the authenticator can bind a key on this machine. By default it can, unless attestation is demanded.
     func isSupported(attestation: Attestation) -> Bool
-    /// Gives it the server's words, before it asks the user for anything.
+    /// Gives the authenticator the server's prompt, before it asks the user for anything.
     func setPrompt(_ prompt: Prompt)
     /// A check on top of the one for reserved names, which always applies.
     func validateCustomClaims(_ customClaims: [String: Any]) -> Bool

@@ -39,7 +39,7 @@ public final class TermsAndConditionsCallback: Callback, @unchecked Sendable {
     public var version: String { outputText("version") }
     /// The text of the terms.
     public var terms: String { outputText("terms") }
-    /// When they were written, in ISO 8601.
+    /// When the terms were written, in ISO 8601.
     public var createDate: String { outputText("createDate") }
     /// Whether the user accepts the terms. Set it to answer.
     public var accepted: Bool {
@@ -54,7 +54,7 @@ public final class ConsentMappingCallback: Callback, @unchecked Sendable {
     public var name: String { outputText("name") }
     /// The mapping's name, as the user should see it.
     public var displayName: String { outputText("displayName") }
-    /// The URL of its icon.
+    /// The URL of the mapping's icon.
     public var icon: String { outputText("icon") }
     /// How much is shared.
     public var accessLevel: String { outputText("accessLevel") }

@@ -65,7 +65,7 @@ public final class KbaCreateCallback: Callback, @unchecked Sendable {
         get { input(suffix: "question")?.string ?? "" }
         set { setInput(JSONValue(newValue), suffix: "question") }
     }
-    /// The answer to it.
+    /// The user's answer to the selected question.
     public var selectedAnswer: String {
         get { input(suffix: "answer")?.string ?? "" }
         set { setInput(JSONValue(newValue), suffix: "answer") }

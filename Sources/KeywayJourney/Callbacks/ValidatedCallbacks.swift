@@ -40,7 +40,7 @@ public final class ValidatedUsernameCallback: AbstractValidatedCallback, @unchec
 
 /// Asks for a password: the server's `ValidatedCreatePasswordCallback`.
 public final class ValidatedPasswordCallback: AbstractValidatedCallback, @unchecked Sendable {
-    /// Whether it may be shown as it is typed.
+    /// Whether the password may be shown as it is typed.
     public var echoOn: Bool { outputFlag("echoOn") }
     /// The password that the user chooses. Set it to answer.
     public var password: String {
@@ -53,7 +53,7 @@ public final class ValidatedPasswordCallback: AbstractValidatedCallback, @unchec
 public class AttributeInputCallback: AbstractValidatedCallback, @unchecked Sendable {
     /// The attribute, such as `givenName`.
     public var name: String { outputText("name") }
-    /// Whether it may not be left empty.
+    /// Whether the attribute must have a value.
     public var required: Bool { outputFlag("required") }
 }
 

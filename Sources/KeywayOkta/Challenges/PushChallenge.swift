@@ -7,7 +7,7 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
         /// Okta's name for the type.
         public let rawValue: String
 
-        /// A sign-in.
+        /// The user is asked to approve a sign-in.
         public static let login = Self(rawValue: "LOGIN")
         /// A request that another app made on the user's behalf.
         public static let ciba = Self(rawValue: "CIBA")

@@ -46,7 +46,7 @@ extension DeviceToken: CustomStringConvertible, CustomReflectable {
 public struct BiometricEnrollmentSettings: Sendable, Hashable {
     let protection: KeyProtection
 
-    /// A PIN of its own.
+    /// The user-verification key is protected by a PIN of its own.
     public static let pin = Self(protection: .applicationPIN)
     /// A security key, by its PIN or its fingerprint reader.
     public static let securityKey = Self(protection: .securityKey)
@@ -56,7 +56,7 @@ public struct BiometricEnrollmentSettings: Sendable, Hashable {
     public static let `default` = securityKey
 }
 
-/// What to enroll.
+/// The settings of a new enrollment.
 public struct EnrollmentParameters: Sendable {
     let deviceToken: DeviceToken
     package private(set) var verification: BiometricEnrollmentSettings?

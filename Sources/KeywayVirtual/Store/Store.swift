@@ -61,7 +61,8 @@ struct Store: Sendable {
 
     private init(_ database: Database, newProfile: VirtualKey.Profile?, isInMemory: Bool, waiter: Waiter) throws {
         let profile = try newProfile ?? database.read(waiter: waiter) { try $0.profile() }
-        // Keyway 0.1 let a custom profile name features of CTAP 2.2, and made no tables for them.
+        // Add any missing CTAP 2.2 tables. Keyway 0.1 let a custom profile name such features, and made no tables for
+        // them.
         if profile.storesCTAP22State, try !database.read(waiter: waiter, { try $0.hasCTAP22Tables() }) {
             try database.write(waiter: waiter) { try $0.addCTAP22TablesIfMissing(for: profile) }
         }

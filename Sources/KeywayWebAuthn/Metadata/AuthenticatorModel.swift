@@ -4,14 +4,14 @@ import FoundationEssentials
 public struct AuthenticatorModel: Sendable, Equatable {
     /// One of the reports on a model's certification or security.
     public struct StatusReport: Sendable, Equatable {
-        /// FIDO's word for it, such as `FIDO_CERTIFIED_L1` or `REVOKED`.
+        /// FIDO's name for the status, such as `FIDO_CERTIFIED_L1` or `REVOKED`.
         public let status: String
         /// The day from which it holds, such as `2024-05-31`.
         public let effectiveDate: String?
         /// In base64, the attestation certificate that it is about.
         let certificate: String?
 
-        /// Whether it says that the model is revoked or compromised.
+        /// Whether the report says that the model is revoked or compromised.
         public var isWarning: Bool { Self.warnings.contains(status) }
 
         fileprivate static let attestationKeyCompromise = "ATTESTATION_KEY_COMPROMISE"

@@ -4,7 +4,7 @@ import FoundationEssentials
 public enum CredentialProtection: Int, Sendable, CaseIterable {
     /// The credential can always be used without verification.
     case userVerificationOptional = 1
-    /// Without verification, it can be used only when the allow list names it.
+    /// Without user verification, the credential can be used only when the allow list names it.
     case userVerificationOptionalWithCredentialIDList
     /// The credential cannot be used, or found, without user verification.
     case userVerificationRequired

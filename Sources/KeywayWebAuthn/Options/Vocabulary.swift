@@ -107,13 +107,14 @@ public struct CredentialDescriptor: Sendable, Hashable {
 
 /// Which authenticator is meant, or which one made a result.
 public struct AuthenticatorDescription: Sendable, Hashable, CustomStringConvertible {
-    /// Where it is, as `keyway --device` takes it: `/dev/hidraw3`, `nfc:READER`, `socket:PATH`, `virtual`, `phone`.
+    /// Where the authenticator is, as `keyway --device` takes it: `/dev/hidraw3`, `nfc:READER`, `socket:PATH`,
+    /// `virtual`, `phone`.
     public let device: String
     /// The product's or the reader's name.
     public let name: String
-    /// How it is reached.
+    /// How the authenticator is reached.
     public let transport: Transport
-    /// Whether it is known to be Keyway's software authenticator.
+    /// Whether the authenticator is known to be Keyway's virtual key.
     public package(set) var isVirtual: Bool
 
     /// Describes an authenticator, for instance to make a `PINRequest` with which to test a prompt.

@@ -12,7 +12,7 @@ public struct AuthenticationResponse: Sendable, Equatable {
     public let signature: Data
     /// The account's id, which a key gives for a discoverable credential.
     public let userHandle: Data?
-    /// The kind of authenticator.
+    /// Whether the authenticator is built in (`platform`) or separate (`cross-platform`); nil if that is not known.
     public let authenticatorAttachment: AuthenticatorAttachment?
     /// What the extensions gave.
     public let extensions: ExtensionResults

@@ -6,7 +6,7 @@ public struct AttestationType: RawRepresentable, Sendable, Hashable, Codable {
     /// Any type, known to Keyway or not.
     public init(rawValue: String) { self.rawValue = rawValue }
 
-    /// Nobody: there is no statement.
+    /// The registration has no attestation statement.
     public static let absent = Self(rawValue: "none")
     /// The credential's own key, which proves nothing about the authenticator.
     public static let selfAttestation = Self(rawValue: "self")
