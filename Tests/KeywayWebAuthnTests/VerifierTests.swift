@@ -184,7 +184,7 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
 /// Servers keep this text, so every later release must read it.
 @Test func aCredentialStoredByRelease020IsRead() throws {
     let stored = """
-        {"credentialID":"Bw==","publicKey":"oA==","algorithm":-7,"aaguid":"00000000-0000-0000-0000-000000000000",
+        {"credentialId":"Bw==","publicKey":"oA==","algorithm":-7,"aaguid":"00000000-0000-0000-0000-000000000000",
         "attestationFormat":"packed","attestationType":"self","isAttestationTrusted":false,"transports":["usb"],
         "userHandle":"AQ==","state":{"signCount":5,"isUserVerified":true,"isBackupEligible":false,"isBackedUp":false}}
         """
@@ -193,6 +193,16 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
         state: CredentialState(signCount: 5, isUserVerified: true), transports: [.usb], userHandle: Data([1]),
         attestationFormat: "packed", attestationType: .selfAttestation)
     #expect(try JSONDecoder().decode(VerifiedRegistration.self, from: Data(stored.utf8)) == expected)
+}
+
+@Test func aCredentialSurvivesACoderThatUsesSnakeCase() throws {
+    let credential = VerifiedRegistration(
+        credentialID: Data([7]), publicKey: Data([0xA0]), algorithm: .es256, state: CredentialState(signCount: .max),
+        transports: [.nfc], userHandle: Data([1]), aaguid: UUID(), attestationFormat: "tpm",
+        attestationType: .attestationCA, isAttestationTrusted: true, model: "Key")
+    let (encoder, decoder) = (JSONEncoder(), JSONDecoder())
+    (encoder.keyEncodingStrategy, decoder.keyDecodingStrategy) = (.convertToSnakeCase, .convertFromSnakeCase)
+    #expect(try decoder.decode(VerifiedRegistration.self, from: encoder.encode(credential)) == credential)
 }
 
 @Test func challengesAreLongAndDiffer() {

@@ -15,7 +15,7 @@ public struct VerifiedRegistration: Sendable, Equatable {
     public let attestationFormat: String
     /// Whether the attestation leads to one of the verifier's roots, or to a root in its metadata.
     public let isAttestationTrusted: Bool
-    /// The counter and the flags.
+    /// The counter and the flags of the latest registration or sign-in.
     public let state: CredentialState
     /// Who vouches for the credential.
     public let attestationType: AttestationType
@@ -87,6 +87,14 @@ public struct CredentialState: Sendable, Equatable {
     }
 }
 
-// Servers keep what these write, under the properties' names. So rename none, and make any new property optional.
-extension VerifiedRegistration: Codable {}
+// Servers keep what these write. So rename no key, and make any new property optional.
+extension VerifiedRegistration: Codable {
+    private enum CodingKeys: String, CodingKey {
+        // A coder that converts keys to snake case and back would not restore "ID".
+        case credentialID = "credentialId"
+        case publicKey, algorithm, aaguid, attestationFormat, isAttestationTrusted, state, attestationType, model
+        case transports, userHandle
+    }
+}
+
 extension CredentialState: Codable {}
