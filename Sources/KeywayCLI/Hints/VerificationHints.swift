@@ -10,6 +10,7 @@ extension VerificationAdvice: CommandLineAdvice {
         case .giveMetadataRoot:
             "install the package ca-certificates, or name the BLOB's root: keyway metadata update --root FILE, or "
                 + "keyway verify --metadata-root FILE"
+        case .downloadMetadataAgain: text
         }
     }
 }

@@ -4,7 +4,7 @@ import Keyway
 private let attestationRoots = Option(
     "attestation-roots", "FILE", "For a registration: certificates that its attestation must lead to")
 private let metadata = Option(
-    "metadata", "FILE", "For a registration: a FIDO metadata BLOB, in which its model must be listed and sound")
+    "metadata", "FILE", "For a registration: a FIDO metadata BLOB, in which its model must be listed and not revoked")
 private let metadataRoot = Option(
     "metadata-root", "FILE", "With --metadata: the certificate that the BLOB must lead to, in place of GlobalSign's two"
 )
@@ -24,9 +24,7 @@ extension Invocation {
         if has(metadata), has(trusted) { throw usageError("give either --metadata FILE or --trusted, not both") }
         if has(metadataRoot), !has(metadata) { throw usageError("--metadata-root goes with --metadata FILE") }
         let time = verifier.time ?? Date()
-        if let path = self[attestationRoots] {
-            verifier.attestationRoots = try AttestationRoots(await Input.data(path))
-        }
+        verifier.attestationRoots = try await roots(attestationRoots)
         if let path = self[metadata] {
             verifier.metadata = try await MetadataBLOB(
                 Input.data(path, limit: Limit.bulkBytes), roots: roots(metadataRoot), at: time)

@@ -97,10 +97,3 @@ public struct AuthenticatorModel: Sendable, Equatable {
         }?.status
     }
 }
-
-extension Certificate {
-    /// From base64 DER, which in real metadata may hold white space.
-    static func decoding(base64 text: String) -> Certificate? {
-        Bytes(base64: String(decoding: text.utf8.filter { $0 > 0x20 }, as: UTF8.self)).flatMap(Certificate.init(der:))
-    }
-}

@@ -12,7 +12,7 @@ public struct MetadataBLOB: Sendable {
     public let models: [AuthenticatorModel]
     /// The SHA-256 of the root that its signer leads to, and that root in DER.
     package let root: (fingerprint: String, der: Bytes)
-    private let modelsByIdentifier: [String: AuthenticatorModel]
+    private let modelsByIdentifier: [String: [AuthenticatorModel]]
 
     /// Reads a BLOB of at most 64 MiB, and checks that `mds.fidoalliance.org` signed it.
     ///
@@ -36,19 +36,22 @@ public struct MetadataBLOB: Sendable {
         self.root = (try Crypto.sha256(root).hex, root)
         nextUpdate = payload["nextUpdate"]?.string
         legalHeader = payload["legalHeader"]?.string
-        let models = entries.compactMap(AuthenticatorModel.init(entry:))
-        self.models = models
-        // Where two entries claim one identifier, a warning must not be hidden.
-        modelsByIdentifier = Dictionary(models.flatMap { model in model.identifiers.map { ($0, model) } }) {
-            $1.isCompromised && !$0.isCompromised ? $1 : $0
-        }
+        models = entries.compactMap(AuthenticatorModel.init(entry:))
+        modelsByIdentifier = Dictionary(
+            models.flatMap { model in model.identifiers.map { ($0, [model]) } }, uniquingKeysWith: +)
     }
 
     /// The entry for an AAGUID, if there is one.
     public func model(aaguid: UUID) -> AuthenticatorModel? { model(identifier: aaguid.uuidString.lowercased()) }
 
-    /// The entry for an AAGUID or a key identifier, in lower case.
-    package func model(identifier: String) -> AuthenticatorModel? { modelsByIdentifier[identifier] }
+    /// The entry for an AAGUID or a key identifier, in lower case. Of several, one with a warning comes first.
+    package func model(identifier: String) -> AuthenticatorModel? {
+        let entries = models(identifier: identifier)
+        return entries.first(where: \.isCompromised) ?? entries.first
+    }
+
+    /// Every entry that claims the identifier.
+    func models(identifier: String) -> [AuthenticatorModel] { modelsByIdentifier[identifier] ?? [] }
 
     /// Whether the day of ``nextUpdate`` is over, in UTC, so that a revocation may be missing.
     public func isOverdue(at time: Date = Date()) -> Bool {

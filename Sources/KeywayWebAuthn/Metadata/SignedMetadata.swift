@@ -10,6 +10,7 @@ struct SignedMetadata {
     /// The name that the BLOB's signer must have. FIDO's roots certify any web site, so a path to one proves nothing
     /// without it.
     private static let signerName = "mds.fidoalliance.org"
+    private static let serverAuthentication = "1.3.6.1.5.5.7.3.1"
 
     private let header: JSONValue
     private let encodedPayload: ArraySlice<UInt8>
@@ -45,24 +46,26 @@ struct SignedMetadata {
         guard signer.isFor(host: Self.signerName) else {
             throw untrusted("its signer is \(signer.subjectName.quoted), not \(Self.signerName)")
         }
+        // The same roots certify mail and code signers, whose names nobody checks against a domain.
+        guard signer.extendedKeyUsages?.contains(Self.serverAuthentication) != false else {
+            throw untrusted("its signer's certificate is not one for a web server")
+        }
         func isDefault(_ root: Certificate) throws -> Bool {
             Self.defaultRoots.contains(try Crypto.sha256(root.der()).hex)
         }
-        let (anchors, path): ([Certificate], [Certificate])
-        anchors = try roots?.certificates ?? chain.filter(isDefault)
+        let anchors = try roots?.certificates ?? chain.filter(isDefault)
+        let path: [Certificate]
         do {
             path = try signer.path(
                 through: Array(chain.dropFirst()), to: anchors, orSystemRoots: roots == nil && anchors.isEmpty, at: time
             )
         } catch {
-            throw KeywayError(
-                .untrustedMetadata, untrusted("its signer does not lead to a trusted root: \(error)").message,
-                advice: error.isAboutTime ? VerificationAdvice.checkAtAnotherTime : .giveMetadataRoot)
+            throw untrusted(
+                "its signer does not lead to a trusted root: \(error)",
+                advice: error.isAboutTime ? .checkAtAnotherTime : .giveMetadataRoot)
         }
         guard let root = path.last, try roots != nil || isDefault(root) else {
-            throw KeywayError(
-                .untrustedMetadata, untrusted("its signer leads to a root that is not the metadata service's").message,
-                advice: VerificationAdvice.giveMetadataRoot)
+            throw untrusted("its signer leads to a root that is not the metadata service's", advice: .giveMetadataRoot)
         }
         return root
     }
@@ -84,9 +87,8 @@ struct SignedMetadata {
         }
     }
 
-    private func untrusted(_ fault: String) -> KeywayError {
-        KeywayError(
-            .untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: "download it again from FIDO")
+    private func untrusted(_ fault: String, advice: VerificationAdvice = .downloadMetadataAgain) -> KeywayError {
+        KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", advice: advice)
     }
 
     private static func decode(_ part: ArraySlice<UInt8>) -> Bytes? {

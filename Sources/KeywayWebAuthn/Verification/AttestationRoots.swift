@@ -9,13 +9,19 @@ public struct AttestationRoots: Sendable {
 
     /// - Parameter name: What an error calls them, in the plural.
     package init(_ contents: Data, name: String) throws {
-        let lines = String(fileContents: contents.octets)?.split(whereSeparator: \.isNewline)
-        let pem = lines.flatMap { Certificate.all(inPEM: $0.joined(separator: "\n")) }
-        guard let found = pem ?? Certificate(der: contents.octets).map({ [$0] }), !found.isEmpty else {
+        let found = Certificate(der: contents.octets).map { [$0] } ?? Self.certificates(inPEM: contents.octets)
+        guard let found, !found.isEmpty else {
             throw KeywayError(
                 .malformedInput, "\(name) hold no certificate, or a damaged one",
                 remedy: "give PEM text with BEGIN CERTIFICATE blocks")
         }
         certificates = found
+    }
+
+    /// OpenSSL wants each marker to start a line. Pasted text may be indented, and joined files may lack a line end.
+    private static func certificates(inPEM file: Bytes) -> [Certificate]? {
+        let text = String(fileContents: file)?.replacing("-----BEGIN", with: "\n-----BEGIN")
+        let lines = text?.split(whereSeparator: \.isNewline).map { String($0).trimmed }.filter { !$0.isEmpty }
+        return lines.flatMap { Certificate.all(inPEM: $0.joined(separator: "\n")) }
     }
 }

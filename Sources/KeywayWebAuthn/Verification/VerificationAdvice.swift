@@ -5,6 +5,7 @@ package enum VerificationAdvice: Advice {
     case checkAtAnotherTime
     case updateMetadata
     case giveMetadataRoot
+    case downloadMetadataAgain
 
     package var text: String {
         switch self {
@@ -13,6 +14,7 @@ package enum VerificationAdvice: Advice {
         case .checkAtAnotherTime: "check the clock; to verify something old, give the time at which it was made"
         case .updateMetadata: "if the model is new, download the metadata again"
         case .giveMetadataRoot: "install the package ca-certificates, or give the root that the BLOB should lead to"
+        case .downloadMetadataAgain: "download it again from FIDO"
         }
     }
 }

@@ -6,37 +6,56 @@ extension Verifier {
     /// Returns the model's entry if there is metadata. With neither, it checks nothing and reads no clock.
     func checkTrust(in certificates: [Certificate], of object: AttestationObject) throws -> AuthenticatorModel? {
         guard attestationRoots != nil || metadata != nil else { return nil }
-        guard let leaf = certificates.first else {
+        guard !certificates.isEmpty else {
             throw KeywayError(
                 .untrustedAttestation, "the registration has no attestation certificate to check against the roots",
                 remedy: "ask for \"attestation\": \"direct\" in the options")
         }
-        func path(to roots: [Certificate], called name: String) throws -> [Certificate] {
-            do {
-                return try leaf.path(through: Array(certificates.dropFirst()), to: roots, at: time ?? Date())
-            } catch {
-                let message = "the attestation does not lead to \(name): \(error)"
-                throw error.isAboutTime
-                    ? KeywayError(.untrustedAttestation, message, advice: VerificationAdvice.checkAtAnotherTime)
-                    : KeywayError(.untrustedAttestation, message)
-            }
+        if let attestationRoots {
+            _ = try path(from: certificates, to: attestationRoots.certificates, called: "a trusted root")
         }
-        if let attestationRoots { _ = try path(to: attestationRoots.certificates, called: "a trusted root") }
         guard let metadata else { return nil }
-        guard let model = object.modelIdentifier.flatMap(metadata.model) else {
+        let identifier = object.modelIdentifier ?? ""
+        guard let model = metadata.model(identifier: identifier) else {
             throw KeywayError(
                 .untrustedAttestation,
-                "the attestation is not trusted: the metadata has no entry for the model \(object.modelIdentifier ?? "")",
+                "the attestation is not trusted: the metadata has no entry for the model \(identifier)",
                 advice: VerificationAdvice.updateMetadata)
         }
-        let found = try path(to: model.roots, called: "a trusted root of \(model.name.quoted)")
-        if let status = model.objection(to: certificates + found) {
+        // Several entries may claim one identifier. The roots and the reports of each of them count.
+        let entries = metadata.models(identifier: identifier)
+        let found = try path(
+            from: certificates, to: entries.flatMap(\.roots), called: "a trusted root of \(model.name.quoted)")
+        for entry in entries {
+            guard let status = entry.objection(to: certificates + found) else { continue }
             throw KeywayError(
                 .compromisedModel,
-                "the attestation is not trusted: the metadata reports \(model.name.quoted) as \(status)",
+                "the attestation is not trusted: the metadata reports \(entry.name.quoted) as \(status)",
                 remedy: "register another model of authenticator")
         }
         return model
+    }
+
+    /// A valid path from the first of `certificates`, which is not empty, to one of `roots`. An error calls them `name`.
+    private func path(from certificates: [Certificate], to roots: [Certificate], called name: String) throws
+        -> [Certificate]
+    {
+        let (leaf, others, time) = (certificates[0], Array(certificates.dropFirst()), time ?? Date())
+        do {
+            return try leaf.path(through: others, to: roots, at: time)
+        } catch {
+            // Of several roots with one name, OpenSSL tries only the first, and makers do reuse names for new keys.
+            for root in roots {
+                if let path = try? leaf.path(through: others, to: [root], at: time) { return path }
+            }
+            let message = "the attestation does not lead to \(name): \(error)"
+            if error.isAboutTime {
+                throw KeywayError(.untrustedAttestation, message, advice: VerificationAdvice.checkAtAnotherTime)
+            }
+            throw KeywayError(
+                .untrustedAttestation, message,
+                remedy: "its last certificate names \((others.last ?? leaf).issuerName.quoted) as its issuer")
+        }
     }
 }
 

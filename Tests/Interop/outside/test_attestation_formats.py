@@ -223,13 +223,6 @@ def test_the_clock_counts_only_with_roots(keyway, verify):
         verify(expired, *roots, "--at", time).fails(2, "RFC 3339")
 
 
-def test_a_certified_key_cannot_certify_another(keyway, verify):
-    phone = Issuer("Test")
-    phone.der = ROOT.issue(phone.key, "CN=Test")
-    made = Registration("android-key", issuer=phone, x5c=lambda chain: [*chain, phone.der])
-    verify(made, "--attestation-roots", ROOT.save(keyway.folder)).fails(8, "trusted root")
-
-
 @pytest.mark.parametrize(
     "encode", [lambda text: text.encode("utf-16"), lambda text: text.encode()[:-1] + b',"a":"\xff"}']
 )

@@ -26,11 +26,12 @@ def entry(name="Test Key 1", roots=(ROOT,), reports=("FIDO_CERTIFIED_L1",), **id
 
 
 def blob(*entries, no=5, next_update="2098-01-01", root=METADATA_ROOT, signer="mds.fidoalliance.org", **changes):
-    """`changes` may be `years`, for the signer's certificate, and members of the header."""
+    """`changes` may be `years` and `usage`, for the signer's certificate, and members of the header."""
     intermediate = Issuer("Test metadata CA", parent=root)
     key = new_key() if changes.get("alg") == "ES256" else RSA_KEY
     names = x509.SubjectAlternativeName([x509.DNSName(signer)]), False
-    certificate = intermediate.issue(key, f"CN={signer}", names, years=changes.pop("years", (2000, 2099)))
+    usage = x509.ExtendedKeyUsage([changes.pop("usage", x509.ExtendedKeyUsageOID.SERVER_AUTH)]), False
+    certificate = intermediate.issue(key, f"CN={signer}", names, usage, years=changes.pop("years", (2000, 2099)))
     header = {"alg": "RS256", "typ": "JWT", "x5c": [b64(certificate), b64(intermediate.der)], **changes}
     payload = {"legalHeader": "Test terms", "no": no, "nextUpdate": next_update, "entries": entries or [entry()]}
     signed = ".".join(b64url(json.dumps(part).encode()) for part in (header, payload)).encode()

@@ -48,6 +48,7 @@ FORGED = {
     "signature does not verify": with_another_payload(blob()),
     "not mds.fidoalliance.org": blob(signer="mds.fidoalliance.org.example.com"),
     "*.fidoalliance.org": blob(signer="*.fidoalliance.org"),
+    "web server": blob(usage=x509.ExtendedKeyUsageOID.EMAIL_PROTECTION),
     "trusted root": blob(root=Issuer("Test metadata root")),
     "expired": blob(years=(2010, 2011)),
     '"none"': blob(alg="none"),
@@ -112,6 +113,12 @@ class TestVerifying:
 
     def test_a_second_entry_does_not_hide_a_warning(self, verify):
         verify(blob(entry(), entry(reports=["REVOKED"]), entry())).fails(8, "REVOKED")
+        another_batch = {"status": "ATTESTATION_KEY_COMPROMISE", "certificate": b64(Issuer().der)}
+        verify(blob(entry(reports=[another_batch]), entry(reports=["REVOKED"]))).fails(8, "REVOKED")
+
+    def test_any_root_of_the_model_will_do(self, verify):
+        verify(blob(entry(roots=[Issuer(), ROOT, Issuer()]))).ok()
+        verify(blob(entry(roots=[Issuer("An older root")]), entry())).ok()
 
     def test_a_leaked_attestation_key_spoils_only_its_own_batch(self, verify):
         def leaked(certificate):

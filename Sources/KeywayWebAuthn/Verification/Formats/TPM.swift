@@ -26,18 +26,12 @@ extension AttestationStatement {
 
     /// Section 8.3.1. The TPM's maker is not looked up in any list, which would only go out of date.
     private func checkIsTPMCertificate(_ leaf: Certificate) throws {
-        func list(in identifier: String) -> [DER] {
-            leaf.extension(identifier).flatMap { DER($0.value)?.elements(of: .sequence) } ?? []
-        }
         try require(leaf.hasEmptySubject, "its certificate's subject is not empty")
         try require(
-            list(in: "2.5.29.37").contains { $0.objectIdentifier == "2.23.133.8.3" },
+            leaf.extendedKeyUsages?.contains("2.23.133.8.3") == true,
             "its certificate lacks the extended key usage 2.23.133.8.3")
-        // A directory name, whose three attributes come either in one RDN or in one each.
-        let attributes = list(in: "2.5.29.17").flatMap { $0.explicit(4)?.elements(of: .sequence) ?? [] }
-            .flatMap { $0.elements(of: .set) ?? [] }.compactMap { $0.elements(of: .sequence)?.first?.objectIdentifier }
         try require(
-            ["2.23.133.2.1", "2.23.133.2.2", "2.23.133.2.3"].allSatisfy(attributes.contains),
+            Set(leaf.alternativeNameAttributes).isSuperset(of: ["2.23.133.2.1", "2.23.133.2.2", "2.23.133.2.3"]),
             "its certificate's alternative name does not give the TPM's maker, model and version")
     }
 }

@@ -1,0 +1,23 @@
+extension Certificate {
+    /// From base64 DER, which in real metadata may hold white space.
+    static func decoding(base64 text: String) -> Certificate? {
+        Bytes(base64: String(decoding: text.utf8.filter { $0 > 0x20 }, as: UTF8.self)).flatMap(Certificate.init(der:))
+    }
+
+    /// The object identifiers of what the key may be used for; nil if the certificate sets no such limit.
+    var extendedKeyUsages: [String]? { elements(ofExtension: "2.5.29.37")?.compactMap(\.objectIdentifier) }
+
+    /// The object identifiers of the attributes in the directory names of the subject alternative name. They may come in
+    /// one RDN, or in one each.
+    var alternativeNameAttributes: [String] {
+        let names = elements(ofExtension: "2.5.29.17") ?? []
+        let rdns = names.flatMap { $0.explicit(4)?.elements(of: .sequence) ?? [] }
+        let attributes = rdns.flatMap { $0.elements(of: .set) ?? [] }
+        return attributes.compactMap { $0.elements(of: .sequence)?.first?.objectIdentifier }
+    }
+
+    /// The elements of an extension that is a SEQUENCE. Nil if it is absent, and empty if it is malformed.
+    private func elements(ofExtension identifier: String) -> [DER]? {
+        self.extension(identifier).map { DER($0.value)?.elements(of: .sequence) ?? [] }
+    }
+}

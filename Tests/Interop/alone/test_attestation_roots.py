@@ -1,0 +1,81 @@
+"""`verify --attestation-roots`: which paths lead to a root, and which files hold roots."""
+
+import ssl
+import textwrap
+
+import pytest
+
+from support.attestations import EXPECTED, ROOT, Issuer, Registration
+
+UPPER = Issuer("Upper CA", parent=ROOT)
+LOWER = Issuer("Lower CA", parent=UPPER)
+EXPIRED_ROOT = ROOT.issue(ROOT.key, "CN=Test root", is_ca=True, years=(2000, 2010))
+
+
+def pem(*certificates):
+    return "".join(map(ssl.DER_cert_to_PEM_cert, certificates))
+
+
+def sending(*certificates):
+    return Registration("packed", issuer=LOWER, x5c=lambda chain: [*chain, *certificates])
+
+
+WHOLE = sending(LOWER.der, UPPER.der, ROOT.der)
+
+
+@pytest.fixture
+def verify(keyway):
+    def verify(made, roots):
+        file = keyway.folder / "roots.pem"
+        file.write_bytes(roots.encode() if isinstance(roots, str) else roots)
+        return keyway("verify", *EXPECTED, "--attestation-roots", file, input=made.json())
+
+    return verify
+
+
+def test_any_certificate_of_the_path_may_be_the_root(verify):
+    for root in (ROOT.der, UPPER.der, LOWER.der, WHOLE.certificate):
+        verify(WHOLE, pem(root)).ok()
+    verify(WHOLE, pem(sending().certificate)).fails(8, "trusted root")
+
+
+def test_intermediates_may_come_in_any_order_but_must_all_come(verify):
+    verify(sending(UPPER.der, LOWER.der), pem(ROOT.der)).ok()
+    verify(sending(LOWER.der), pem(ROOT.der)).fails(8, "trusted root", "CN=Upper CA")
+
+
+def test_roots_may_share_a_name(verify):
+    verify(WHOLE, pem(Issuer().der, ROOT.der, Issuer().der)).ok()
+    verify(WHOLE, pem(Issuer().der, Issuer().der)).fails(8, "trusted root")
+
+
+def test_the_dates_of_the_trusted_copy_of_a_root_count(verify):
+    verify(sending(LOWER.der, UPPER.der, EXPIRED_ROOT), pem(ROOT.der)).ok()
+    verify(WHOLE, pem(EXPIRED_ROOT, ROOT.der)).ok()
+    verify(WHOLE, pem(EXPIRED_ROOT)).fails(8, "expired")
+
+
+def test_a_certified_key_cannot_certify_another(verify):
+    phone = Issuer("Test")
+    phone.der = ROOT.issue(phone.key, "CN=Test")
+    made = Registration("android-key", issuer=phone, x5c=lambda chain: [*chain, phone.der])
+    verify(made, pem(ROOT.der)).fails(8, "trusted root")
+
+
+FILES = {
+    "DER": ROOT.der,
+    "from Windows": pem(ROOT.der).replace("\n", "\r\n").encode("utf-16"),
+    "indented": textwrap.indent(pem(ROOT.der), "    "),
+    "with comments and blank lines": "# Our maker\n" + pem(ROOT.der).replace("\n", "\n \n"),
+    "joined without a line end": pem(Issuer("Another").der).strip() + pem(ROOT.der),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_file_as_people_save_it(verify, kind):
+    verify(WHOLE, FILES[kind]).ok()
+
+
+def test_a_file_with_no_root_or_a_damaged_one_is_named(verify):
+    for contents in ("", "<html></html>", pem(ROOT.der, UPPER.der[:-9]), ROOT.der + b"\0"):
+        verify(WHOLE, contents).fails(2, "roots.pem", "no certificate")
