@@ -58,8 +58,7 @@ enum Program {
                 output.fail(failure.asInterruption)
                 _exit(128 + signal)
             }
-            let slip = failure.code.category == .verification ? PINSource.slipInRefusedPIN.value : nil
-            output.fail(slip.map { failure.reworded("\(failure.message); the PIN that was given \($0)") } ?? failure)
+            output.fail(PINSlip.added(to: failure))
             _exit(failure.code.category.rawValue)
         }
     }

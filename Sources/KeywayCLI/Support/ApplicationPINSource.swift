@@ -4,17 +4,34 @@ extension Invocation {
     /// Where the PIN of a binding or Okta key comes from: `--app-pin-file` or `KEYWAY_APP_PIN`, else `--askpass`. Nil
     /// for the terminal. `name` completes "Enter the PIN of …".
     func applicationPIN(for name: String) async throws -> ApplicationPIN? {
-        if let pin = try await secret(.appPIN) { return .fixed(pin) }
+        if let pin = try await secret(.appPIN) {
+            PINSlip.inApplicationPIN.withLock { $0 = PINSlip.find(in: pin) }
+            return .fixed(pin)
+        }
         guard let askpass else { return nil }
+        let answers = Locked<[String]>([])
         return ApplicationPIN { request in
-            guard request.isNew else {
-                return try await askpass.ask("\(request.isRetry ? "Wrong PIN. " : "")Enter the PIN of \(name): ")
+            if request.isNew { return try await askpass.newPIN(for: name) }
+            let pin = try await askpass.ask("\(request.isRetry ? "Wrong PIN. " : "")Enter the PIN of \(name): ")
+            PINSlip.inApplicationPIN.withLock { $0 = PINSlip.find(in: pin) }
+            let refused = request.isRetry ? answers.value : []
+            guard !refused.contains(pin) else {
+                throw KeywayError(
+                    .wrongApplicationPIN, "the PIN of \(name) is wrong, and the askpass program gave it again",
+                    remedy: "check it and try again: wrong PINs never erase or lock this key")
             }
-            let pin = try await askpass.ask("Choose a PIN for \(name): ")
-            guard try await pin == askpass.ask("Enter it again: ") else {
-                throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
-            }
+            answers.withLock { $0 = refused + [pin] }
             return pin
         }
+    }
+}
+
+extension Askpass {
+    fileprivate func newPIN(for name: String) async throws -> String {
+        let pin = try await ask("Choose a PIN for \(name): ")
+        guard try await pin == ask("Enter it again: ") else {
+            throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
+        }
+        return pin
     }
 }

@@ -2,9 +2,6 @@ import Keyway
 
 /// Where a security key's PIN comes from: `--pin-file` or `KEYWAY_PIN`, else `--askpass`, else the terminal.
 final class PINSource: Sendable {
-    /// A likely slip in the PIN that a key last refused, such as a space at its end, for the command's error to mention.
-    static let slipInRefusedPIN = Locked<String?>(nil)
-
     private let stored: ScriptedInteraction?
     private let askpass: Askpass?
     private let answers = Locked<(latest: String?, refused: [String])>((nil, []))
@@ -27,7 +24,7 @@ final class PINSource: Sendable {
             }
         if let answer {
             answers.withLock { $0.latest = answer }
-            Self.slipInRefusedPIN.withLock { $0 = nil }
+            PINSlip.inRefusedPIN.withLock { $0 = nil }
         }
         return answer
     }
@@ -37,14 +34,7 @@ final class PINSource: Sendable {
         stored?.notify(event)
         guard let pin = answers.value.latest else { return }
         answers.withLock { $0.refused.append(pin) }
-        let slip: String? =
-            switch (pin.first, pin.last) {
-            case (_, let last?) where last.isNewline: "ends in a line break"
-            case (_, let last?) where last.isWhitespace: "ends in a space"
-            case (let first?, _) where first.isWhitespace: "starts with a space"
-            default: nil
-            }
-        Self.slipInRefusedPIN.withLock { $0 = slip }
+        PINSlip.inRefusedPIN.withLock { $0 = PINSlip.find(in: pin) }
     }
 
     /// The program may print a saved PIN with nobody watching, so it is kept from using up the key's tries.

@@ -190,8 +190,9 @@ def test_the_pin_may_come_from_an_askpass_program(okta, org, tmp_path):
     asking = {"KEYWAY_ASKPASS": str(program), "ANSWER": "chosen"}
     challenge = org.challenge(okta.enroll("--user-verification", "pin", env=asking), user_verification="REQUIRED")
 
-    okta("approve", challenge.id, env=asking | {"ANSWER": "another"}).fails(5, "wrong")
+    okta("approve", challenge.id, env=asking | {"ANSWER": "another "}).fails(5, "gave it again", "ends in a space")
+    okta("approve", challenge.id, env={"KEYWAY_APP_PIN": "chosen "}).fails(5, "ends in a space")
     okta("approve", challenge.id, env=asking).ok()
 
     first_words = [line.split()[0] for line in prompts.read_text().splitlines()]
-    assert first_words == ["Choose", "Enter", "Enter", "Wrong", "Wrong", "Enter"]
+    assert first_words == ["Choose", "Enter", "Enter", "Wrong", "Enter"]
