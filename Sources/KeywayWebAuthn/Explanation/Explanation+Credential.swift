@@ -3,7 +3,8 @@ import FoundationEssentials
 extension Explanation {
     /// Explains a registration or an assertion. It shows as much as it can of one that a server would refuse.
     init(credential: JSONField, model: ModelLookup) throws {
-        let response = try credential.required("response")
+        // Some pages post the response alone, or its members beside the id.
+        let response = try credential["clientDataJSON"] == nil ? credential.required("response") : credential
         let attestation = response["attestationObject"]
         if attestation == nil {
             self.init(kind: "assertion", "assertion, the response to a sign-in")

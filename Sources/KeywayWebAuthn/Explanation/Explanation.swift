@@ -48,7 +48,7 @@ extension Explanation {
         let digits = text.hasPrefix("\"") ? (try? JSONValue(parsing: input))?.string ?? text : text
         if let bytes = Bytes(base64: digits.filter { !$0.isWhitespace }), let value = Self(value: bytes, model: model) {
             self = value
-        } else if ["{", "[", "\"", "<"].contains(text.first) || text == "null" {
+        } else if ["{", "[", "\"", "<"].contains(digits.trimmed.first) || text == "null" {
             try self.init(document: JSONValue(parsingReply: input, name: name), model: model)
         } else {
             let fault =
@@ -68,7 +68,7 @@ extension Explanation {
         } else if let credential = JSONField(document).firstCredential(depth: 0) {
             try self.init(credential: credential, model: model)
         } else {
-            try self.init(OptionsDocument(document, expecting: nil))
+            try self.init(OptionsDocument(document, expecting: nil, sought: "options or response"))
         }
     }
 
@@ -82,7 +82,7 @@ extension Explanation {
         } else if let document = try? JSONValue(parsing: bytes) {
             guard let explained = try? Self(document: document, model: model) else { return nil }
             self = explained
-        } else if AuthenticatorData(bytes) != nil {
+        } else if let data = AuthenticatorData(bytes), data.flags.rawValue & Self.reservedFlags == 0 {
             self.init(kind: "authenticatorData", "authenticator data")
             include(Self(authenticatorData: bytes, in: nil, origin: nil, model: model) ?? Self())
         } else {
@@ -90,16 +90,19 @@ extension Explanation {
         }
     }
 
+    /// No key sets these. Without that test, a quarter of all 37-byte values would pass for authenticator data.
+    private static let reservedFlags: UInt8 = 0x22
+
     private static func isClientData(_ document: JSONValue) -> Bool {
         ["type", "challenge", "origin"].allSatisfy { document[$0]?.string != nil }
     }
 }
 
 extension JSONField {
-    /// The first object, at or below this one, that is a credential: its `response` has client data.
+    /// The first object, at or below this one, that is a credential: it or its `response` has client data.
     fileprivate func firstCredential(depth: Int) -> JSONField? {
         guard depth <= Limit.nesting else { return nil }
-        if self["response"]?["clientDataJSON"] != nil { return self }
+        if (self["response"]?["clientDataJSON"] ?? self["clientDataJSON"]) != nil { return self }
         for child in children {
             if let credential = child.firstCredential(depth: depth + 1) { return credential }
         }

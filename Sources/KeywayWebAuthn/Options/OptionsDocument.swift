@@ -16,15 +16,17 @@ package struct OptionsDocument {
         try self.init(JSONValue(parsingReply: reply, name: name), expecting: expected)
     }
 
-    /// Takes the one object of the expected shape. Throws if there are several, or says what came instead.
-    package init(_ reply: JSONValue, expecting expected: Kind?) throws {
+    /// Takes the one object of the expected shape. Throws if there are several, or says what came instead of
+    /// what was `sought`.
+    package init(_ reply: JSONValue, expecting expected: Kind?, sought: String = "options") throws {
         let root = JSONField(reply).unwrapped
         var found = [root]
         wasSearchedFor = !root.hasChallenge || root.optionsKind != expected ?? root.optionsKind
         if wasSearchedFor { found = JSONField(reply).candidates(depth: 0) }
         if found.contains(where: \.isSurelyOptions) { found.removeAll { !$0.isSurelyOptions } }
 
-        let matches = found.filter { expected == nil || $0.optionsKind == expected }
+        var matches = found.filter { expected == nil || $0.optionsKind == expected }
+        if matches.isEmpty, expected == .creation { matches = found.filter(\.isIncompleteCreation) }
         guard matches.count <= 1 else {
             let paths = matches.prefix(10).map(\.path).joined(separator: ", ") + (matches.count > 10 ? ", …" : "")
             throw KeywayError(
@@ -34,7 +36,7 @@ package struct OptionsDocument {
         if matches.isEmpty, let other = found.first { throw Self.wrongCeremony(other) }
         // Incomplete options are kept, so that reading them names the member that is missing.
         guard let match = matches.first ?? (root.resemblesOptions ? root : nil) else {
-            throw KeywayError.noOptions(in: reply)
+            throw KeywayError.noOptions(in: reply, sought: sought)
         }
         (kind, options) = (expected ?? match.optionsKind, match)
     }
@@ -85,6 +87,11 @@ extension JSONField {
 
     fileprivate var optionsKind: OptionsDocument.Kind {
         self["pubKeyCredParams"] != nil || self["rp"] != nil && self["user"] != nil ? .creation : .request
+    }
+
+    /// Whether this has one of `rp` and `user`, and nothing that only request options have.
+    fileprivate var isIncompleteCreation: Bool {
+        (self["rp"] ?? self["user"]) != nil && (self["rpId"] ?? self["allowCredentials"]) == nil
     }
 
     /// Whether `challenge` is meant as bytes. Some servers give that name to the whole of the options.

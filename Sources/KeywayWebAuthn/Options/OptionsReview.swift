@@ -20,34 +20,45 @@ package struct OptionsReview {
         case .oneOf(let known):
             let text = field.value.string ?? ""
             guard !known.contains(text) else { return }
+            if field.value == true, known.contains("required") {
+                return warnings.append("\(field.path) is true, which a browser ignores: write \"required\"")
+            }
             guard let meant = known.first(where: { $0.looseSpelling == text.looseSpelling }) else {
                 return unknown.append("the value of \(field.path)")
             }
             warnings.append("\(field.path) is \(text.quoted), which a browser ignores: write \(meant.quoted)")
         case .object(let known):
-            let present = Set(field.members.map(\.name))
             for (name, member) in field.members {
                 if let schema = known[name] {
                     review(member, as: schema)
-                } else if let meant = Self.member(meantBy: name, among: known, in: field, present: present) {
-                    warnings.append("\(member.path) is ignored, as in a browser: write \(field.childPath(meant))")
                 } else {
-                    unknown.append(member.path)
+                    review(stray: member, named: name, in: field, among: known)
                 }
             }
         }
     }
 
-    /// The known member that `name` stands for, unless the server has sent that one as well.
-    private static func member(
-        meantBy name: String, among known: [String: Schema], in object: JSONField, present: Set<String>
-    ) -> String? {
+    /// Warns of a member that stands for a known one, unless the server has sent that one too, with the same value.
+    private mutating func review(
+        stray: JSONField, named name: String, in object: JSONField, among known: [String: Schema]
+    ) {
+        func warn(_ member: JSONField, meant path: [String]) {
+            let sent = path.reduce(Optional(object)) { $0?[$1] }
+            guard sent?.value != member.value else { return unknown.append(member.path) }
+            let right = object.childPath(path.joined(separator: "."))
+            let remedy = sent == nil ? "write \(right)" : "\(right) counts, and differs"
+            warnings.append("\(member.path) is ignored, as in a browser: \(remedy)")
+        }
         let spelling = Schema.misspellings[name.looseSpelling] ?? name.looseSpelling
         if let meant = known.keys.first(where: { $0.looseSpelling == spelling }) {
-            return present.contains(meant) ? nil : meant
+            warn(stray, meant: [meant])
+        } else if let (parent, child) = Schema.misplaced[spelling], known[parent]?.has(child) == true {
+            warn(stray, meant: [parent, child])
+        } else if let (child, meant) = Schema.overNested[spelling], known[meant] != nil, let inner = stray[child] {
+            warn(inner, meant: [meant])
+        } else {
+            unknown.append(stray.path)
         }
-        guard let (parent, child) = Schema.misplaced[spelling], known[parent] != nil else { return nil }
-        return present.contains(parent) && object[parent]?[child] != nil ? nil : "\(parent).\(child)"
     }
 }
 
@@ -59,6 +70,10 @@ private indirect enum Schema: Sendable, ExpressibleByDictionaryLiteral {
     case object([String: Schema])
 
     init(dictionaryLiteral members: (String, Schema)...) { self = .object(Dictionary(members) { $1 }) }
+
+    func has(_ member: String) -> Bool {
+        if case .object(let members) = self { members[member] != nil } else { false }
+    }
 
     static let creationOptions: Schema = [
         "rp": ["id": .anything, "name": .anything],
@@ -94,13 +109,18 @@ private indirect enum Schema: Sendable, ExpressibleByDictionaryLiteral {
         "credprotect": "credentialprotectionpolicy",
     ]
 
-    /// Members that servers put at the top of creation options, by loose spelling, and where each belongs.
+    /// Members that servers put one level too high, by loose spelling, and where each belongs.
     static let misplaced = [
         "rpid": ("rp", "id"), "residentkey": ("authenticatorSelection", "residentKey"),
         "requireresidentkey": ("authenticatorSelection", "requireResidentKey"),
         "userverification": ("authenticatorSelection", "userVerification"),
         "authenticatorattachment": ("authenticatorSelection", "authenticatorAttachment"),
+        "credprops": ("extensions", "credProps"), "prf": ("extensions", "prf"), "appid": ("extensions", "appid"),
+        "largeblob": ("extensions", "largeBlob"), "first": ("eval", "first"), "second": ("eval", "second"),
     ]
+
+    /// Dictionaries of creation options that servers put in request options: the member inside, and its right name.
+    static let overNested = ["rp": ("id", "rpId"), "authenticatorselection": ("userVerification", "userVerification")]
 
     private static let requirement = oneOf(Requirement.allCases.map(\.rawValue))
     private static let credentialType = oneOf(["public-key"])

@@ -2,12 +2,19 @@
 // may be a token, or a PIN file that was named by mistake.
 
 extension KeywayError {
-    static func noOptions(in reply: JSONValue) -> KeywayError {
+    /// `sought` completes "the input holds no WebAuthn …".
+    static func noOptions(in reply: JSONValue, sought: String) -> KeywayError {
+        if reply["response"]?["clientDataJSON"] != nil {
+            return KeywayError(
+                .invalidInput, "the input is a credential, which is what a key answers, and holds no WebAuthn options",
+                remedy: "give the options that the server sent; the credential is what goes back to it")
+        }
         let fault = reply.members == nil ? "it is not a JSON object" : "the member challenge is missing"
-        let sketch = reply.sketch(showingText: false).description
+        // A PIN file is valid JSON if the PIN is a number.
+        let sketch = reply.double == nil ? reply.sketch().description : "a number"
         let shown = sketch.utf8.count > 300 ? sketch.truncated(toBytes: 300) + "…" : sketch
         return KeywayError(
-            .invalidInput, "the input holds no WebAuthn options (\(fault)), but this: \(shown)",
+            .invalidInput, "the input holds no WebAuthn \(sought) (\(fault)), but this: \(shown)",
             remedy: "check the request that fetched it: its address, its method, and the session's cookies")
     }
 }
@@ -30,14 +37,14 @@ extension JSONValue {
     }
 
     /// The same structure, with `…` for each string that is neither a complaint nor under a name such as `error`.
-    fileprivate func sketch(showingText: Bool) -> JSONValue {
-        let telling = ["err", "message", "msg", "detail", "status", "reason", "title", "description", "result"]
+    /// `path` has the names of the members that this value is in, in lower case.
+    fileprivate func sketch(at path: [String] = []) -> JSONValue {
         switch storage {
-        case .string(let text): return showingText || text.isComplaint ? self : "…"
-        case .array(let elements): return JSONValue(elements.prefix(20).map { $0.sketch(showingText: showingText) })
+        case .string(let text): return text.isComplaint || text.explainsFailure(at: path) ? self : "…"
+        case .array(let elements): return JSONValue(elements.prefix(20).map { $0.sketch(at: path) })
         case .object(let members):
             let sketched = members.prefix(20).map { name, value in
-                (name, value.sketch(showingText: telling.contains { name.lowercased().contains($0) }))
+                (name, value.sketch(at: path + [name.lowercased()]))
             }
             return JSONValue(storage: .object(sketched))
         default: return self
@@ -46,10 +53,21 @@ extension JSONValue {
 }
 
 extension String {
+    /// Whether its place in a reply marks this as the server's reason, in any language.
+    fileprivate func explainsFailure(at path: [String]) -> Bool {
+        guard let name = path.last else { return false }
+        let telling = ["err", "message", "msg", "detail", "status", "reason", "title", "description", "result"]
+        if telling.contains(where: name.contains) { return true }
+        // `NO_SESSION` is a reason, but OAuth's `code` is a secret.
+        if name == "code", allSatisfy({ $0.isUppercase || $0 == "_" }) { return true }
+        // An error's parts have any names, such as a form's fields. Of those, only sentences are shown.
+        return path.contains { $0.hasPrefix("err") } && contains(" ")
+    }
+
     fileprivate var isComplaint: Bool {
         let words: Set<Substring> = [
             "not", "error", "invalid", "failed", "denied", "expired", "required", "missing", "forbidden",
-            "unauthorized", "unauthenticated", "unavailable", "bad", "many", "redirecting",
+            "unauthorized", "unauthenticated", "unavailable", "bad", "many", "redirecting", "please", "mismatch",
         ]
         let start = truncated(toBytes: 200)
         return start.hasPrefix("HTTP/")
@@ -57,7 +75,8 @@ extension String {
     }
 
     fileprivate var htmlTitle: String? {
-        guard let tag = firstRange(of: "<title>") ?? firstRange(of: "<TITLE>") else { return nil }
-        return self[tag.upperBound...].prefix { $0 != "<" }.split(whereSeparator: \.isWhitespace).joined(separator: " ")
+        guard let tag = firstRange(of: "<title") ?? firstRange(of: "<TITLE") else { return nil }
+        let title = self[tag.upperBound...].drop { $0 != ">" }.dropFirst().prefix { $0 != "<" }
+        return title.split(whereSeparator: \.isWhitespace).joined(separator: " ")
     }
 }

@@ -62,6 +62,11 @@ def test_options_are_not_searched_for_others(client):
         ('{"error":"not logged in"}', '{"error":"not logged in"}'),
         ('{"meta":{"code":401},"response":{"errors":["Sign in first"]}}', "Sign in first"),
         ("null", "null"),
+        ('{"errors":{"username":["Bitte anmelden"]}}', "Bitte anmelden"),
+        ('{"success":false,"code":"NO_SESSION"}', "NO_SESSION"),
+        ("CSRF token mismatch", "CSRF token mismatch"),
+        ('<html><title data-rh="true">Log in</title>', 'HTML titled "Log in"'),
+        ('{"id":"AA","response":{"clientDataJSON":"e30"}}', "is a credential"),
         ("<!DOCTYPE html><html><title>\n Log in\n</title>", 'HTML titled "Log in"'),
         ("404 page not found\n", '"404 page not found"'),
         ('{"data":{"pubKeyCredParams":[],"rp":{}}}', "creation options (at data)"),
@@ -71,9 +76,21 @@ def test_what_came_instead_is_shown(client, reply, shown):
     client("assert", input=reply).fails(2, shown)
 
 
-@pytest.mark.parametrize("reply", ['{"status":"ok","session":{"token":"s3cret"}}', "s3cret\n", '"s3cret"'])
+@pytest.mark.parametrize(
+    "reply",
+    ['{"status":"ok","session":{"token":"s4711"}}', '{"error":{"token":"s4711"}}', '{"code":"s4711"}']
+    + ["s4711\n", '"s4711"', "4711\n"],
+)
 def test_a_secret_that_came_instead_is_not_shown(client, reply):
-    assert "s3cret" not in client("assert", input=reply).fails(2).stderr
+    assert "4711" not in client("assert", input=reply).fails(2).stderr
+
+
+@pytest.mark.parametrize(("present", "missing"), [("rp", "user"), ("user", "rp")])
+def test_incomplete_creation_options_are_not_taken_for_request_options(client, present, missing):
+    options = {"challenge": "AAAA", present: creation_options()[present]}
+
+    client("register", input=options).fails(2, f"the member {missing} is missing")
+    client("register", input={"data": options}).fails(2, f"the member data.{missing} is missing")
 
 
 @pytest.mark.parametrize(
@@ -83,6 +100,9 @@ def test_a_secret_that_came_instead_is_not_shown(client, reply):
         ({"authenticatorSelection": {"residentKey": "required "}}, ['write "required"']),
         ({"authenticatorSelection": {"resident_key": "required"}}, ["write authenticatorSelection.residentKey"]),
         ({"residentKey": "required", "authenticatorSelection": {}}, ["write authenticatorSelection.residentKey"]),
+        ({"authenticatorSelection": {"residentKey": True}}, ["is true", 'write "required"']),
+        ({"authenticatorSelection": {"residentKey": "discouraged", "resident_key": "required"}}, ["and differs"]),
+        ({"prf": {}}, ["write extensions.prf"]),
         ({"attestation": "DIRECT"}, ['write "direct"']),
         ({"excludedCredentials": []}, ["write excludeCredentials"]),
     ],
@@ -96,6 +116,21 @@ def test_what_was_surely_meant_gets_a_warning_and_a_browsers_result(client, memb
     assert result.stderr.count("keyway: warning: ") == 1
     assert all(word in result.stderr for word in words), result
     assert client("register", "-q", input=options | members).ok().stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("members", "meant"),
+    [
+        ({"authenticatorSelection": {"userVerification": "required"}}, "userVerification"),
+        ({"rp": {"id": "example.com"}}, "rpId"),
+        ({"extensions": {"prf": {"first": "AAAA"}}}, "extensions.prf.eval.first"),
+        ({"rp": {"id": "example.com"}, "rpId": "example.com", "rp_id": "example.com"}, None),
+    ],
+)
+def test_a_member_of_request_options_in_the_wrong_place(keyway, members, meant):
+    warnings = keyway("decode", "--json", input={"challenge": "AAAA"} | members).json()["warnings"]
+
+    assert [warning.split("write ")[-1] for warning in warnings] == ([meant] if meant else [])
 
 
 def test_what_is_merely_unknown_shows_only_under_verbose(client):

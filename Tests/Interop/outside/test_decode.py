@@ -122,7 +122,10 @@ def test_a_response_that_a_server_would_refuse_is_still_shown(keyway):
         ("", "is empty"),
         (b"\xff\x00\x01", "neither JSON"),
         (b64url(bytes(range(100))), "neither JSON"),
+        (b64url(b"\x22" * 37), "neither JSON"),
+        ('"AAAA"', "neither JSON"),
         ('{"error":"no"}', '{"error":"no"}'),
+        ('{"id":1}', "options or response"),
         ('{"response":', "not JSON"),
         ('{"response":{"clientDataJSON":"e30","attestationObject":"AAAA"}}', "response.attestationObject"),
         ('{"response":{"clientDataJSON":"e30","authenticatorData":"AAAA"}}', "37 bytes"),
@@ -131,6 +134,15 @@ def test_a_response_that_a_server_would_refuse_is_still_shown(keyway):
 )
 def test_garbage_is_refused(keyway, garbage, words):
     keyway("decode", input=garbage).fails(2, words)
+
+
+def test_a_response_without_its_credential(keyway):
+    made = keyway("register", "--rp", "example.com", "--user", "alice", "--device", "virtual").json()
+
+    decoded = decode(keyway, made["response"])
+
+    assert decoded["kind"] == "registration"
+    check_attestation_object(decoded, unb64url(made["response"]["attestationObject"]))
 
 
 def test_every_real_response(keyway):
