@@ -50,6 +50,17 @@ struct NewKey {
         }
     }
 
+    /// Tells the user if `key`, which was opened from `file`, has no PIN although one was given.
+    func noteMissingPIN(of key: VirtualKey, in file: String, output: Output) async throws {
+        guard pin != nil, key.profile.takesPIN, try await !WorkerThread.run({ try key.hasPIN(waiter: $0) }) else {
+            return
+        }
+        output.event(
+            "notice",
+            "The key in \(file) has no PIN, and only a new file gets the one that was given. To set it: "
+                + "keyway pin set --device \(key.description.device.shellQuoted)")
+    }
+
     /// The PIN that was given. It is nil, with a notice, if `key` cannot have one, so that one command line serves
     /// every profile.
     func pin(for key: VirtualKey, output: Output) -> String? {

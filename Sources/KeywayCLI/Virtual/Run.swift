@@ -38,6 +38,9 @@ extension Command {
         let credentials: Data? =
             if let path = invocation[importOption] { try await Input.data(path, limit: Limit.bulkBytes) } else { nil }
         let key = try await new.make(in: invocation[fileOption].map(invocation.keyFile), importing: credentials)
+        if let file = invocation[fileOption] {
+            try await new.noteMissingPIN(of: key, in: file, output: invocation.output)
+        }
 
         // The user's own PIN, prompt and fallback belong to a real key, and must not reach a test.
         let variables: [String: String?] = [

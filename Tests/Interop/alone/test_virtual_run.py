@@ -73,6 +73,16 @@ def test_file_is_made_kept_and_not_reshaped(keyway):
     assert signed.json()["id"] == made["id"]
 
 
+def test_a_pin_for_an_existing_key_without_one_gets_a_notice_that_helps(keyway):
+    keyway("virtual", "create", "key.db").ok()
+    run = ["virtual", "run", "--file", "key.db", "--pin", "4711", "--", *REGISTER, "--verification", "required"]
+
+    assert "To set it: keyway pin set --device virtual:key.db" in keyway(*run).fails(5, "has no PIN").stderr
+    keyway("pin", "set", "--device", "virtual:key.db", env={"KEYWAY_NEW_PIN": "4711"}).ok()
+
+    assert keyway(*run).ok().stderr == ""
+
+
 def test_one_command_line_serves_every_profile(keyway):
     for profile in keyway("virtual", "profiles", "--json").json():
         has_pin = profile["options"].get("clientPin") is not None
