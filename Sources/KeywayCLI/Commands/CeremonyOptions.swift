@@ -33,7 +33,9 @@ extension Invocation {
         if !has(.quickSite), let stray = flags.first(where: has) {
             throw usageError("--\(stray.name) goes with --rp; a server's options are used as they are")
         }
-        return try self[.quickSite].map(DomainName.relyingPartyID)
+        return try self[.quickSite].map { text in
+            try has(.unchecked) ? (try? DomainName.relyingPartyID(text)) ?? text : DomainName.relyingPartyID(text)
+        }
     }
 
     /// The client for `--origin` and the key options. Everything that can be refused without the options is refused here.

@@ -137,6 +137,9 @@ struct Invocation: Sendable {
             throw usageError("\(missing) is missing")
         }
         if operands.count > command.operands.count, command.operands.last?.contains("...") != true {
+            if let option = command.acceptedOptions.first(where: { operands.contains("-" + $0.name) }) {
+                throw KeywayError(.usage, "unknown option -\(option.name)", remedy: "did you mean --\(option.name)?")
+            }
             let allowed = command.operands.isEmpty ? "none" : command.operands.joined(separator: " ")
             throw usageError("too many arguments: \(path.joined(separator: " ")) takes \(allowed)")
         }

@@ -136,7 +136,10 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
 
     /// Suggests the scheme that was left out: http for localhost, and https for any other host.
     private static func remedy(forSchemeless text: String) -> String {
-        let completed = text.contains("://") ? nil : (try? Origin("http://" + text)) ?? (try? Origin("https://" + text))
+        // An address cannot be an rp id, so a loopback address is suggested by its name.
+        let loopback = ["127.0.0.1", "[::1]"].first { text == $0 || text.hasPrefix($0 + ":") }
+        let name = loopback.map { "localhost" + text.dropFirst($0.count) } ?? text
+        let completed = name.contains("://") ? nil : (try? Origin("http://" + name)) ?? (try? Origin("https://" + name))
         return "give the address that the options came from, such as \(completed?.description ?? "https://example.com")"
     }
 

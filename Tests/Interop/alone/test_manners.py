@@ -131,3 +131,11 @@ class TestVirtualKey:
         result = keyway("demo", "--fallback", f"virtual:{keyway.create_key()}").ok()
 
         assert sum("virtual" in line for line in (result.stderr + result.stdout).splitlines()) == 1
+
+
+def test_a_loopback_address_as_the_origin_suggests_localhost(keyway):
+    keyway("assert", "--origin", "127.0.0.1:8000", input={"challenge": "AAAA"}).fails(2, "http://localhost:8000")
+
+
+def test_a_long_option_with_one_dash_suggests_two(keyway):
+    keyway("assert", "-origin", "https://example.com").fails(2, "did you mean --origin?")

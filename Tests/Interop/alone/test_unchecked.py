@@ -65,3 +65,13 @@ def test_a_socket_that_another_program_serves_is_refused_before_any_ceremony(key
         keyway(*arguments, input=creation_options()).fails(2, "--unchecked")
 
     assert wire.requests(MAKE_CREDENTIAL) == []
+
+
+def test_an_rp_id_that_is_no_domain_name_may_be_given_as_a_flag(keyway):
+    command = ["register", "--rp", "web:8000", "--user", "alice", "--device", "virtual"]
+
+    made = keyway(*command, "--unchecked").json()
+
+    decoded = keyway("decode", "--json", input=made).json()
+    assert decoded["authenticatorData"]["rpIdHash"] == hashlib.sha256(b"web:8000").hexdigest()
+    keyway(*command).fails(2, "not a domain name")
