@@ -105,6 +105,24 @@ def test_an_rp_id_that_is_not_the_org_s_is_not_signed_for(engine):
     assert engine.server.seen(ANSWER) == []
 
 
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_another_rp_id_s_list_of_related_origins_is_consulted(engine, is_listed):
+    def name_another(reply):
+        reply["currentAuthenticator"]["value"]["contextualData"]["challengeData"]["rpId"] = "other.example"
+
+    org = engine.server
+    org.policy.factors = ["key"]
+    engine.hold(org.keys.add(rp_id="other.example"))
+    org.inject(faults.edited(name_another), "POST /idp/idx/challenge")
+    listing = {"origins": [org.url if is_listed else "https://third.example"]}
+
+    result = engine.login("--related-origins-file", "other.example=-", input=listing)
+
+    # The stand-in is on localhost, which has no registrable domain, so even its own entry does not count.
+    result.fails(2, "no registrable domain" if is_listed else "does not list the origin")
+    assert org.seen(ANSWER) == []
+
+
 @pytest.mark.parametrize("handle", [b"00utjm1GstPjCF9Ad0g3", b"\xfb\xff" * 7], ids=["text", "bytes"])
 def test_the_user_handle_is_sent_where_the_form_lists_it(engine, handle):
     def list_it(reply):
