@@ -1,5 +1,3 @@
-import Dispatch
-
 /// Runs `work`, cancelling it and throwing `timedOut` if the deadline comes first.
 package func withDeadline<Value: Sendable>(
     _ deadline: ContinuousClock.Instant, _ work: @escaping @Sendable () async throws -> Value
@@ -21,11 +19,9 @@ package func withDeadline<Value: Sendable>(
 /// It replaces `Task.sleep`, which when cancelled holds its memory until it was due. Every ceremony cancels a sleep
 /// that is minutes long.
 package func sleep(until instant: ContinuousClock.Instant) async throws {
-    let timer = DispatchSource.makeTimerSource()
-    defer { timer.cancel() }
-    let firings = AsyncStream<Void> { stream in timer.setEventHandler { stream.finish() } }
-    timer.schedule(deadline: .now() + min(max((instant - .now) / .seconds(1), 0), 1e9))
-    timer.activate()
-    for await _ in firings {}
+    let (waiting, waker) = AsyncStream<Void>.makeStream()
+    let alarm = Alarm(at: instant) { waker.finish() }
+    defer { alarm.cancel() }
+    for await _ in waiting {}
     if Task.isCancelled { throw KeywayError.cancelled }
 }

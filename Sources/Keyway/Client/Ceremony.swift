@@ -50,7 +50,11 @@ package struct Ceremony: Sendable {
     }
 
     /// The index of the account to sign in with: the one named beforehand, the only one, or the one that the user picks.
-    func choose(among accounts: [Account], at rpID: String) async throws -> Int {
+    ///
+    /// It stays on the caller's thread unless the user must be asked.
+    func choose(among accounts: [Account], at rpID: String, isolation: isolated (any Actor)? = #isolation) async throws
+        -> Int
+    {
         let chosen: Account?
         // A key often withholds the name of its only account, which then cannot be compared with a wanted name.
         if let name = interaction.wantedAccount,

@@ -23,6 +23,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         var isWatching = false
         var scannedSources: [Int] = []
         var background: [Task<Void, Never>] = []
+        var alarms: [Alarm] = []
         var value: Value?
     }
 
@@ -59,6 +60,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         if outcome == nil { post(.cancelled) }
         let last = state.value
         for task in last.background { task.cancel() }
+        for alarm in last.alarms { alarm.cancel() }
         for entry in last.entries.values { await entry.task?.value }
         if case .success = outcome, let value = last.value { return value }
         if case .failure(let error) = outcome { throw error }
@@ -83,15 +85,13 @@ final class SelectionDriver<Value: Sendable>: Sendable {
             case .startTimer(let timer):
                 let delay: Duration? = timer == .watch ? .milliseconds(50) : timer == .patience ? .seconds(2) : nil
                 let due = min(delay.map { .now + $0 } ?? ceremony.deadline, ceremony.deadline)
-                // Weakly, so that a cancelled timer keeps neither a key nor its thread after the ceremony.
-                state.background.append(
-                    Task { [weak self] in if (try? await sleep(until: due)) != nil { self?.post(.timerFired(timer)) } })
+                state.alarms.append(Alarm(at: due) { Task { self.post(.timerFired(timer)) } })
             case .prepare(let id):
                 guard let authenticator = state.entries[id]?.authenticator else { continue }
                 let attempt = Result { try begin(authenticator) }
                 state.entries[id]?.attempt = try? attempt.get()
                 state.entries[id]?.task = Task {
-                    do { try await run(attempt.get(), as: id) } catch { post(.failed(id, KeywayError(error))) }
+                    do { post(try await run(attempt.get(), as: id)) } catch { post(.failed(id, KeywayError(error))) }
                 }
             case .cancel(let id):
                 state.entries[id]?.task?.cancel()
@@ -105,8 +105,8 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         }
     }
 
-    /// Takes one attempt through the steps that the selection orders, and closes it before reporting its end.
-    private func run(_ attempt: isolated any Attempt<Value>, as id: Selection.KeyID) async {
+    /// Takes one attempt through the steps that the selection orders, closes it, and gives the event of its end.
+    private func run(_ attempt: isolated any Attempt<Value>, as id: Selection.KeyID) async -> Selection.Event {
         func order(after event: Selection.Event) async -> Effect {
             // Capturing the isolated parameter keeps this function on the attempt's thread.
             _ = attempt
@@ -126,9 +126,9 @@ final class SelectionDriver<Value: Sendable>: Sendable {
             let value = try check(await attempt.perform(isPINRetry: isPINRetry))
             _ = await attempt.close()
             state.withLock { $0.value = value }
-            post(.succeeded(id))
+            return .succeeded(id)
         } catch {
-            post(.failed(id, KeywayError(error), gotPIN: await attempt.close()))
+            return .failed(id, KeywayError(error), gotPIN: await attempt.close())
         }
     }
 

@@ -1,0 +1,23 @@
+import KeywayCore
+import Testing
+
+@Test(.timeLimit(.minutes(1))) func alarmsRingWhenDueUnlessCancelled() async {
+    let (rung, ring) = AsyncStream<(delay: Duration, elapsed: Duration)>.makeStream()
+    let start = ContinuousClock.now
+    func alarm(after delay: Duration) -> Alarm {
+        Alarm(at: start + delay) { ring.yield((delay, start.duration(to: .now))) }
+    }
+    // The timer is first set for an alarm that is far off, and must be brought forward.
+    let distant = alarm(after: .seconds(3600))
+    defer { distant.cancel() }
+    alarm(after: .seconds(1)).cancel()
+    let delays: Set<Duration> = [.seconds(-1), .milliseconds(20), .milliseconds(1200)]
+    for delay in delays { _ = alarm(after: delay) }
+
+    var heard: Set<Duration> = []
+    for await (delay, elapsed) in rung.prefix(delays.count) {
+        #expect(elapsed >= delay)
+        heard.insert(delay)
+    }
+    #expect(heard == delays)
+}
