@@ -5,7 +5,9 @@ package struct Row: Sendable {
 
     init(_ statement: OpaquePointer?, in file: DatabaseFile, _ sqlite: SQLite) {
         self.file = file
-        for index in 0..<sqlite.columnCount(statement) {
+        let count = sqlite.columnCount(statement)
+        values.reserveCapacity(Int(count))
+        for index in 0..<count {
             guard let name = sqlite.columnName(statement, index) else { continue }
             values[String(cString: name)] = SQLValue(column: index, of: statement, sqlite)
         }

@@ -42,7 +42,9 @@ private func answers(_ request: CBOR, on key: VirtualKey = Sample.key()) throws 
 
 /// Gives the key a token that allows everything, and signs `parameters` with it.
 private func proving(_ parameters: CBOR, command: UInt8, to key: VirtualKey) throws -> CBOR {
-    guard let members = parameters.map, members.values.contains("proof") else { return parameters }
+    guard let members = parameters.map?.members, members.contains(where: { $0.value == "proof" }) else {
+        return parameters
+    }
     let (session, token) = (key.controls.powerUp(), Bytes(zeros: 32))
     session.token = Token(
         value: token, pinProtocol: .one, issuedAt: key.controls.now,
@@ -50,22 +52,22 @@ private func proving(_ parameters: CBOR, command: UInt8, to key: VirtualKey) thr
         permissions: .all, rpIDHash: nil, carriesPresence: false)
 
     func subcommand(_ place: Int) -> Bytes {
-        let number = UInt8(truncatingIfNeeded: members[.int(place)]?.int ?? 0)
-        return [number] + (members[.int(place + 1)]?.encoded ?? [])
+        let number = UInt8(truncatingIfNeeded: parameters[.int(place)]?.int ?? 0)
+        return [number] + (parameters[.int(place + 1)]?.encoded ?? [])
     }
     var message = Bytes(repeating: 0xFF, count: 32) + [command]
     switch CTAPCommand(rawValue: command) {
-    case .makeCredential: message = members[1]?.bytes ?? []
-    case .getAssertion: message = members[2]?.bytes ?? []
+    case .makeCredential: message = parameters[1]?.bytes ?? []
+    case .getAssertion: message = parameters[2]?.bytes ?? []
     case .bioEnrollment, .bioEnrollmentPreview: message = [1] + subcommand(2)
     case .config: message += subcommand(1)
     case .largeBlobs:
-        message += [0] + Bytes(littleEndian: UInt32(clamping: members[3]?.int ?? 0))
-        message += try Crypto.sha256(members[2]?.bytes ?? [])
+        message += [0] + Bytes(littleEndian: UInt32(clamping: parameters[3]?.int ?? 0))
+        message += try Crypto.sha256(parameters[2]?.bytes ?? [])
     default: message = subcommand(1)
     }
     let proof = CBOR.bytes(Bytes(try Crypto.hmacSHA256(key: token, message).prefix(16)))
-    return .map(members.mapValues { $0 == "proof" ? proof : $0 })
+    return .map(CBOR.Map(members.map { $0.value == "proof" ? .init($0.key, proof) : $0 }))
 }
 
 private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {

@@ -41,10 +41,8 @@ package struct Mutator {
             case .text(let text): return .text(mutate(text))
             case .bytes(let bytes): return .bytes(mutate(bytes))
             case .array(let elements): return .array(edit(elements) { $0.mutate($1) })
-            case .map(let members):
-                // A dictionary's order differs from one process to the next.
-                let sorted = members.sorted { $0.key.encoded.lexicographicallyPrecedes($1.key.encoded) }
-                return .map(Dictionary(edit(sorted.map { ($0.key, $0.value) }) { ($1.0, $0.mutate($1.1)) }) { $1 })
+            case .map(let map):
+                return .map(CBOR.Map(edit(map.members) { CBOR.Map.Member($1.key, $0.mutate($1.value)) }))
             default: break
             }
         }

@@ -41,7 +41,9 @@ enum Sample {
 }
 
 extension CBOR {
-    func merging(_ changes: [CBOR: CBOR]) -> CBOR { .map((map ?? [:]).merging(changes) { $1 }) }
+    func merging(_ changes: [CBOR: CBOR]) -> CBOR {
+        .map(Map((map?.members ?? []) + changes.map { Map.Member($0, $1) }))
+    }
 
     /// Several messages as one input.
     static func list(_ messages: [Bytes]) -> CBOR { .array(messages.map(CBOR.bytes)) }

@@ -27,6 +27,7 @@ func whatCTAPDoesNotUseIsKeptAsItCame(hex: String) throws {
 
 @Test(arguments: [
     "", "18", "4201", "8201", "a101", "0000", "9fff", "5bffffffffffffffff", "9b7fffffffffffffff", "a201000100", "1c",
+    "a3020001000200",
     String(repeating: "81", count: 66) + "00", String(repeating: "c1", count: 5000) + "00",
 ])
 func malformedCBORIsRefused(hex: String) throws {
@@ -35,4 +36,16 @@ func malformedCBORIsRefused(hex: String) throws {
 
 @Test func textCutInMidCharacterKeepsItsReadablePart() {
     #expect(CBOR(decoding: [0x63, 0x5A, 0x6F, 0xC3]) == "Zo")
+}
+
+@Test func aMapIsReadInAnyOrderAndEachMemberIsFound() throws {
+    let bytes = try #require(Bytes(hex: "a461620020011864020303"))
+    var map = try #require(CBOR(decoding: bytes))
+    let keys: [CBOR] = [3, 100, -1, "b", 4, "a", "c"]
+    let values: [Int?] = [3, 2, 1, 0, nil, nil, nil]
+    #expect(keys.map { map[$0]?.int } == values)
+    map[100] = nil
+    map[-1] = 9
+    map[4] = 4
+    #expect(map.encoded.hex == "a4030304042009616200")
 }

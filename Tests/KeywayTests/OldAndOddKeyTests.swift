@@ -82,9 +82,8 @@ func theAppIDIsTriedSecondAndReportedOnlyWhenUsed(profile: String) async throws 
 
 /// Every map with its members in reverse order.
 private func backwards(_ item: CBOR) -> Bytes {
-    guard let map = item.map else { return item.encoded }
-    let members = map.sorted { $1.key.encoded.lexicographicallyPrecedes($0.key.encoded) }
-    return [0xA0 + UInt8(map.count)] + members.flatMap { $0.key.encoded + backwards($0.value) }
+    guard let members = item.map?.members else { return item.encoded }
+    return [0xA0 + UInt8(members.count)] + members.reversed().flatMap { $0.key.encoded + backwards($0.value) }
 }
 
 @Test func mapsOutOfOrderAreAcceptedAndSignedBytesStayAsTheyAre() async throws {

@@ -103,8 +103,8 @@ import Testing
         ]
         let odd: [CBOR] = [.int(.max), .int(.min), 0, 256, "", .bytes([]), [], [:], [.null], true, .null]
         func mutations(of value: CBOR) -> [CBOR] {
-            let inMap = (value.map ?? [:]).flatMap { key, member in
-                mutations(of: member).map { value.merging([key: $0]) }
+            let inMap = (value.map?.members ?? []).flatMap { member in
+                mutations(of: member.value).map { value.merging([member.key: $0]) }
             }
             return odd + inMap + (value.array?.first.map { mutations(of: $0).map { [$0] } } ?? [])
         }

@@ -107,7 +107,9 @@ extension CBOR {
     /// An allow or exclude list.
     static func listing(_ ids: [Bytes]) -> CBOR { .array(ids.map { ["id": .bytes($0), "type": "public-key"] }) }
 
-    func merging(_ changes: [CBOR: CBOR]) -> CBOR { .map((map ?? [:]).merging(changes) { $1 }) }
+    func merging(_ changes: [CBOR: CBOR]) -> CBOR {
+        .map(Map((map?.members ?? []) + changes.map { Map.Member($0, $1) }))
+    }
 
     /// An assertion's authenticator data.
     var signed: AuthenticatorData { get throws { try #require(self[2]?.bytes.flatMap(AuthenticatorData.init)) } }

@@ -4,7 +4,7 @@ package enum CBOR: Sendable, Hashable {
     case bytes(Bytes)
     case text(String)
     case array([CBOR])
-    case map([CBOR: CBOR])
+    case map(Map)
     case bool(Bool)
     case null
     /// A float, a tagged item or an integer too large for `Int`, kept as it was encoded.
@@ -12,14 +12,14 @@ package enum CBOR: Sendable, Hashable {
 
     /// A map without the members that are nil.
     package static func compact(_ members: KeyValuePairs<CBOR, CBOR?>) -> CBOR {
-        .map(Dictionary(members.compactMap { key, value in value.map { (key, $0) } }) { $1 })
+        .map(Map(members.compactMap { key, value in value.map { Map.Member(key, $0) } }))
     }
 
     package var int: Int? { if case .int(let value) = self { value } else { nil } }
     package var bytes: Bytes? { if case .bytes(let value) = self { value } else { nil } }
     package var text: String? { if case .text(let value) = self { value } else { nil } }
     package var array: [CBOR]? { if case .array(let value) = self { value } else { nil } }
-    package var map: [CBOR: CBOR]? { if case .map(let value) = self { value } else { nil } }
+    package var map: Map? { if case .map(let value) = self { value } else { nil } }
     package var bool: Bool? { if case .bool(let value) = self { value } else { nil } }
 
     /// A map's member. Setting one on another kind of value does nothing.
@@ -50,28 +50,15 @@ package enum CBOR: Sendable, Hashable {
         case .array(let elements):
             Self.writeHead(4, elements.count, to: &output)
             for element in elements { element.write(to: &output) }
-        case .map(let members):
-            Self.writeHead(5, members.count, to: &output)
-            for (key, value) in members.sorted(by: { $0.key.precedes($1.key) }) {
-                key.write(to: &output)
-                value.write(to: &output)
+        case .map(let map):
+            Self.writeHead(5, map.members.count, to: &output)
+            for member in map.members {
+                member.key.write(to: &output)
+                member.value.write(to: &output)
             }
         case .bool(let value): output.append(value ? 0xF5 : 0xF4)
         case .null: output.append(0xF6)
         case .other(let encoding): output += encoding
-        }
-    }
-
-    /// CTAP's order of map keys: by major type, length, then value, which is the order of their encodings.
-    ///
-    /// The common kinds of key are compared without encoding them.
-    private func precedes(_ other: CBOR) -> Bool {
-        switch (self, other) {
-        case (.int(let left), .int(let right)): left >= 0 ? right < 0 || left < right : right < left
-        case (.text(let left), .text(let right)) where left.utf8.count != right.utf8.count:
-            left.utf8.count < right.utf8.count
-        case (.text(let left), .text(let right)): left.utf8.lexicographicallyPrecedes(right.utf8)
-        default: encoded.lexicographicallyPrecedes(other.encoded)
         }
     }
 
@@ -92,5 +79,5 @@ extension CBOR: ExpressibleByIntegerLiteral, ExpressibleByStringLiteral, Express
     package init(stringLiteral value: String) { self = .text(value) }
     package init(booleanLiteral value: Bool) { self = .bool(value) }
     package init(arrayLiteral elements: CBOR...) { self = .array(elements) }
-    package init(dictionaryLiteral members: (CBOR, CBOR)...) { self = .map(Dictionary(members) { $1 }) }
+    package init(dictionaryLiteral members: (CBOR, CBOR)...) { self = .map(Map(members.map(Map.Member.init))) }
 }

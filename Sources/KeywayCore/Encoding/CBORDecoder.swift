@@ -49,17 +49,17 @@ extension ByteReader {
     }
 
     private mutating func map(_ count: Int, depth: Int) -> CBOR? {
-        var members: [CBOR: CBOR] = [:]
+        var members: [CBOR.Map.Member] = []
         for _ in 0..<count {
-            guard let key = item(depth: depth), let value = item(depth: depth),
-                members.updateValue(value, forKey: key) == nil
-            else { return nil }
+            guard let key = item(depth: depth), let value = item(depth: depth) else { return nil }
+            members.append(.init(key, value))
         }
-        return .map(members)
+        let map = CBOR.Map(members)
+        return map.members.count == count ? .map(map) : nil
     }
 
     private static func readableText(_ bytes: Bytes) -> String {
-        String(validating: bytes, as: UTF8.self)
-            ?? String(String(decoding: bytes, as: UTF8.self).unicodeScalars.filter { $0 != "\u{FFFD}" })
+        let text = String(decoding: bytes, as: UTF8.self)
+        return text.utf8.elementsEqual(bytes) ? text : String(text.unicodeScalars.filter { $0 != "\u{FFFD}" })
     }
 }

@@ -67,8 +67,9 @@ extension JSONValue {
         case .null: self = .null
         case .bytes(let bytes), .other(let bytes): self = .base64URL(bytes)
         case .array(let elements): self.init(elements.map(JSONValue.init(cbor:)))
-        case .map(let members):
-            let named = members.map { ($0.text ?? $0.int.map { String($0) } ?? $0.encoded.hex, JSONValue(cbor: $1)) }
+        case .map(let map):
+            func name(_ key: CBOR) -> String { key.text ?? key.int.map { String($0) } ?? key.encoded.hex }
+            let named = map.members.map { (name($0.key), JSONValue(cbor: $0.value)) }
             self.init(Dictionary(named) { first, _ in first })
         }
     }

@@ -22,7 +22,7 @@ extension CTAP2.BioEnrollment {
         package var pinUvAuthProtocol: Int?
         package var pinUvAuthParam: Bytes?
         package var getModality: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -48,7 +48,7 @@ extension CTAP2.BioEnrollment {
         package var templateID: Bytes?
         package var name: String?
         package var timeoutMilliseconds: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -63,7 +63,7 @@ extension CTAP2.BioEnrollment {
     package struct Template: CTAPMap, CTAPElement {
         package var id = Bytes()
         package var name: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -85,7 +85,7 @@ extension CTAP2.BioEnrollment {
         package var remainingSamples: Int?
         package var templates: [Template] = []
         package var maxNameLength: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

@@ -16,7 +16,7 @@ package enum CTAPReading: Sendable {
 package protocol CTAPMap: CTAPValue, Equatable {
     init()
     /// The members that were not read. They are encoded again, so a decoded map can be changed without losing any.
-    var unknownMembers: [CBOR: CBOR] { get set }
+    var unknownMembers: CBOR.Map { get set }
     /// Passes each member to `coder` with its key.
     mutating func code(with coder: inout MemberCoder)
 }
@@ -74,7 +74,7 @@ extension CTAPRequest {
 /// Moves the members of a ``CTAPMap`` into a CBOR map, or out of one.
 package struct MemberCoder {
     /// When decoding, those not yet read. When encoding, those written so far.
-    fileprivate var members: [CBOR: CBOR]
+    fileprivate var members: CBOR.Map
     /// Nil when encoding.
     fileprivate let reading: CTAPReading?
     fileprivate var fault: CTAPStatus?
@@ -85,7 +85,7 @@ package struct MemberCoder {
             return
         }
         do throws(CTAPStatus) {
-            guard let member = members.removeValue(forKey: key) else { throw .missingParameter }
+            guard let member = members[key].take() else { throw .missingParameter }
             value = try Value(cbor: member, reading: reading)
         } catch {
             fault = fault ?? error
@@ -98,11 +98,11 @@ package struct MemberCoder {
             if let value { members[key] = value.cbor }
             return
         }
-        guard !members.isEmpty, let index = members.index(forKey: key) else { return }
+        guard let member = members[key] else { return }
         if let feature, case .strict(let features) = reading, !features.contains(feature) { return }
         do {
-            value = try Value(cbor: members.values[index], reading: reading)
-            members.remove(at: index)
+            value = try Value(cbor: member, reading: reading)
+            members[key] = nil
         } catch {
             if case .strict = reading { fault = fault ?? error }
         }

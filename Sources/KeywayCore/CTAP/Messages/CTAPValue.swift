@@ -68,16 +68,16 @@ extension Array: CTAPValue where Element: CTAPElement {
 
 extension Dictionary: CTAPValue where Key: CTAPValue, Value: CTAPValue {
     package init(cbor: CBOR, reading: CTAPReading) throws(CTAPStatus) {
-        let members = try expect(cbor.map)
+        let members = try expect(cbor.map).members
         self.init(minimumCapacity: members.count)
-        for (key, value) in members {
+        for member in members {
             do {
-                self[try Key(cbor: key, reading: reading)] = try Value(cbor: value, reading: reading)
+                self[try Key(cbor: member.key, reading: reading)] = try Value(cbor: member.value, reading: reading)
             } catch {
                 if case .strict = reading { throw error }
             }
         }
     }
 
-    package var cbor: CBOR { .map([CBOR: CBOR](map { ($0.cbor, $1.cbor) }) { $1 }) }
+    package var cbor: CBOR { .map(CBOR.Map(map { .init($0.cbor, $1.cbor) })) }
 }

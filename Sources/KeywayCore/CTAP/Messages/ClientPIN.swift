@@ -39,7 +39,7 @@ extension CTAP2.ClientPIN {
         package var pinHashEnc: Bytes?
         package var permissionBits: Int?
         package var rpID: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -73,7 +73,7 @@ extension CTAP2.ClientPIN {
         package var pinRetries: Int?
         package var powerCycleState: Bool?
         package var uvRetries: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

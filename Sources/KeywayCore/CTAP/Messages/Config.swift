@@ -17,7 +17,7 @@ extension CTAP2.Config {
         package var parameters: Parameters?
         package var pinUvAuthProtocol: Int?
         package var pinUvAuthParam: Bytes?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -46,7 +46,7 @@ extension CTAP2.Config {
         package var minPinLengthRPIDs: [String]?
         package var forceChangePin: Bool?
         package var pinComplexityPolicy: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -60,7 +60,7 @@ extension CTAP2.Config {
 
     /// Success is a bare status.
     package struct Response: CTAPMap {
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

@@ -17,7 +17,7 @@ extension CTAP2.CredentialManagement {
         package var parameters: Parameters?
         package var pinUvAuthProtocol: Int?
         package var pinUvAuthParam: Bytes?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -43,7 +43,7 @@ extension CTAP2.CredentialManagement {
         package var rpIDHash: Bytes?
         package var credential: CTAP2.Descriptor?
         package var user: CTAP2.User?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -68,7 +68,7 @@ extension CTAP2.CredentialManagement {
         package var credProtect: Int?
         package var largeBlobKey: Bytes?
         package var thirdPartyPayment: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

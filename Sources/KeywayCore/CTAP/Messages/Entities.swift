@@ -6,7 +6,7 @@ extension CTAP2 {
     package struct RelyingParty: CTAPMap {
         package var id = ""
         package var name: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -23,7 +23,7 @@ extension CTAP2 {
         package var id = Bytes()
         package var name: String?
         package var displayName: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -42,7 +42,7 @@ extension CTAP2 {
     package struct Descriptor: CTAPMap, CTAPElement {
         package var id = Bytes()
         package var type: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -58,7 +58,7 @@ extension CTAP2 {
     package struct CredentialParameters: CTAPMap, CTAPElement {
         package var alg = 0
         package var type: String?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -77,7 +77,7 @@ extension CTAP2 {
         package var residentKey: Bool?
         package var userPresence: Bool?
         package var userVerification: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

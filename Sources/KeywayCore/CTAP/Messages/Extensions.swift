@@ -8,7 +8,7 @@ extension CTAP2 {
         package var saltAuth = Bytes()
         /// Absent means 1.
         package var pinUvAuthProtocol: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -24,7 +24,7 @@ extension CTAP2 {
     package struct PRFValues: CTAPMap {
         package var first = Bytes()
         package var second: Bytes?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -40,7 +40,7 @@ extension CTAP2 {
         package var eval: PRFValues?
         /// By credential id.
         package var evalByCredential: [Bytes: PRFValues] = [:]
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -53,7 +53,7 @@ extension CTAP2 {
     package struct PRFOutput: CTAPMap {
         package var enabled: Bool?
         package var results: PRFValues?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -66,7 +66,7 @@ extension CTAP2 {
     /// The extension outputs that travel beside the authenticator data, and so are not signed.
     package struct UnsignedOutputs: CTAPMap {
         package var prf: PRFOutput?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

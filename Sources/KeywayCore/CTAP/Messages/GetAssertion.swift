@@ -15,7 +15,7 @@ extension CTAP2.GetAssertion {
         package var options = CTAP2.Options()
         package var pinUvAuthParam: Bytes?
         package var pinUvAuthProtocol: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -40,7 +40,7 @@ extension CTAP2.GetAssertion {
         package var userSelected: Bool?
         package var largeBlobKey: Bytes?
         package var unsignedExtensionOutputs = CTAP2.UnsignedOutputs()
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -62,7 +62,7 @@ extension CTAP2.GetAssertion {
         package var largeBlobKey: Bool?
         package var thirdPartyPayment: Bool?
         package var prf: CTAP2.PRFInput?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -81,7 +81,7 @@ extension CTAP2.GetAssertion {
         /// The secrets, encrypted under the shared secret.
         package var hmacSecret: Bytes?
         package var thirdPartyPayment: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

@@ -40,7 +40,7 @@ extension CTAP2.GetInfo {
         /// Differs in every reply.
         package var encCredStoreState: Bytes?
         package var authenticatorConfigCommands: [Int]?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

@@ -17,7 +17,7 @@ extension CTAP2.LargeBlobs {
         package var length: Int?
         package var pinUvAuthParam: Bytes?
         package var pinUvAuthProtocol: Int?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -39,7 +39,7 @@ extension CTAP2.LargeBlobs {
 
     package struct Response: CTAPMap {
         package var fragment: Bytes?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -54,7 +54,7 @@ extension CTAP2.LargeBlobs {
         package var ciphertext = Bytes()
         package var nonce = Bytes()
         package var originalSize = 0
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 

@@ -21,7 +21,7 @@ extension CTAP2.MakeCredential {
         package var enterpriseAttestation: Int?
         /// Format names, the most wanted first.
         package var attestationFormatsPreference: [String] = []
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -48,7 +48,7 @@ extension CTAP2.MakeCredential {
         package var isEnterpriseAttestation: Bool?
         package var largeBlobKey: Bytes?
         package var unsignedExtensionOutputs = CTAP2.UnsignedOutputs()
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -72,7 +72,7 @@ extension CTAP2.MakeCredential {
         package var pinComplexityPolicy: Bool?
         package var thirdPartyPayment: Bool?
         package var prf: CTAP2.PRFInput?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
@@ -99,7 +99,7 @@ extension CTAP2.MakeCredential {
         package var hmacSecretMC: Bytes?
         package var minPinLength: Int?
         package var pinComplexityPolicy: Bool?
-        package var unknownMembers: [CBOR: CBOR] = [:]
+        package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
 
