@@ -54,7 +54,8 @@ test-libfido2-latest: $(BINARY) debug-build test-tools $(LATEST)/lib/libfido2.so
 
 test-ml-dsa: $(BINARY) test-tools $(OPENSSL_35)/lib/libcrypto.so.3 ## Test ML-DSA, on conda-forge's OpenSSL 3.5
 	LD_LIBRARY_PATH=$(abspath $(OPENSSL_35))/lib KEYWAY_TEST_ML_DSA=1 $(VENV)/bin/pytest \
-		Tests/Interop/outside/test_device_suite.py Tests/Interop/outside/test_virtual_ctap22.py -k ctap22 $(PYTEST_FLAGS)
+		Tests/Interop/outside/test_device_suite.py Tests/Interop/outside/test_virtual_ctap22.py \
+		Tests/Interop/outside/test_level_3_client.py -k ctap22 $(PYTEST_FLAGS)
 
 lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	@scripts/install-packages lint

@@ -1,5 +1,5 @@
 /// Remedies for trouble with a key, which a front end can make exact. `text` suits the user of any program.
-package enum KeyAdvice: Advice {
+package enum KeyAdvice: Advice, Equatable {
     /// `notes` are what each source had to add.
     case attachKey(notes: [String])
     case checkPath, checkReader, nameOneKey, installUdevRule, addPolkitRule
@@ -19,6 +19,8 @@ package enum KeyAdvice: Advice {
     case resetToClear(AuthenticatorDescription)
     case useRegisteredKey, nameTheCredential, nameAccount
     case revealWithPIN(AuthenticatorDescription)
+    /// The key may hide the credential, and its PIN cannot be tried.
+    case cannotReveal(cause: String)
     /// The credential is probably a passkey elsewhere. If it is not, the other advice holds.
     indirect case usePhone(otherwise: KeyAdvice)
 
@@ -53,6 +55,8 @@ package enum KeyAdvice: Advice {
         case .revealWithPIN:
             "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "
                 + "try it alone, with its PIN"
+        case .cannotReveal(let cause):
+            "use the key that was registered there; this one may hide a credential until its PIN is given, but \(cause)"
         case .usePhone(let otherwise): "sign in with the phone that has it; or \(otherwise.text)"
         }
     }

@@ -104,6 +104,8 @@ extension AuthenticatorSource {
 }
 
 /// Gives the PIN that a key has just accepted to that same key once more, in place of asking again.
+///
+/// It passes on no account: the credential that seals a signing key is not one of the user's.
 private struct PINKeeper: UserInteraction {
     let gavePIN = Locked(false)
     private let user: any UserInteraction
@@ -112,6 +114,7 @@ private struct PINKeeper: UserInteraction {
     init(_ user: any UserInteraction) { self.user = user }
 
     var isInteractive: Bool { user.isInteractive }
+    var hasStoredPIN: Bool { user.hasStoredPIN }
 
     func notify(_ event: InteractionEvent) {
         if event.kind == .wrongPIN { last.withLock { $0 = nil } }

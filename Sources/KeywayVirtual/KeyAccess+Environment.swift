@@ -52,6 +52,7 @@ private struct EnvironmentInteraction: UserInteraction {
 
     var isInteractive: Bool { user.isInteractive }
     var hasStoredPIN: Bool { user.hasStoredPIN }
+    var wantedAccount: String? { user.wantedAccount }
 
     func notify(_ event: InteractionEvent) { user.notify(event) }
 

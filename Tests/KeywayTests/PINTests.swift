@@ -166,3 +166,13 @@ func anImpossiblePINCostsNoTry(pin: String) async throws {
             == .timedOut)
     #expect(key.requests("makeCredential").isEmpty)
 }
+
+@Test func theSecondFingerThatAFullKeyNeedsIsAskedFor() async throws {
+    let (key, user) = (VirtualKey(profile: .fingerprint, pin: rightPIN), User())
+    let full = key.with { request, forward in
+        let isStoring = request.first == CTAPCommand.makeCredential.rawValue && request.body?[7]?["rk"] == true
+        return isStoring ? [CTAPStatus.keyStoreFull.rawValue] : try forward(request)
+    }
+    _ = try await client(full, user: user).register(creation(residentKey: .preferred, verification: .required))
+    #expect(user.kinds.filter { $0 != .touch } == [.fingerprint, .fingerprint, .notice])
+}

@@ -29,6 +29,7 @@ private struct World {
     private var pending: [Selection.Effect] = []
     private var isDeviceKnown = false
     private var wasPINGiven = false
+    private var wasKeyChosen = false
     private(set) var outcome: Selection.Outcome?
     private(set) var history: [Selection.Event] = []
     /// What happened in this run, so that the test can tell that it reached the hard cases.
@@ -157,8 +158,9 @@ private struct World {
         try require(runs.allSatisfy { $0.key == id || $0.value.isCancelled }, "the other keys are stopped first")
         try require(isPINRetry == wasPINGiven, "a stored PIN is not given to a second key")
         if isPINRetry { landmarks.insert("a second key prompted") }
+        defer { wasKeyChosen = true }
         guard runs[id]?.wasTouched != true else { return }
-        try require(!wasPINGiven, "after a PIN, the next key is touched first")
+        try require(!wasKeyChosen, "after a chosen key has failed, the next is touched first")
         let isHolder = runs[id]?.readiness?.match == .found
         let lesser = [.hidden(KeywayError(.noCredential, ""))] + (isHolder ? [Readiness.Match.unknown] : [])
         try require(

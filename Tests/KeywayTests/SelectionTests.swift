@@ -81,6 +81,12 @@ private let choosing: [Story] = [
             (.prepared(2, needsPIN), [.askForTouch(2)]), (.touched(2), [performs(2, retry: true)]),
         ]),
     Story(
+        "so must the next after a chosen key that failed before its PIN", .init(), firstOfTwoIsChosen,
+        [
+            (.failed(1, error(.keyFault)), [.tell(.useAnotherKey(error(.keyFault))), .prepare(2)]),
+            (.prepared(2, needsPIN), [.askForTouch(2)]), (.touched(2), [performs(2)]),
+        ]),
+    Story(
         "a key that arrives during a prompt waits", .init(), found(1),
         [(.prepared(1, needsPIN), [performs(1)]), (.arrived(2, source: 0), [])]),
     Story(

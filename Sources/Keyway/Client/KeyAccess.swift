@@ -61,7 +61,7 @@ public struct KeyAccess: Sendable {
 
     /// ``sources``, each in the form that suits a search of all of them.
     package var searchedSources: [AuthenticatorSource] {
-        sources.count > 1 ? sources.map { $0.adapted?(sources) ?? $0 } : sources
+        sources.count > 1 ? sources.map { $0.besideOthers?() ?? $0 } : sources
     }
 
     private func run<Options, Value: Sendable>(

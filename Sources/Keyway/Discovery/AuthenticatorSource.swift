@@ -10,10 +10,8 @@ public struct AuthenticatorSource: Sendable {
     package let changes: @Sendable () -> AsyncStream<Void>
     /// The error for when nothing is there, if the source can be more exact than "no security key is attached".
     package var absence: KeywayError?
-    /// Whether this is ``usb``, which with ``nfc`` makes up the default search.
-    var isAllOfUSB = false
     /// The source that takes this one's place in a search of several, if it should then disturb less.
-    var adapted: (@Sendable (_ search: [AuthenticatorSource]) -> AuthenticatorSource)?
+    var besideOthers: (@Sendable () -> AuthenticatorSource)?
 
     package init(
         isAttached: Bool = true, scan: @escaping @Sendable () async throws -> [any Authenticator],

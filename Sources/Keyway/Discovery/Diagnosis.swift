@@ -1,7 +1,7 @@
 import FoundationEssentials
 import Glibc
 
-/// One line of `keyway doctor`.
+/// The result of one check of the machine.
 package struct Finding: Sendable {
     package enum Status: String, Sendable {
         case ok
@@ -39,8 +39,7 @@ package enum Diagnosis {
             var findings = [Finding("libfido2", .ok, "version \(libfido2Version)")]
             findings += keys.flatMap(examine)
             if keys.isEmpty {
-                findings.append(
-                    Finding("usb", .note, "no security key is plugged in", fix: "plug one in, then: keyway list"))
+                findings.append(Finding("usb", .note, "no security key is plugged in", fix: "plug one in"))
             }
             findings += [udevRules(isLockedOut: isLockedOut), group(isLockedOut: isLockedOut)]
             return try findings + smartCards(waiter: waiter) + USBReader.all().compactMap(examine) + [uhid()]
@@ -174,7 +173,7 @@ package enum Diagnosis {
         let isMissing = errno == ENOENT
         return Finding(
             "uhid", .note,
-            "/dev/uhid \(isMissing ? "is missing" : "may not be opened"); only `virtual serve --usb` needs it",
+            "/dev/uhid \(isMissing ? "is missing" : "may not be opened"); only a virtual key served over USB needs it",
             fix: isMissing ? "sudo modprobe uhid" : "sudo make install-uhid && sudo usermod -aG keyway-uhid $USER")
     }
 }

@@ -4,15 +4,15 @@ extension AuthenticatorSource {
     /// The reader that a USB key presents for its PIV and OpenPGP applets is left alone.
     /// Beside other sources, pcscd is not started unless a reader is attached.
     public static var nfc: AuthenticatorSource {
-        var source = CardScanner(.alone).source
-        let (amongOthers, byDefault) = (CardScanner(.amongOthers), CardScanner(.byDefault))
-        source.adapted = { ($0.contains(where: \.isAllOfUSB) ? byDefault : amongOthers).source }
+        var source = CardScanner().source
+        let unobtrusive = CardScanner(isUnobtrusive: true)
+        source.besideOthers = { unobtrusive.source }
         return source
     }
 
     /// The key on the reader whose name contains `reader`.
     public static func nfc(reader: String) -> AuthenticatorSource {
-        var source = CardScanner(.named(reader)).source
+        var source = CardScanner(reader: reader).source
         source.absence = KeywayError(
             .noKey, "there is no security key on a reader named \(reader.quoted)",
             advice: KeyAdvice.checkReader)
@@ -22,25 +22,15 @@ extension AuthenticatorSource {
 
 /// Finds the cards that are security keys, asking each card once for as long as it stays on its reader.
 final class CardScanner: Sendable {
-    /// How directly the user asked for a card. The less directly, the less a reader may get in the way.
-    enum Request: Equatable {
-        /// On the one reader whose name contains this.
-        case named(String)
-        case alone, amongOthers
-        /// Beside USB, as when no device is named.
-        case byDefault
-    }
-
     /// How long pcscd may take over one call.
     private static let patience = Duration.seconds(5)
-    private let request: Request
+    /// Part of the name of the one reader to look at.
+    private let wanted: String?
+    /// Whether pcscd is neither started nor complained of while no reader is attached.
+    private let isUnobtrusive: Bool
     private let verdicts = Locked<[String: (card: Bytes, isKey: Bool)]>([:])
 
-    init(_ request: Request) { self.request = request }
-
-    private var wanted: String? { if case .named(let name) = request { name } else { nil } }
-    /// Whether pcscd is neither started nor complained of while no reader is attached.
-    private var isUnobtrusive: Bool { request == .amongOthers || request == .byDefault }
+    init(reader: String? = nil, isUnobtrusive: Bool = false) { (wanted, self.isUnobtrusive) = (reader, isUnobtrusive) }
 
     var source: AuthenticatorSource { AuthenticatorSource(scan: scan, changes: changes) }
 
@@ -66,8 +56,10 @@ final class CardScanner: Sendable {
                 return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
                     && holdsKey(reader, pcsc, waiter)
             } catch let status as PCSCStatus {
+                // A card that cannot be asked may be a security key, which must keep the fallback out. One on a contact
+                // reader is as a rule GnuPG's or a login's, so it counts only if the reader was named.
                 let isRefused = status == .sharingViolation || status == .securityViolation
-                if isRefused, mayHoldKey(reader) { problem = status.error(reader: reader.name) }
+                if isRefused, wanted != nil || reader.isContactless { problem = status.error(reader: reader.name) }
                 return false
             }
         }
@@ -92,14 +84,6 @@ final class CardScanner: Sendable {
         } catch let status as PCSCStatus {
             throw status.error()
         }
-    }
-
-    /// Whether a card that cannot be asked counts as a security key, and so is an error and keeps the fallback out.
-    ///
-    /// One on a contact reader is GnuPG's or a login's, as a rule. A software reader, such as vpcd, shows every card
-    /// as contactless, so the default search goes by that only if a USB reader is attached.
-    private func mayHoldKey(_ reader: PCSCContext.Reader) -> Bool {
-        wanted != nil || reader.isContactless && !(request == .byDefault && USBReader.all().isEmpty)
     }
 
     private func holdsKey(_ reader: PCSCContext.Reader, _ pcsc: PCSCThread, _ waiter: Waiter) throws -> Bool {
@@ -133,7 +117,8 @@ final class CardScanner: Sendable {
         return keys.contains { $0.address == address }
     }
 
-    /// Polls for changes. Reading pcscd's table of readers is cheap and touches no card; and unlike a blocking wait, it can be stopped.
+    /// Polls for changes. Reading pcscd's table of readers is cheap and touches no card; and unlike a blocking wait, it
+    /// can be stopped.
     @Sendable private func changes() -> AsyncStream<Void> {
         .watching { waiter, tick in
             let pcsc = try PCSCThread()

@@ -4,9 +4,7 @@ import Glibc
 extension AuthenticatorSource {
     /// Every security key on USB, as it is plugged in and pulled out.
     public static var usb: AuthenticatorSource {
-        var source = AuthenticatorSource(scan: { HIDNode.all().compactMap(\.securityKey) }, changes: HIDNode.changes)
-        source.isAllOfUSB = true
-        return source
+        AuthenticatorSource(scan: { HIDNode.all().compactMap(\.securityKey) }, changes: HIDNode.changes)
     }
 
     /// The key at one hidraw node, such as `/dev/hidraw3`.

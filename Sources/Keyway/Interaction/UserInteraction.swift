@@ -3,6 +3,9 @@
 /// The asking methods are cancelled when the ceremony is, or when its deadline passes. Return nil when there is no
 /// way to ask, and throw when the user says no: any error that is not a ``KeywayError`` becomes `declined`,
 /// with that error as its ``KeywayError/underlyingError``.
+///
+/// An interaction that wraps another should pass on all six members. With ``chooseAccount(from:relyingPartyID:)``
+/// alone, a named account is still chosen among several, but is not compared with a key's only account.
 public protocol UserInteraction: Sendable {
     /// Whether someone is there to plug a key in. If not, a ceremony with no key and no timeout fails at once.
     var isInteractive: Bool { get }

@@ -52,10 +52,12 @@ extension KeySession {
             do {
                 let value = try retryingOnStaleToken { try operation(pin) }
                 acceptedPIN = pin
+                // The right PIN restores all tries, and a card that comes back is recognised by their number.
+                if description.transport == .nfc, let state = try? pinRetries() { lastPINTries = state.pinRetries }
                 return value
             } catch let error as KeywayError where error.code == .keyRemoved && waitsForCard {
                 guard try device.channel.resume() else { throw error }
-                guard try isSameCard(mayHaveAcceptedPIN: true) else { return nil }
+                guard try isSameCard() else { return nil }
             }
         }
     }

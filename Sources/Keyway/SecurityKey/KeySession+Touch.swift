@@ -44,8 +44,10 @@ extension KeySession {
                         remedy: "lift it off the reader and try again")
                 }
                 hasRenewedTap = true
+                // The card has just answered, and may have accepted the PIN, which restored its tries.
+                if lastPINTries != nil { lastPINTries = try pinRetries()?.pinRetries }
                 try device.channel.renewPresence()
-                guard try isSameCard(mayHaveAcceptedPIN: true) else { throw anotherCard }
+                guard try isSameCard() else { throw anotherCard }
             }
         }
     }

@@ -41,12 +41,15 @@ extension KeySession {
         .uvInvalid, .uvBlocked, .pinRequired, .unauthorizedPermission, .pinAuthInvalid,
     ]
 
+    func askForFinger() {
+        ceremony.notify(.fingerprint, "Put your finger on \(description)\(ceremony.forSite).", about: description)
+    }
+
     func withFingerprint<Value>(_ operation: (Verification) throws -> Value) throws -> Value {
         for _ in try 0..<info.fingerprintAttempts {
             do {
                 return try persisting {
-                    ceremony.notify(
-                        .fingerprint, "Put your finger on \(description)\(ceremony.forSite).", about: description)
+                    askForFinger()
                     return try operation(.fingerprint)
                 }
             } catch CTAPStatus.uvInvalid {

@@ -4,31 +4,36 @@ extension Selection {
         case giveUp(KeywayError)
     }
 
-    /// Whether every source has been scanned and every key has said what it can do.
-    var isSettled: Bool { unscanned.isEmpty && keys.values.allSatisfy { !$0.isAtWork || $0.match != nil } }
+    /// Whether every source has been scanned and every key with an attempt is prepared.
+    var hasAllReports: Bool { unscannedSources.isEmpty && keys.values.allSatisfy { !$0.hasAttempt || $0.match != nil } }
 
     /// What a prepared key does next.
+    ///
+    /// A request that needs only a touch is sent at once. For one that needs a PIN, the keys are ranked by what their
+    /// probes showed: one that holds an allowed credential, then one that may hold it, then one that showed none. A key
+    /// that ranks first alone performs, and equals are told apart by a touch.
     func nextStep(for id: KeyID) -> Step {
         guard case .ready(let readiness) = keys[id]?.stage else { return .wait }
         if readiness.needsOnlyTouch { return .askForTouch }
-        guard isSettled || isPatienceOver == true || isOverdue else { return .wait }
-        // What each other key at work may hold; nil for one that has not said.
-        let rivals = keys.filter { $0.key != id && $0.value.isAtWork }.map(\.value.match)
-        let isUnopposed: Bool
+        guard hasAllReports || patience == .expired || isPastDeadline else { return .wait }
+        // What the other keys' probes showed; nil for a key that is not yet prepared.
+        let others = keys.filter { $0.key != id && $0.value.hasAttempt }.map(\.value.match)
+        let isOnlyCandidate: Bool
         switch readiness.match {
-        case .found: isUnopposed = !rivals.contains { $0 == nil || $0 == .found || $0 == .undisclosed }
-        case _ where rivals.contains(.found): return .wait
+        case .found: isOnlyCandidate = !others.contains { $0 == nil || $0 == .found || $0 == .undisclosed }
+        case _ where others.contains(.found): return .wait
         case .hidden(let nothingFound):
-            // Such a key probably holds nothing, so it comes last, and a script never guesses among several.
-            if rivals.contains(.unknown) { return .wait }
-            isUnopposed = rivals.isEmpty
-            guard failures.allSatisfy(\.meansWrongKey), isUnopposed || rules.isInteractive else {
+            // This key probably holds nothing. So its PIN is not asked for if another key failed for a reason that the
+            // user should hear, and a script's PIN is not tried on one of several.
+            if others.contains(.unknown) { return .wait }
+            isOnlyCandidate = others.isEmpty
+            guard failures.allSatisfy(\.meansWrongKey), isOnlyCandidate || rules.isInteractive else {
                 return .giveUp(nothingFound)
             }
-        default: isUnopposed = !rivals.contains { $0?.isHidden != true }
+        default: isOnlyCandidate = others.allSatisfy { $0?.isHidden == true }
         }
-        // After one key's PIN, another's prompt would look like a retry, and would be given the first key's PIN.
-        return isUnopposed && !wasPINGiven ? .perform : .askForTouch
+        // Once a chosen key has failed, the next must be touched. Otherwise it would get the PIN meant for the first.
+        return isOnlyCandidate && !wasKeyChosen ? .perform : .askForTouch
     }
 }
 
@@ -49,13 +54,15 @@ extension KeywayError {
     /// Whether the key could not have served, whatever the user did.
     var meansWrongKey: Bool { [.noCredential, .missingCapability, .noSharedAlgorithm].contains(code) }
 
-    /// Of several keys' failures the lowest is reported: the user's own answer, then a fault, then a wrong key.
+    /// Ranks several keys' failures, of which the lowest is reported: a refusal or failed verification, then a fault,
+    /// then a key without the credential, then a key without the capability.
     var reportingOrder: Int {
         if meansWrongKey { return code == .noCredential ? 2 : 3 }
         return code.category == .verification || code.category == .declined ? 0 : 1
     }
 
-    /// Whether it is the user's answer, after which no other key is tried.
+    /// Whether no other key is tried after this error: the user touched an excluded key, must name a key, or refused or
+    /// failed a prompt of the chosen key.
     func endsCeremony(fromChosenKey: Bool) -> Bool {
         code == .alreadyRegistered || code == .keyChoiceNeeded
             || fromChosenKey && [.verification, .declined, .input].contains(code.category)

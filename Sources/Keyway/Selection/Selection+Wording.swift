@@ -20,7 +20,7 @@ extension Selection {
         if sources.count == 1, let absence = sources.first?.absence { return absence }
         let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map(\.message)
         return KeywayError(
-            .noKey, "no security key is attached\(isOverdue ? ", and none came in time" : "")",
+            .noKey, "no security key is attached\(isPastDeadline ? ", and none came in time" : "")",
             advice: KeyAdvice.attachKey(notes: notes))
     }
 }

@@ -1,5 +1,8 @@
 /// Decides which authenticator serves a ceremony: a state machine that takes events and returns effects.
 ///
+/// Each key is first prepared: opened, and probed without the user. If it is the only candidate, it then performs the
+/// ceremony. Otherwise all candidates blink, and the one that is touched performs while the others are cancelled.
+///
 /// It holds all the state of the choice, reads no clock and writes no user text. It keeps three promises:
 /// - Only one key at a time may prompt, and only if the user touched it or no other could have been meant.
 /// - The fallback gets no step once a device is known to be there, usable or not.
@@ -8,39 +11,52 @@ struct Selection {
     enum Stage: Equatable {
         /// Attached, with no attempt under way.
         case idle
+        /// Being opened and probed.
         case preparing
+        /// Prepared, and waiting for what the other keys report.
         case ready(Readiness)
+        /// Blinking.
         case awaitingTouch(Readiness)
+        /// Chosen. Only in this stage may a key ask for a PIN or an account.
         case performing
         /// Cancelled, and not yet ended. Unless `isFinal`, it starts again if the chosen key fails.
         case stopping(isFinal: Bool)
-        /// This insertion is not asked again.
-        case out
+        /// It failed or was ruled out, and is not asked again until it is plugged in again.
+        case dropped
     }
 
     struct Key {
         let source: Int
         let isCard: Bool
         var stage = Stage.idle
+        /// Whether its source no longer lists it.
         var hasLeft = false
 
-        var isAtWork: Bool { stage != .idle && stage != .out }
+        /// Whether an attempt on it has started and not yet ended.
+        var hasAttempt: Bool { stage != .idle && stage != .dropped }
     }
+
+    enum TimerState { case off, running, expired }
 
     let rules: Rules
     private(set) var keys: [KeyID: Key] = [:]
     /// Why nothing can come from a source, as of its latest scan.
     private(set) var problems: [Int: KeywayError] = [:]
+    /// The errors of the keys that were dropped.
     private(set) var failures: [KeywayError] = []
-    private(set) var unscanned: Set<Int>
-    private(set) var wasPINGiven = false
-    /// Whether slow keys and sources have been waited for long enough; nil unless the patience timer was started.
-    private(set) var isPatienceOver: Bool?
-    private(set) var isOverdue = false
+    /// The sources that have not yet reported their first scan.
+    private(set) var unscannedSources: Set<Int>
+    /// Whether any key has been allowed to perform.
+    private(set) var wasKeyChosen = false
+    private var wasPINGiven = false
+    /// The timer that limits how long a prepared key waits for slower keys and sources.
+    private(set) var patience = TimerState.off
+    private(set) var isPastDeadline = false
     /// Whether a key was touched, a card was freshly tapped, or a phone has answered.
     private(set) var hasSeenPerson = false
     /// While a card is to be tapped again, the failure to report if it never is.
-    private var missingTap: KeywayError?
+    private var awaitedTapError: KeywayError?
+    /// Whether a device other than the fallback was found, usable or not. That rules the fallback out for good.
     private var hasSeenDevice = false
     private var usesFallback = false
     private var hasAskedForKey = false
@@ -49,7 +65,7 @@ struct Selection {
 
     init(_ rules: Rules) {
         self.rules = rules
-        unscanned = Set(0..<rules.sourceCount)
+        unscannedSources = Set(0..<rules.sourceCount)
     }
 
     /// The effects of `event`, in the order in which to carry them out.
@@ -63,7 +79,7 @@ struct Selection {
         case .scanned(let source, let problem): record(problem, of: source)
         case .prepared(let id, let readiness):
             keys[id]?.stage = .ready(readiness)
-            if keys[id]?.isCard == true { (missingTap, hasSeenPerson) = (nil, true) }
+            if keys[id]?.isCard == true { (awaitedTapError, hasSeenPerson) = (nil, true) }
             if keys[id]?.source != rules.fallbackSource { hasSeenDevice = true }
         case .touched(let id):
             hasSeenPerson = true
@@ -75,8 +91,8 @@ struct Selection {
             wasPINGiven = wasPINGiven || gotPIN
             endAttempt(id, after: error)
         case .timerFired(.watch): effects = [.watchSources, .startTimer(.deadline)]
-        case .timerFired(.patience): isPatienceOver = true
-        case .timerFired(.deadline): isOverdue = true
+        case .timerFired(.patience): patience = .expired
+        case .timerFired(.deadline): isPastDeadline = true
         case .cancelled: finish(.failure(.cancelled))
         }
         if !isFinished { advance() }
@@ -84,15 +100,16 @@ struct Selection {
         return effects
     }
 
-    /// Gives each key its next step, unless one has been chosen.
+    /// Runs after every event: starts attempts on idle keys, and gives each prepared key its next step. It does nothing
+    /// while a chosen key performs, since that key may be asking for its PIN.
     private mutating func advance() {
         guard !keys.values.contains(where: { $0.stage == .performing }) else { return }
-        if hasSeenDevice { for id in ids(where: { $0.source == rules.fallbackSource }) { dismiss(id) } }
-        for id in ids(where: { $0.stage == .idle && !isOverdue }) {
+        if hasSeenDevice { for id in ids(where: { $0.source == rules.fallbackSource }) { drop(id) } }
+        for id in ids(where: { $0.stage == .idle && !isPastDeadline }) {
             keys[id]?.stage = .preparing
             effects.append(.prepare(id))
         }
-        if isSettled, isPatienceOver == true { isPatienceOver = nil }
+        if hasAllReports, patience == .expired { patience = .off }
         for (id, step) in keys.keys.sorted().map({ ($0, nextStep(for: $0)) }) {
             guard case .ready(let readiness) = keys[id]?.stage else { continue }
             switch step {
@@ -102,31 +119,34 @@ struct Selection {
                 effects.append(.askForTouch(id))
             case .giveUp(let error):
                 failures.append(error)
-                dismiss(id)
-            case .wait where !isSettled && isPatienceOver == nil:
-                isPatienceOver = false
+                drop(id)
+            case .wait where !hasAllReports && patience == .off:
+                patience = .running
                 effects.append(.startTimer(.patience))
             case .wait: break
             }
         }
-        if !keys.values.contains(where: \.isAtWork), unscanned.isEmpty || isOverdue { concludeWithNoKeyAtWork() }
+        if !keys.values.contains(where: \.hasAttempt), unscannedSources.isEmpty || isPastDeadline {
+            continueWithoutAttempts()
+        }
     }
 
-    /// Waits for a card, fails, turns to the fallback, or asks for a key, in that order of preference.
-    private mutating func concludeWithNoKeyAtWork() {
+    /// Decides what happens when no attempt is under way. The first of these that applies: wait for a card to be tapped
+    /// again; report a key's failure; use the fallback; give up if no source works or nobody waits; ask for a key.
+    private mutating func continueWithoutAttempts() {
         let problems = problems.sorted { $0.key < $1.key }
         let unusable = problems.first { meansUnusableDevice($0.value, source: $0.key) }?.value
         let failure = failures.min { $0.reportingOrder < $1.reportingOrder }
-        if let missingTap, failure?.meansWrongKey != false {
-            if isOverdue { finish(.failure(missingTap)) }
+        if let awaitedTapError, failure?.meansWrongKey != false {
+            if isPastDeadline { finish(.failure(awaitedTapError)) }
         } else if let error = failure ?? (rules.hasFallback ? unusable : nil) {
             finish(.failure(error))
-        } else if rules.hasFallback, !usesFallback, !hasSeenDevice, !isOverdue {
-            (usesFallback, unscanned) = (true, [rules.fallbackSource])
+        } else if rules.hasFallback, !usesFallback, !hasSeenDevice, !isPastDeadline {
+            (usesFallback, unscannedSources) = (true, [rules.fallbackSource])
             effects += [.tell(.usingFallback), .scan(rules.fallbackSource)]
         } else if let last = problems.last, problems.count == rules.sourceCount + (usesFallback ? 1 : 0) {
             finish(.failure(unusable ?? last.value))
-        } else if !rules.waitsForKey || isOverdue {
+        } else if !rules.waitsForKey || isPastDeadline {
             finish(unusable.map(Outcome.failure) ?? .noKey)
         } else if !hasAskedForKey {
             hasAskedForKey = true
@@ -135,17 +155,20 @@ struct Selection {
         }
     }
 
-    /// A card that a source's first good scan shows was on its reader before the ceremony.
+    /// Adds a key. If a fresh tap is needed, a card that the source's first successful scan shows is dropped, because it
+    /// lay on its reader before the ceremony.
     private mutating func add(_ key: Key, as id: KeyID) {
         keys[id] = key
-        guard key.isCard, rules.needsFreshTap, unscanned.contains(key.source) || problems[key.source] != nil else {
+        guard key.isCard, rules.needsFreshTap, unscannedSources.contains(key.source) || problems[key.source] != nil
+        else {
             return
         }
-        keys[id]?.stage = .out
-        (missingTap, hasSeenDevice) = (.notTappedAgain, true)
+        keys[id]?.stage = .dropped
+        (awaitedTapError, hasSeenDevice) = (.notTappedAgain, true)
         effects.append(.tell(.tapAgain))
     }
 
+    /// Notes that a source was scanned, and with what error.
     private mutating func record(_ problem: KeywayError?, of source: Int) {
         if let problem, problems[source] == nil, rules.phoneSources.contains(source), !rules.hasOneSource {
             effects.append(.tell(.phoneUnusable(problem)))
@@ -154,14 +177,15 @@ struct Selection {
             hasSeenDevice = true
         }
         problems[source] = problem
-        unscanned.remove(source)
+        unscannedSources.remove(source)
     }
 
-    /// A failed key drops out and the others go on, unless the failure is the user's answer.
+    /// Handles a failed attempt. The key is dropped and the others go on, unless the error ends the whole ceremony.
     private mutating func endAttempt(_ id: KeyID, after error: KeywayError) {
         guard let key = keys[id] else { return }
-        keys[id]?.stage = key.stage == .stopping(isFinal: false) ? .idle : .out
+        keys[id]?.stage = key.stage == .stopping(isFinal: false) ? .idle : .dropped
         if key.hasLeft { keys[id] = nil }
+        // The selection cancelled this attempt itself, so its error says nothing about the key.
         if case .stopping = key.stage { return }
         let (wasChosen, isPhone) = (key.stage == .performing, rules.phoneSources.contains(key.source))
         // CTAP has a key refuse an excluded credential only after its touch.
@@ -170,36 +194,39 @@ struct Selection {
         if !isPhone, error.code == .noKey || error.code == .keyRemoved {
             keys[id] = nil
             effects.append(.forget(id))
-            // It was listed and was not there, as with a socket that nobody serves.
+            // A key that was listed but is not there, such as a socket that nobody serves, counts as absent.
             if error.code == .noKey { return }
         }
         if key.source != rules.fallbackSource { hasSeenDevice = true }
         if key.isCard, error.code == .keyRemoved, rules.waitsForKey {
-            missingTap = error
+            awaitedTapError = error
             if !keys.values.contains(where: { $0.isCard && $0.stage == .idle }) { effects.append(.tell(.holdCard)) }
             return
         }
         failures.append(error)
-        guard isPhone || wasChosen, keys.values.contains(where: { $0.stage != .out }), !isOverdue else { return }
+        guard isPhone || wasChosen, keys.values.contains(where: { $0.stage != .dropped }), !isPastDeadline else {
+            return
+        }
         effects.append(.tell(isPhone ? .phoneUnusable(error) : .useAnotherKey(error)))
     }
 
     /// Lets one key perform, and stops the others until it has failed.
     private mutating func choose(_ id: KeyID) {
-        for other in ids(where: \.isAtWork) where other != id && !isStopping(other) { stop(other, isFinal: false) }
+        for other in ids(where: \.hasAttempt) where other != id && !isStopping(other) { stop(other, isFinal: false) }
         keys[id]?.stage = .performing
+        wasKeyChosen = true
         effects.append(.perform(id, isPINRetry: wasPINGiven))
     }
 
-    /// An attempt under way is left to notice for itself, since a lifted card may be put back.
+    /// Forgets a key that is gone. An attempt on it is not cancelled, since it may be waiting for a card to be put back.
     private mutating func remove(_ id: KeyID) {
         keys[id]?.hasLeft = true
-        if keys[id]?.isAtWork == false { keys[id] = nil }
+        if keys[id]?.hasAttempt == false { keys[id] = nil }
     }
 
-    /// Takes an insertion out for good.
-    private mutating func dismiss(_ id: KeyID) {
-        if keys[id]?.isAtWork == true { stop(id, isFinal: true) } else { keys[id]?.stage = .out }
+    /// Drops a key, after cancelling its attempt if it has one.
+    private mutating func drop(_ id: KeyID) {
+        if keys[id]?.hasAttempt == true { stop(id, isFinal: true) } else { keys[id]?.stage = .dropped }
     }
 
     private mutating func stop(_ id: KeyID, isFinal: Bool) {
@@ -208,7 +235,7 @@ struct Selection {
     }
 
     private mutating func finish(_ outcome: Outcome) {
-        for id in ids(where: \.isAtWork) { dismiss(id) }
+        for id in ids(where: \.hasAttempt) { drop(id) }
         isFinished = true
         effects.append(.finish(outcome))
     }
@@ -217,7 +244,7 @@ struct Selection {
 
     private func ids(where condition: (Key) -> Bool) -> [KeyID] { keys.filter { condition($0.value) }.keys.sorted() }
 
-    /// A source tells "a device is there and cannot be used" from "nothing is there" by the error's code.
+    /// Whether a source's error says "a device is there and cannot be used", and not just "nothing is there".
     private func meansUnusableDevice(_ problem: KeywayError, source: Int) -> Bool {
         !rules.phoneSources.contains(source) && ![.noKey, .smartCardServiceUnavailable].contains(problem.code)
     }

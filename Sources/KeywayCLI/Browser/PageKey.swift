@@ -100,6 +100,8 @@ private struct User: UserInteraction {
     let device: String
     let script: ScriptedInteraction
 
+    var hasStoredPIN: Bool { script.hasStoredPIN }
+
     func notify(_ event: InteractionEvent) { script.notify(event) }
 
     func pin(for request: PINRequest) async throws -> String? { try await script.pin(for: request) }

@@ -31,7 +31,7 @@ extension KeyAdvice: CommandLineAdvice {
         case .revealWithPIN(let key): "\(text): \(key.flag) --pin-file FILE"
         case .usePhone(let otherwise): "sign in with the phone that has it: --device phone; or \(otherwise.hint)"
         case .useVerifyingKey(let key): key.virtualKeyHint(lacking: .verification) ?? text
-        case .useRegisteredKey, .nameTheCredential: text
+        case .useRegisteredKey, .nameTheCredential, .cannotReveal: text
         }
     }
 }

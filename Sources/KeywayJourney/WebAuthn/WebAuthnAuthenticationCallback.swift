@@ -109,6 +109,8 @@ private struct DelegatedChoice: UserInteraction {
     let callback: WebAuthnAuthenticationCallback
 
     var isInteractive: Bool { user.isInteractive }
+    var hasStoredPIN: Bool { user.hasStoredPIN }
+    var wantedAccount: String? { user.wantedAccount }
 
     func notify(_ event: InteractionEvent) { user.notify(event) }
 

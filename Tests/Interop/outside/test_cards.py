@@ -53,3 +53,19 @@ def test_another_card_does_not_get_the_pin_of_the_first(keyway, pcscd, differenc
 
     assert server.register(terminal.wait().json()).user_verified == (difference == "tries")
     assert ask(second, "status")["pinChecks"] == int(difference == "tries")
+
+
+def test_card_with_more_tries_does_not_get_the_pin_that_was_on_its_way_to_another(keyway, pcscd):
+    file = keyway.create_key(pin=PIN)
+    keyway("credentials", "list", "--device", f"virtual:{file}", env={"KEYWAY_PIN": "wrong-pin"}).fails(5)
+    first, server = pcscd.serve(file), PyWebAuthn(verification="required")
+    terminal = keyway.on_terminal(*REGISTER, input=server.creation_options()).expect("7 tries left")
+    first.control("fault", "unplug", "on", "clientPIN")
+    terminal.send(PIN + "\n").wait_for("hold it on the reader")
+    pcscd.wait_for_card(present=False)
+
+    second = pcscd.serve(pin="second-pin")
+
+    terminal.expect("8 tries left").send("second-pin\n")
+    assert server.register(terminal.wait().json()).user_verified
+    assert ask(second, "status")["pinChecks"] == 1

@@ -7,6 +7,7 @@ import time
 
 import cbor2
 import pytest
+from fido2.ctap import CtapError
 from fido2.ctap2 import ClientPin, Ctap2
 
 from support import b64url, wait_until
@@ -23,7 +24,7 @@ from support.clients import (
     request_options,
 )
 from support.ctap import ask
-from support.faulty_key import ERROR, GET_INFO, INIT, MAKE_CREDENTIAL, FaultyKey, at, honest
+from support.faulty_key import ERROR, GET_INFO, INIT, MAKE_CREDENTIAL, MESSAGE, FaultyKey, at, honest
 from support.prompts import ASSERT, REGISTER
 from support.servers import PyWebAuthn
 
@@ -210,6 +211,34 @@ def test_old_key_registers_a_second_factor_without_its_pin(keyway, profile):
     run("register", input=creation_options(exclude=[id])).fails(7)
     run("register", input=creation_options(prf={})).fails(5, "PIN")
     assert cost(key, lambda: KeywayClient(keyway, key, PIN).create(creation_options()))["pinChecks"] == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "refusal"),
+    [(ERROR, b"\x01"), (MESSAGE, b"\x6d\x00"), (MESSAGE, b"\x69\x86")],
+    ids=["HID", "6D00", "6986"],
+)
+def test_old_key_that_lists_u2f_and_refuses_it_is_given_its_pin(keyway, command, refusal):
+    def answer(request, ask_key):
+        return request.reply(refusal, command).reports() if request.command == MESSAGE else honest(request, ask_key)
+
+    server = PyWebAuthn(verification="discouraged")
+    with FaultyKey(new_key(keyway, "ctap2.0", PIN), answer) as key:
+        terminal = KeywayClient(keyway, key).on_terminal("register", input=server.creation_options())
+        terminal.send_secret(PIN)
+
+        assert server.register(terminal.wait().json()).user_verified
+
+
+def test_pin_that_cannot_be_tried_does_not_hide_that_the_key_is_the_wrong_one(keyway):
+    key, options = new_key(keyway, pin=PIN), request_options(*foreign_ids(2))
+    with key.fido2() as device:
+        for _ in range(3):
+            with pytest.raises(CtapError):
+                ClientPin(Ctap2(device)).get_pin_token("wrong-pin", ClientPin.PERMISSION.CREDENTIAL_MGMT)
+
+    for pin in (None, PIN):
+        KeywayClient(keyway, key, pin)("assert", input=options).fails(4, "no matching credential", "three wrong PINs")
 
 
 @pytest.mark.parametrize("others", [0, 10])

@@ -1,5 +1,7 @@
 """What CTAP 2.2 adds to a registration, judged by python-fido2 on the same key."""
 
+import os
+
 import cbor2
 import pytest
 from fido2.webauthn import AttestationObject, AuthenticationResponse
@@ -69,3 +71,22 @@ def test_new_algorithms_serve_but_come_last(keyway, offered, used):
     public_key = AttestationObject(unb64url(made["response"]["attestationObject"])).auth_data.credential_data.public_key
     assert public_key[3] == used
     public_key.verify(signed.authenticator_data + signed.client_data.hash, signed.signature)
+
+
+@pytest.mark.skipif(not os.environ.get("KEYWAY_TEST_ML_DSA"), reason="ML-DSA needs OpenSSL 3.5: make test-ml-dsa")
+@pytest.mark.parametrize("algorithm", [-48, -49, -50])
+def test_ml_dsa_on_ctap22_though_its_replies_exceed_libfido2s_limits(keyway, algorithm):
+    run = KeywayClient(keyway, new_key(keyway, "ctap2.2", PIN), PIN)
+    options = creation_options(resident="required", verification="required", prf={"eval": ONE})
+    made = run.create(
+        {**options, "attestation": "direct", "pubKeyCredParams": [{"type": "public-key", "alg": algorithm}]}
+    )
+    signed = run.get(request_options(verification="required", prf={"eval": ONE}))
+
+    public_key = AttestationObject(unb64url(made["response"]["attestationObject"])).auth_data.credential_data.public_key
+    response = AuthenticationResponse.from_dict(signed).response
+    assert public_key[3] == algorithm
+    public_key.verify(response.authenticator_data + response.client_data.hash, response.signature)
+    assert prf(signed)["results"] == prf(made)["results"]
+    assert [entry["id"] for entry in run("credentials", "list", "--json").json()] == [made["id"]]
+    run("credentials", "delete", "--yes", "--", made["id"]).ok()

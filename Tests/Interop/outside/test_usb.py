@@ -144,11 +144,24 @@ def test_usb_keys_own_reader_is_left_alone(guest, keyway):
     wait_until(lambda: FIDO_SELECT in pcscd.stdout, "pcscd to log the selection on the real reader")
 
 
-def test_reader_held_by_gnupg_is_neither_an_error_nor_a_key(guest, keyway):
+def hold_a_card(guest, reader):
     pcscd = guest.start("sh", SCRIPTS / "pcscd.sh", ROOT).wait_for(READY)
-    guest.start(sys.executable, SCRIPTS / "foreign_key.py", "--nfc-port", READER.port, "--no-fido")
-    pcscd.wait_for(f"Card inserted into {READER.name}")
-    guest.start(sys.executable, "-c", HOLD_READER, READER.name).wait_for("held")
+    guest.start(sys.executable, SCRIPTS / "foreign_key.py", "--nfc-port", reader.port, "--no-fido")
+    pcscd.wait_for(f"Card inserted into {reader.name}")
+    guest.start(sys.executable, "-c", HOLD_READER, reader.name).wait_for("held")
+
+
+def test_reader_held_by_gnupg_is_neither_an_error_nor_a_key(guest, keyway):
+    hold_a_card(guest, YUBIKEY_READER)
 
     assert keyway("list", "--json").json() == []
     register(keyway, PyWebAuthn(), "--fallback", "virtual:fallback.db")
+
+
+def test_held_contactless_card_keeps_the_fallback_out(guest):
+    """It cannot be asked whether it is a security key. pcscd shows this reader, though USB does not."""
+    hold_a_card(guest, READER)
+
+    result = start_registering(guest, PyWebAuthn(), "--fallback", "virtual:fallback.db").wait()
+
+    assert result.returncode == 3 and "another program holds" in result.stderr, str(result)

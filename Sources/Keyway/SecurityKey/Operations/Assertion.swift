@@ -59,7 +59,7 @@ struct Assertion: KeyOperation {
         if !result.authenticatorData.flags.contains(.userVerified) { result.extensions.prf = nil }
         if inputs.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
         guard let key = largeBlobKey.take(), plan.largeBlobKey else { return result }
-        if candidates.count > 1 { try session.resume() }
+        if candidates.count > 1, try !session.resume() { throw session.anotherCard }
         if let blob = inputs.largeBlobToWrite {
             result.extensions.wroteLargeBlob = try session.writeLargeBlob(blob.octets, key: key, verification)
         } else {
@@ -80,9 +80,16 @@ struct Assertion: KeyOperation {
             return try await session.verifying(plan.verification) { (try sign($0, on: session.device), $0) }
         }
         do {
-            return try await session.verifying(revealing) { (try sign($0, on: session.device), $0) }
-        } catch let error as KeywayError where error.code == .pinRequired {
-            throw nothingFound
+            return try await session.translatingStatus {
+                try await session.verifying(revealing) { (try sign($0, on: session.device), $0) }
+            }
+        } catch let error as KeywayError {
+            if error.code == .pinRequired, error.advice as? KeyAdvice != .typePIN { throw nothingFound }
+            // The key is probably just the wrong one, so a PIN that cannot be tried is not the failure to report.
+            let untried: [KeywayError.Code] = [.pinRequired, .pinBlocked, .pinTemporarilyBlocked, .pinChangeRequired]
+            guard untried.contains(error.code), !session.wasPINGiven else { throw error }
+            throw KeywayError.noCredential(
+                on: session.description, for: request.rpID, advice: .cannotReveal(cause: error.message))
         }
     }
 

@@ -35,8 +35,12 @@ struct Registration: KeyOperation {
         }
         do {
             result = try session.withoutVerification(plan.verification) { [self] in try create($0, on: session) }
-        } catch CTAPStatus.invalidCommand where usesU2F && !plan.usesU2F {
-            // The key lists U2F and has it switched off, so the PIN is needed after all.
+        } catch  where usesU2F && !plan.usesU2F {
+            guard error as? CTAPStatus == .invalidCommand || (error as? KeywayError)?.code == .keyFault else {
+                throw error
+            }
+            // The key lists U2F and refuses it, so the PIN is needed after all. libfido2 cannot go back from U2F.
+            try session.reload()
         }
         usesU2F = false
         readiness.needsOnlyTouch = result != nil
@@ -59,6 +63,7 @@ struct Registration: KeyOperation {
         var isFull = device.info.remainingDiscoverableCredentials == 0
         if plan != plain, verification.isVerified || !device.info.isProtected {
             do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull { isFull = true }
+            if case .fingerprint = verification { session.askForFinger() }
         }
         let result = try create(plain, verification, on: device)
         if isFull, request.options.residentKey == .preferred, !plain.isDiscoverable {
