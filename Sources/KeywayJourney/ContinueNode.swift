@@ -24,7 +24,7 @@ public final class ContinueNode: Node {
     public let callbacks: [Callback]
     /// The step as it came.
     public let input: JSONValue
-    /// Nil for a step that was read from JSON.
+    /// The journey to which the step is submitted. Nil for a step that was read from JSON.
     let route: Route?
 
     /// A step that your own code got from the server at `origin`. Post ``json()`` back with that `Origin` header.

@@ -13,7 +13,7 @@ struct Reply {
     let cookies: [String: String]
     private let realm: String
 
-    /// Throws for a redirect, a web page, and anything else that is not a JSON object.
+    /// Reads PingAM's JSON reply. Throws for a redirect, a web page, and anything else that is not a JSON object.
     init(_ response: HTTPResponse, realm: String, secrets: [String]) throws {
         let document = try? JSONValue(parsing: response.body.octets, limit: Limit.httpBodyBytes)
         guard let document, document.members != nil, !(300..<400).contains(response.status) else {
@@ -30,7 +30,7 @@ struct Reply {
         cookies = Dictionary(pairs.filter { $0.count == 2 }.map { ($0[0], $0[1]) }) { $1 }
     }
 
-    /// Nil if the request succeeded.
+    /// The error that the server reported. Nil if the request succeeded.
     var refusal: KeywayError? {
         guard !(200..<300).contains(status) else { return nil }
         let said = "\(message.quoted) (HTTP \(status))"

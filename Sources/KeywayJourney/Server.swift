@@ -21,7 +21,7 @@ final class Server: Sendable {
 
     let context: StepContext
     let realm: String
-    /// Nil unless the OIDC module is configured.
+    /// Trades the session for OAuth tokens. Nil unless the OIDC module is configured.
     let tokenSource: TokenSource?
     let heldTokens = Locked(HeldTokens(of: nil))
     private let base: String

@@ -9,7 +9,7 @@ struct IDToken {
     private static let allowedClockSkew = 300.0
     private let claims: JSONValue
 
-    /// Nil unless `text` is a JWT whose claims can be read.
+    /// Reads the claims, and checks none of them. Nil unless `text` is a JWT whose claims can be read.
     init?(_ text: String) {
         let parts = text.split(separator: ".", omittingEmptySubsequences: false)
         guard parts.count == 3, let payload = Bytes(base64: String(parts[1])),

@@ -12,7 +12,7 @@ package struct KeyRing: Sendable, Equatable {
     package struct Key: Sendable, Equatable {
         package let kid: String
         package let protection: KeyProtection
-        /// Nil if the private key is kept outside the vault.
+        /// The private key, sealed. Nil if the private key is kept outside the vault.
         package let sealed: SealedKey?
         /// The owner's own facts about it. Neither secret nor authenticated.
         package var details: JSONValue
@@ -74,12 +74,13 @@ package struct KeyRing: Sendable, Equatable {
     /// The key that was added last, leaving out those that were refused or never sent. It is for a signer that never
     /// learns how its sign-ins end, and so cannot move on to another key.
     package var newest: Key? { entries.filter { !$0.isDoubtful }.max { $0.serial < $1.serial }?.key }
-    /// False if the server refused the current key, or never answered.
+    /// Whether the server is believed to hold the current key. False if the server refused the current key, or never
+    /// answered.
     package var isConfirmed: Bool { entries.first?.isBelievedHeld ?? false }
     /// Whether even the current key was refused or never sent.
     package var isDoubtful: Bool { entries.first?.isDoubtful ?? false }
 
-    /// Nil if the ring has no such key.
+    /// What is known of whether the server holds the key `kid`. Nil if the ring has no such key.
     package func status(of kid: String) -> Status? { entry(kid)?.status }
 
     /// The key to sign with: the current one, and after failed sign-ins each spare in turn.

@@ -9,7 +9,7 @@ package enum DeviceName: Equatable {
     /// With nil, the key in the data folder.
     case virtual(file: String?)
 
-    /// Nil for any other name, and for `auto`, which ``expanding(_:)`` replaces.
+    /// Reads a device name. Nil for any other name, and for `auto`, which ``expanding(_:)`` replaces.
     package init?(_ name: String) {
         let parts = name.unicodeScalars.split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false)
         switch (parts.first.map { String($0) }, parts.dropFirst().first.map { String($0) }) {

@@ -88,7 +88,8 @@ public final class VirtualKey: Sendable {
 
     package static let dataFileName = "virtual.db"
 
-    /// False if its file already held a key. For a key in memory that could not be set up, it throws the reason.
+    /// Whether the key has just been made. False if its file already held a key. For a key in memory that could not be
+    /// set up, it throws the reason.
     package var isNew: Bool { get throws { try store.isNew } }
 
     var store: Store { get throws { try opened.get() } }

@@ -2,7 +2,7 @@
 package struct Ceremony: Sendable {
     package let interaction: any UserInteraction
     package let deadline: ContinuousClock.Instant
-    /// Nil when a key is being managed.
+    /// The site's rp id. Nil when a key is being managed.
     package let relyingPartyID: String?
     /// Whether a person is there, as the interaction said at the start.
     package let isInteractive: Bool

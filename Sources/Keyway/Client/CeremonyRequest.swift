@@ -6,9 +6,11 @@ package struct CeremonyRequest<Options: Sendable>: Sendable {
     /// Takes the place of the one in the options.
     package let rpID: String
     package let clientDataHash: Bytes
-    /// False where only a fingerprint may verify the user. A key with none enrolled is then `missingCapability`.
+    /// Whether the PIN may verify the user. False where only a fingerprint may verify the user. A key with none
+    /// enrolled is then `missingCapability`.
     package let allowsPIN: Bool
-    /// False when a server is being tested, and is to get even a result that it must refuse.
+    /// Whether the result is checked. False when a server is being tested, and is to get even a result that it must
+    /// refuse.
     package var isChecked = true
     /// What the client data names, for an authenticator that checks the origin again. Nil if there is no client data.
     package var origin: Origin?
@@ -39,7 +41,7 @@ package struct CreationResult: Sendable {
         self.transports = transports
     }
 
-    /// Nil if the reply is malformed.
+    /// Reads an authenticator's reply to makeCredential. Nil if the reply is malformed.
     package init?(
         _ reply: CTAP2.MakeCredential.Response, authenticator: AuthenticatorDescription, transports: [Transport]
     ) {
@@ -60,7 +62,8 @@ package struct AssertionResult: Sendable {
     package var attachment = AuthenticatorAttachment.crossPlatform
     package var extensions = ExtensionResults()
 
-    /// Nil if the reply is malformed. An authenticator may leave the credential out when `sentIDs` has one entry.
+    /// Reads an authenticator's reply to getAssertion. Nil if the reply is malformed. An authenticator may leave the
+    /// credential out when `sentIDs` has one entry.
     package init?(_ reply: CTAP2.GetAssertion.Response, sentIDs: [Bytes], authenticator: AuthenticatorDescription) {
         guard let id = reply.credential?.id ?? (sentIDs.count == 1 ? sentIDs.first : nil), !id.isEmpty,
             let data = AuthenticatorData(reply.authenticatorData)

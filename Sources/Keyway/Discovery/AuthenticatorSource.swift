@@ -1,7 +1,8 @@
 /// A place where authenticators arrive and leave: ``usb``, ``nfc``, ``socket(path:)``, and those that the
 /// KeywayVirtual and KeywayPhone modules add.
 public struct AuthenticatorSource: Sendable {
-    /// False for a phone: its source always lists one, whether or not the user has one at hand.
+    /// Whether what it lists is known to be there. False for a phone: its source always lists one, whether or not the
+    /// user has one at hand.
     package let isAttached: Bool
     /// What is there now. An error with the code `noKey` or `smartCardServiceUnavailable` says that nothing is there.
     /// Any other says that a device is there and cannot be used, so the fallback does not serve.

@@ -41,7 +41,7 @@ struct HIDNode {
     let path: String
     var name = "security key"
     var number: dev_t?
-    /// Nil for a keyboard or anything else that is not a FIDO device.
+    /// The sizes of the device's HID reports. Nil for a keyboard or anything else that is not a FIDO device.
     var sizes: ReportSizes? = ReportSizes()
     var address: USBAddress?
     /// The HID device's folder in sysfs, whose name counts up with each insertion.

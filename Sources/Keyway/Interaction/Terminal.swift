@@ -6,7 +6,7 @@ package struct Terminal: Sendable {
     private let device: Descriptor
     private let screen: Descriptor
 
-    /// Nil if the process has no terminal.
+    /// Opens `/dev/tty`. Nil if the process has no terminal.
     package init?() {
         guard let device = try? Descriptor(open: "/dev/tty", O_RDWR | O_NONBLOCK),
             let screen = try? Descriptor(open: "/dev/tty", O_WRONLY)
@@ -34,7 +34,7 @@ package struct Terminal: Sendable {
         }
     }
 
-    /// True only for an explicit yes.
+    /// Asks a question that has the answers yes and no. True only for an explicit yes.
     package func confirm(_ question: String) async throws -> Bool {
         discardTypeAhead()
         return try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())

@@ -7,7 +7,8 @@ final class PCSCThread: @unchecked Sendable {
 
     init() throws { thread = try WorkerThread() }
 
-    /// Throws `sharingViolation` after `limit`: pcscd makes a caller wait while another holds a transaction.
+    /// Runs a PC/SC call on this thread. Throws `sharingViolation` after `limit`: pcscd makes a caller wait while
+    /// another holds a transaction.
     func call<Value: Sendable>(
         waiter: Waiter, limit: Duration? = nil, _ body: @escaping @Sendable (PCSCContext) throws -> Value
     ) throws -> Value {

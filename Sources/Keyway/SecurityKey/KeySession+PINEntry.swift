@@ -43,8 +43,8 @@ extension KeySession {
         return nil
     }
 
-    /// Nil if a card was exchanged for another, which must not get this PIN. A card that is lifted in the middle of a
-    /// ceremony is waited for here, so that its PIN need not be given again.
+    /// Runs `operation` with the PIN. Nil if a card was exchanged for another, which must not get this PIN. A card that
+    /// is lifted in the middle of a ceremony is waited for here, so that its PIN need not be given again.
     private func send<Value>(_ pin: Secret, by operation: (Secret) throws -> Value) throws -> Value? {
         guard try resume() else { return nil }
         let waitsForCard = ceremony.waitsForKey && ceremony.relyingPartyID != nil

@@ -8,7 +8,7 @@ package enum LargeBlobEntry {
         return CTAP2.LargeBlobs.Entry { ($0.ciphertext, $0.nonce, $0.originalSize) = (sealed, nonce, blob.count) }.cbor
     }
 
-    /// Nil for another credential's entry.
+    /// Decrypts one entry of the large-blob array. Nil for another credential's entry.
     package static func open(_ entry: CBOR, key: Bytes) -> (compressed: Bytes, size: Int)? {
         guard let entry = CTAP2.LargeBlobs.Entry(lenient: entry) else { return nil }
         let size = entry.originalSize
@@ -30,7 +30,8 @@ package enum Deflate {
         return Bytes(output.prefix(Int(length)).dropFirst(2).dropLast(4))
     }
 
-    /// Nil unless it expands to exactly `size` bytes. Old versions of libfido2 stored blobs with zlib's header.
+    /// Inflates a blob. Nil unless it expands to exactly `size` bytes. Old versions of libfido2 stored blobs with
+    /// zlib's header.
     package static func expand(_ input: Bytes, size: Int) -> Bytes? {
         guard (0...Limit.documentBytes).contains(size) else { return nil }
         return [-MAX_WBITS, MAX_WBITS].lazy.compactMap { expand(input, size: size, windowBits: $0) }.first

@@ -8,7 +8,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
     private struct Entry {
         let authenticator: any Authenticator
         let source: Int
-        /// False once a scan no longer shows it.
+        /// Whether its source still lists it. False once a scan no longer shows it.
         var isListed = true
         var attempt: (any Attempt<Value>)?
         var task: Task<Void, Never>?

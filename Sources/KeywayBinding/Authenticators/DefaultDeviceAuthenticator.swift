@@ -12,7 +12,7 @@ struct KeyOperation: Sendable {
     let kid: String
     let userId: String
     let username: String
-    /// Nil when binding, and for a key that a custom authenticator holds.
+    /// Opens the sealed key that is to sign. Nil when binding, and for a key that a custom authenticator holds.
     var open: Opener?
 }
 

@@ -23,13 +23,13 @@ struct LegacyFolder: Sendable {
         return files.filter { $0.hasSuffix(".json") && !$0.hasPrefix("._") }.map { String($0.dropLast(5)) }.sorted()
     }
 
-    /// Nil if the record has been removed since it was listed.
+    /// Reads the record in the file `name`. Nil if the record has been removed since it was listed.
     func record(_ name: String) throws -> LegacyRecord? {
         guard let contents = try read("\(name).json") else { return nil }
         return LegacyRecord(name: name, key: try UserKey(JSONValue(parsing: contents, name: "\(name).json")))
     }
 
-    /// Nil if the record has no key file.
+    /// Reads the record's private key. Nil if the record has no key file.
     func privateKey(of record: LegacyRecord) throws -> SigningKey? {
         try read("\(record.name).pem").map { try SigningKey(pem: String(fileContents: $0) ?? "", kid: record.key.kid) }
     }
@@ -44,7 +44,8 @@ struct LegacyFolder: Sendable {
         }
     }
 
-    /// Nil if there is no such file. Anything but a regular file is refused, since reading a FIFO could wait for ever.
+    /// Reads a file in the folder. Nil if there is no such file. Anything but a regular file is refused, since reading
+    /// a FIFO could wait for ever.
     private func read(_ file: String) throws -> Bytes? {
         var status = stat()
         do {

@@ -97,7 +97,8 @@ struct Migrator: Sendable {
         }
     }
 
-    /// Throws if the record cannot be migrated as it is. `isAutomatic` is true within binding and signing.
+    /// Says how far the record's migration has got. Throws if the record cannot be migrated as it is. `isAutomatic` is
+    /// true within binding and signing.
     func progress(of record: LegacyRecord, isAutomatic: Bool = false) async throws -> Progress {
         _ = try record.key.authType.protection()
         // The file is read first: if another process has removed it, the store already has its key.

@@ -4,7 +4,7 @@ import KeywayVault
 /// A bound key as it is stored.
 struct StoredKey: Sendable {
     var key: UserKey
-    /// Nil if a custom authenticator holds the key.
+    /// The private key, sealed. Nil if a custom authenticator holds the key.
     let sealed: SealedKey?
     /// The `iss` with which it was bound.
     var applicationId: String?
@@ -23,7 +23,8 @@ struct StoredKey: Sendable {
 }
 
 extension StoredKey {
-    /// Throws if the details cannot be read or contradict the seal, which alone is authenticated.
+    /// Reads a key's stored details. Throws if the details cannot be read or contradict the seal, which alone is
+    /// authenticated.
     init(details: JSONValue, sealed: SealedKey?) throws {
         let key = try UserKey(details)
         if let sealed,
@@ -99,7 +100,8 @@ struct Binding: Sendable {
         if isDoubtful { triesSecondChoice = false }
     }
 
-    /// Nil if the ring is empty. The current key's details are also at the top, where Keyway 0.1 reads them.
+    /// The keys as a record for the vault. Nil if the ring is empty. The current key's details are also at the top,
+    /// where Keyway 0.1 reads them.
     var record: Vault.Record? {
         guard let current = ring.current else { return nil }
         var record = Vault.Record(id: id, keys: [:], metadata: current.details)
@@ -110,7 +112,8 @@ struct Binding: Sendable {
 }
 
 extension Binding {
-    /// Throws if the record is damaged. One that Keyway 0.1 wrote has a single key, which counts as confirmed.
+    /// Reads a record of the vault. Throws if the record is damaged. One that Keyway 0.1 wrote has a single key, which
+    /// counts as confirmed.
     init(_ record: Vault.Record) throws {
         let top = try StoredKey(details: record.metadata, sealed: record.keys[Self.ringName])
         self.init(

@@ -70,7 +70,7 @@ extension OktaSession {
 }
 
 extension Terminal {
-    /// True to approve, false to deny, and nil to leave the challenge unanswered.
+    /// Asks the user about a challenge. True to approve, false to deny, and nil to leave the challenge unanswered.
     fileprivate func decision(on challenge: PushChallenge) async throws -> Bool? {
         // Whatever was typed before this challenge was shown is no answer to it.
         let input = try Descriptor(open: "/dev/tty", O_RDWR)

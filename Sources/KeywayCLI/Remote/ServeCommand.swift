@@ -11,7 +11,7 @@ private let deskOptions =
     + Option.relatedOriginOptions + [.caFile]
 
 extension RemoteKey {
-    /// Nil unless `device` is `remote:PATH`.
+    /// The desk that a device name means. Nil unless `device` is `remote:PATH`.
     init?(device: String) {
         let path = device.unicodeScalars.dropFirst("remote:".count)
         guard device.unicodeScalars.starts(with: "remote:".unicodeScalars), !path.isEmpty else { return nil }

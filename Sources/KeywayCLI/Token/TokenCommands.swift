@@ -58,7 +58,7 @@ extension Invocation {
         return try await Input.token(path).unlessExpired(else: .notRefreshable)
     }
 
-    /// Nil for standard input and for a pipe, which cannot be rewritten.
+    /// The token file at `path`. Nil for standard input and for a pipe, which cannot be rewritten.
     func tokenFile(at path: String?) throws -> TokenFile? {
         var status = stat()
         guard let path, path != "-", stat(path, &status) != 0 || status.st_mode & S_IFMT == S_IFREG else { return nil }

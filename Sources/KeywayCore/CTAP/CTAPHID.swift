@@ -50,7 +50,7 @@ package enum CTAPHID {
             self.payload = payload
         }
 
-        /// Nil if the payload is longer than the framing can carry.
+        /// Splits the message into HID reports. Nil if the payload is longer than the framing can carry.
         package func reports(size: Int = reportSize) -> [Bytes]? {
             guard payload.count <= maximumPayload(reportSize: size) else { return nil }
             let body = Bytes(bigEndian: UInt16(payload.count)) + payload
@@ -92,7 +92,7 @@ package enum CTAPHID {
 
         package var isComplete: Bool { message.payload.count == length }
 
-        /// False if the report is out of sequence.
+        /// Adds a continuation report's data. False if the report is out of sequence.
         package mutating func append(sequence: UInt8, data: Bytes) -> Bool {
             guard Int(sequence) == nextSequence else { return false }
             nextSequence += 1

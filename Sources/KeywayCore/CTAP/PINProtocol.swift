@@ -20,7 +20,8 @@ extension CTAP2 {
         private let hmacKey: Bytes
         private let aesKey: Bytes
 
-        /// Throws the status `invalidParameter` unless `peer` is a COSE key on P-256.
+        /// Derives the shared secret by ECDH. Throws the status `invalidParameter` unless `peer` is a COSE key on
+        /// P-256.
         package init(_ pinProtocol: PINProtocol, own: PrivateKey, peer: CBOR) throws {
             guard let peer = PublicKey(cose: peer), peer.kind == .p256 else { throw CTAPStatus.invalidParameter }
             let point = try own.sharedSecret(with: peer)
@@ -48,7 +49,7 @@ extension CTAP2 {
             return try iv + AES.cbc(encrypting: true, plaintext, key: aesKey, iv: iv)
         }
 
-        /// Nil unless `ciphertext` is whole blocks.
+        /// Decrypts what the other side encrypted under the shared secret. Nil unless `ciphertext` is whole blocks.
         package func decrypt(_ ciphertext: Bytes) throws -> Bytes? {
             guard !ciphertext.isEmpty, ciphertext.count.isMultiple(of: 16) else { return nil }
             guard pinProtocol == .two else { return try AES.cbc(encrypting: false, ciphertext, key: aesKey) }

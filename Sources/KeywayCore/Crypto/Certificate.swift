@@ -8,7 +8,7 @@ package final class Certificate: @unchecked Sendable {
 
     init(owning raw: OpaquePointer) { self.raw = raw }
 
-    /// Nil unless `der` is one certificate with nothing after it.
+    /// Reads a DER certificate. Nil unless `der` is one certificate with nothing after it.
     package convenience init?(der: Bytes) {
         guard DER(der) != nil, let raw = Crypto.parse(der: der, { d2i_X509(nil, $0, $1) }) else { return nil }
         self.init(owning: raw)
@@ -26,7 +26,7 @@ package final class Certificate: @unchecked Sendable {
 
     package func der() throws -> Bytes { try Crypto.der { i2d_X509(raw, $0) } }
 
-    /// Nil for a kind of key that Keyway lacks.
+    /// The subject's public key. Nil for a kind of key that Keyway lacks.
     package var publicKey: PublicKey? {
         guard let handle = KeyHandle(owning: X509_get_pubkey(raw)), let kind = handle.kind else { return nil }
         return PublicKey(kind: kind, handle: handle)

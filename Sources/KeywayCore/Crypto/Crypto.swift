@@ -28,7 +28,7 @@ package enum Crypto {
         return digest
     }
 
-    /// Only for names and checksums that a protocol fixes, where it protects nothing.
+    /// SHA-1. Only for names and checksums that a protocol fixes, where it protects nothing.
     package static func sha1(_ message: Bytes) throws -> Bytes { try Digest.sha1.hash(message) }
 
     package static func hmacSHA256(key: Bytes, _ message: Bytes) throws -> Bytes {

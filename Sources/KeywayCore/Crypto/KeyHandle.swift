@@ -52,7 +52,7 @@ package final class KeyHandle: @unchecked Sendable {
         return KeyHandle(owning: key)
     }
 
-    /// Nil for a type or a curve that Keyway lacks.
+    /// The key's type and curve. Nil for a type or a curve that Keyway lacks.
     var kind: KeyKind? {
         var group = [CChar](repeating: 0, count: 64)
         guard EVP_PKEY_is_a(raw, "EC") == 1, EVP_PKEY_get_group_name(raw, &group, group.count, nil) == 1 else {

@@ -141,7 +141,8 @@ package enum ECDSASignature {
         return r + s
     }
 
-    /// Nil unless `fixedWidth` is two numbers of the length that `kind` calls for.
+    /// Turns an ECDSA signature from r and s side by side into DER. Nil unless `fixedWidth` is two numbers of the
+    /// length that `kind` calls for.
     package static func der(fixedWidth: Bytes, kind: KeyKind) -> Bytes? {
         let size = kind.traits.size
         guard fixedWidth.count == 2 * size, let signature = ECDSA_SIG_new() else { return nil }

@@ -19,7 +19,7 @@ package enum Digest: String, Sendable {
 /// How the signatures of a COSE algorithm are checked: with which kind of key, and over which hash.
 package struct SignatureScheme: Sendable, Equatable {
     package let kind: KeyKind
-    /// Nil for EdDSA and ML-DSA, which sign the message itself.
+    /// The hash that is signed. Nil for EdDSA and ML-DSA, which sign the message itself.
     package let digest: Digest?
 
     /// RSASSA-PKCS1-v1_5 with SHA-1. Real TPMs sign their statements with it; nothing else may use it.
@@ -31,7 +31,7 @@ package struct SignatureScheme: Sendable, Equatable {
         self.digest = digest ?? kind.traits.digest
     }
 
-    /// Nil for an algorithm that Keyway lacks, and for RS1.
+    /// The scheme of a COSE algorithm. Nil for an algorithm that Keyway lacks, and for RS1.
     package init?(_ algorithm: COSEAlgorithm) {
         switch algorithm.rawValue {
         // The fully specified numbers (RFC 9864) name what the older ones already mean in WebAuthn.

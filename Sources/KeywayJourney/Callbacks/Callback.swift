@@ -55,7 +55,7 @@ open class Callback: @unchecked Sendable {
         storage.state.withLock { Self.replaceInput(in: &$0.json, suffix: suffix, with: JSONValue(text)) }
     }
 
-    /// Nil for a callback that is not part of a step.
+    /// The origin and the keys of the callback's journey. Nil for a callback that is not part of a step.
     package var context: StepContext? { storage.state.value.context }
 
     /// Is told what comes of the step, once it is submitted.

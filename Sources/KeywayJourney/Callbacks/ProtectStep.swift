@@ -17,11 +17,11 @@ struct ProtectStep {
     static let errorID = "clientError"
     private static let builtInTypes = ["PingOneProtectInitializeCallback", "PingOneProtectEvaluationCallback"]
 
-    /// Nil in the step that only starts the collection.
+    /// The hidden value for the device's signals. Nil in the step that only starts the collection.
     let signals: Field?
     let clientError: Field?
 
-    /// Nil for any other step.
+    /// Finds the callbacks of a PingOne Protect step. Nil for any other step.
     init?(_ node: ContinueNode) {
         if let callback = node.callbacks.first(where: { Self.builtInTypes.contains($0.type) }) {
             let field = { (suffix: String) in

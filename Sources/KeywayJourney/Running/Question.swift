@@ -14,7 +14,8 @@ struct Question {
     let prompt: String
     let kind: Kind
 
-    /// Nil if the callback asks nothing that can be typed. `lead` is the message shown just before it.
+    /// The question that a callback puts to the user. Nil if the callback asks nothing that can be typed. `lead` is the
+    /// message shown just before it.
     init?(_ callback: Callback, lead: String) {
         var prompt = callback.prompt
         switch callback {

@@ -5,7 +5,7 @@ enum ServerOptions {
     /// A script from before 8.1, with the options as a literal.
     case script(Bytes)
 
-    /// Nil if the callback carries no WebAuthn options.
+    /// Finds the WebAuthn options in a callback. Nil if the callback carries no WebAuthn options.
     init?(_ callback: Callback) {
         if let data = callback.output("data"), data["_type"] == "WebAuthn" {
             self = .metadata(data)

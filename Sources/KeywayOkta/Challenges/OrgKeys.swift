@@ -16,7 +16,8 @@ struct OrgKeys: Sendable {
 
     init(client: OrgClient) { self.client = client }
 
-    /// Nil if the org has no such key, by a list that is no older than `receipt`.
+    /// Finds the org's signing key with this id. Nil if the org has no such key, by a list that is no older than
+    /// `receipt`.
     func key(_ kid: String, of org: Org, server: String?, receipt: ContinuousClock.Instant) async throws -> PublicKey? {
         let name = "\(org.origin) \(server ?? "")"
         if let set = sets.value[name], set.fetched > receipt || (set.expiry > Date() && set.keys[kid] != nil) {

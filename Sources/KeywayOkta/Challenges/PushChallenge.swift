@@ -114,7 +114,7 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
         }
     }
 
-    /// Nil for text that is not percent-encoded, such as `50% off`.
+    /// Undoes percent-encoding. Nil for text that is not percent-encoded, such as `50% off`.
     private static func percentDecoded(_ text: String) -> String? {
         var (reader, decoded) = (ByteReader(Bytes(text.utf8)), Bytes())
         while let byte = reader.byte() {

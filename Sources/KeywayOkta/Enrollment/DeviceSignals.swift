@@ -17,7 +17,7 @@ struct DeviceSignals: Sendable {
 
     private let applicationName: String
     private let applicationVersion: String
-    /// Nil unless the program named the device.
+    /// The device's name at the org. Nil unless the program named the device.
     let chosenName: String?
 
     init(_ config: ApplicationConfig) {

@@ -6,7 +6,7 @@ struct Device: Sendable, Equatable {
     let clientInstanceID: String
     let installationID: String
     let platform: DevicePlatform
-    /// Nil if it goes by the host name.
+    /// The name that was chosen for the device. Nil if it goes by the host name.
     var chosenName: String?
 
     var jsonValue: JSONValue {

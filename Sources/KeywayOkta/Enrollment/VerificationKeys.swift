@@ -69,7 +69,8 @@ extension AuthenticatorEnrollment {
 }
 
 extension KeyRing {
-    /// Only an error code of Okta's shows that the org itself refused. A bare status may be a proxy's.
+    /// Records that sending the key `kid` failed. Only an error code of Okta's shows that the org itself refused. A
+    /// bare status may be a proxy's.
     fileprivate mutating func noteFailure(_ failure: DeviceAuthenticatorError, ofSending kid: String) {
         if failure.leavesOutcomeUnknown {
             note(.unanswered, for: kid)

@@ -23,7 +23,8 @@ package struct Checkup: Sendable {
         "an enrollment policy offers the authenticator, and device policies admit the platform that you declare",
     ]
 
-    /// Throws if the org cannot be asked. One that answers and is not ready has a ``problem``.
+    /// Asks the org for its settings. Throws if the org cannot be asked. One that answers and is not ready has a
+    /// ``problem``.
     init(_ config: DeviceAuthenticatorConfig, token: AuthToken?, client: OrgClient) async throws {
         do {
             let org = try await client.org(at: config.orgURL.absoluteString)

@@ -5,7 +5,8 @@ struct MakeCredential: PhoneRequest {
     var hint: Invitation.Hint { .register }
     var rpID: String { request.rpID }
 
-    /// Throws, before a QR code is shown, if the options require what no phone can do.
+    /// Prepares a registration on a phone. Throws, before a QR code is shown, if the options require what no phone can
+    /// do.
     init(_ request: CreationRequest) throws {
         guard request.options.extensions.largeBlob != .required else {
             throw KeywayError.phoneLacks("store a large blob for Keyway, which is required")

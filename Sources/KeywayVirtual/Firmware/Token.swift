@@ -35,7 +35,8 @@ struct PINUVAuth {
 }
 
 extension Firmware {
-    /// False before CTAP 2.1, where a token allows everything until the next power cycle.
+    /// Whether a PIN token is limited to permissions. False before CTAP 2.1, where a token allows everything until the
+    /// next power cycle.
     var tokensHavePermissions: Bool { profile.enables("pinUvAuthToken") }
 
     func pinProtocol(_ number: Int?) throws -> CTAP2.PINProtocol {
@@ -46,7 +47,8 @@ extension Firmware {
         return known
     }
 
-    /// Nil if the request has no pinUvAuthParam. If it has one, its protocol must be given and supported.
+    /// Pairs a request's pinUvAuthParam with its PIN protocol. Nil if the request has no pinUvAuthParam. If it has one,
+    /// its protocol must be given and supported.
     func pinUVAuth(_ parameter: Bytes?, protocol number: Int?) throws -> PINUVAuth? {
         try parameter.map { PINUVAuth(tag: $0, pinProtocol: try pinProtocol(number)) }
     }

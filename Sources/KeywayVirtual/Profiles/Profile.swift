@@ -36,7 +36,7 @@ extension VirtualKey {
         /// For this and ``longTouchForReset``: nil is unsupported, and a value is the state after a reset.
         package var pinComplexityPolicy: Bool?
         package var longTouchForReset: Bool?
-        /// Empty allows a reset over any transport.
+        /// The transports over which the key takes a reset. Empty allows a reset over any transport.
         package var transportsForReset: [String] = []
 
         package var credentialIDLength = 32

@@ -33,7 +33,7 @@ struct CTAP22State {
 }
 
 extension Connection {
-    /// Nil for a key whose profile needs none.
+    /// The stored state of the CTAP 2.2 features. Nil for a key whose profile needs none.
     func ctap22State(for profile: VirtualKey.Profile) throws -> CTAP22State? {
         guard profile.storesCTAP22State else { return nil }
         let row = try onlyRow("SELECT * FROM ctap22")
@@ -75,12 +75,12 @@ extension Connection {
 }
 
 extension Store {
-    /// Nil for a key whose profile needs none.
+    /// The stored state of the CTAP 2.2 features. Nil for a key whose profile needs none.
     func ctap22State() throws -> CTAP22State? {
         profile.storesCTAP22State ? try read { try $0.ctap22State(for: profile) } : nil
     }
 
-    /// Nil on a key without the thirdPartyPayment extension.
+    /// Whether the credential was made for third-party payments. Nil on a key without the thirdPartyPayment extension.
     func isThirdPartyPayment(_ credential: Credential) throws -> Bool? {
         guard profile.extensions.contains("thirdPartyPayment") else { return nil }
         return try read { try $0.row("SELECT id FROM payment_credentials WHERE id = ?", credential.id) != nil }

@@ -10,14 +10,14 @@ struct Credential {
 
     var id: Bytes
     var rpIDHash: Bytes
-    /// Nil if it was made through U2F, which sends only the hash.
+    /// The credential's rp id. Nil if it was made through U2F, which sends only the hash.
     var rpID: String?
     var isDiscoverable = false
     var user: User?
     var kind: KeyKind
     /// The private key as a raw scalar or seed, which loads far faster than PKCS #8. RSA keys are in PKCS #8.
     var keyBytes: Bytes
-    /// Nil for a credential that does not count, and so always reports zero.
+    /// The signature counter. Nil for a credential that does not count, and so always reports zero.
     var signCount: UInt32?
     var protection = Protection.optional
     /// hmac-secret's two keys: 32 bytes for use without verification, then 32 for use with it.

@@ -38,11 +38,11 @@ extension Connection {
 
     func addFingerprint(id: Bytes) throws { try execute("REPLACE INTO fingerprints (id) VALUES (?)", id) }
 
-    /// False if there is no such fingerprint.
+    /// Renames a fingerprint. False if there is no such fingerprint.
     func renameFingerprint(id: Bytes, to name: String) throws -> Bool {
         try execute("UPDATE fingerprints SET name = ? WHERE id = ?", name, id) > 0
     }
 
-    /// False if there is no such fingerprint.
+    /// Removes a fingerprint. False if there is no such fingerprint.
     func removeFingerprint(id: Bytes) throws -> Bool { try execute("DELETE FROM fingerprints WHERE id = ?", id) > 0 }
 }

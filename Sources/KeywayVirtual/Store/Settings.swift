@@ -42,7 +42,7 @@ struct Settings {
         fingerprintCount = try row.int("fingerprint_count")
     }
 
-    /// Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
+    /// Stores the hash of a new PIN. Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
     fileprivate mutating func setPIN(_ pin: Bytes, profile: VirtualKey.Profile, enforcesComplexity: Bool) throws {
         let hash = Bytes(try Crypto.sha256(pin).prefix(16))
         guard let codePoints = String(validating: pin, as: UTF8.self)?.unicodeScalars.map({ Int($0.value) }),
@@ -84,7 +84,7 @@ extension Connection {
                 """))
     }
 
-    /// Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
+    /// Stores the hash of a new PIN. Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
     func setPIN(_ pin: Bytes, profile: VirtualKey.Profile) throws {
         var settings = try settings()
         try settings.setPIN(

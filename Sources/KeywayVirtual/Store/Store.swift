@@ -4,7 +4,7 @@ internal import KeywayStorage
 struct Store: Sendable {
     private let database: Database
     let profile: VirtualKey.Profile
-    /// False if the file already held a key.
+    /// Whether opening the store made the key. False if the file already held a key.
     let isNew: Bool
     /// Ends a wait for the file while another process has it locked.
     private var waiter = Waiter()

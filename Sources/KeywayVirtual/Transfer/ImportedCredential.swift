@@ -7,9 +7,9 @@ struct ImportedCredential {
     private let key: PrivateKey
     private let rpID: String?
     private let rpIDHash: Bytes
-    /// Nil if it is not discoverable.
+    /// The credential's account. Nil if it is not discoverable.
     private let user: Credential.User?
-    /// Nil if it has no counter.
+    /// The signature counter. Nil if it has no counter.
     private let signCount: UInt32?
     private let isBackupEligible: Bool?
     private let isBackedUp: Bool?
@@ -63,7 +63,7 @@ struct ImportedCredential {
         if largeBlob != nil, !profile.enables("largeBlobs") { throw Self.lacking("large blobs", profile) }
     }
 
-    /// Throws `keyStoreFull` or `largeBlobStoreFull` if there is no room.
+    /// Stores the credential. Throws `keyStoreFull` or `largeBlobStoreFull` if there is no room.
     func add(to tables: Connection, profile: VirtualKey.Profile) throws {
         let secret = try tables.drawSecret()
         let former = try tables.credential(id: id)

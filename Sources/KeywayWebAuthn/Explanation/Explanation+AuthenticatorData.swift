@@ -1,8 +1,8 @@
 import FoundationEssentials
 
 extension Explanation {
-    /// Nil if even the rp id hash, the flags and the counter are incomplete. With `origin`, it names the rp id if that is
-    /// the origin's host or a parent of it.
+    /// Explains authenticator data. Nil if even the rp id hash, the flags and the counter are incomplete. With
+    /// `origin`, it names the rp id if that is the origin's host or a parent of it.
     init?(authenticatorData bytes: Bytes, in object: AttestationObject?, origin: Origin?, model: ModelLookup) {
         var reader = ByteReader(bytes)
         guard let hash = reader.bytes(32), let flags = reader.byte().map(AuthenticatorData.Flags.init),

@@ -72,7 +72,8 @@ extension Explanation {
         }
     }
 
-    /// Nil unless `bytes` are well-formed as one of the three binary members of a response.
+    /// Explains one decoded base64 value. Nil unless `bytes` are well-formed as one of the three binary members of a
+    /// response.
     private init?(value bytes: Bytes, model: ModelLookup) {
         if let object = AttestationObject(bytes.data) {
             self.init(kind: "attestationObject", "attestation object")

@@ -10,7 +10,7 @@ package struct JSONField {
         self.path = path
     }
 
-    /// Nil for a member that is absent or null.
+    /// An object's member. Nil for a member that is absent or null.
     package subscript(name: String) -> JSONField? {
         value[name].flatMap { $0.isNull ? nil : JSONField($0, path: childPath(name)) }
     }

@@ -35,7 +35,7 @@ extension JSONField {
         return .milliseconds(min(milliseconds, 86_400_000))
     }
 
-    /// Nil for a value that a later WebAuthn may define.
+    /// The value as required, preferred or discouraged. Nil for a value that a later WebAuthn may define.
     var requirement: Requirement? { value.string.flatMap(Requirement.init) }
 
     var strings: [String] { value.array?.compactMap(\.string) ?? [] }

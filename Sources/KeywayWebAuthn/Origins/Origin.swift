@@ -3,7 +3,7 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     package let scheme: String
     /// The host in lower-case ASCII.
     public let host: String
-    /// Nil for the scheme's default.
+    /// The port. Nil for the scheme's default.
     package let port: UInt16?
     /// The text of an origin that is exempt from every rule; nil for a real one.
     private var uncheckedText: String?

@@ -33,7 +33,7 @@ package struct AuthenticatorData: Sendable {
     package private(set) var credential: AttestedCredential?
     package private(set) var extensions: CBOR?
 
-    /// Nil if anything is missing or left over.
+    /// Parses authenticator data. Nil if anything is missing or left over.
     package init?(_ raw: Bytes) {
         var reader = ByteReader(raw)
         guard let hash = reader.bytes(32), let flags = reader.byte().map(Flags.init),
@@ -67,7 +67,7 @@ package struct AttestationObject: Sendable {
     package let authenticatorData: AuthenticatorData
     package let credential: AuthenticatorData.AttestedCredential
 
-    /// Nil unless the authenticator data holds a credential.
+    /// Makes an attestation object from its three members. Nil unless the authenticator data holds a credential.
     package init?(format: String?, statement: CBOR?, authenticatorData: Bytes?) {
         guard let format, let statement, let data = authenticatorData.flatMap(AuthenticatorData.init),
             let credential = data.credential

@@ -100,6 +100,7 @@ extension AttestationObject {
         statement["x5c"]?.array?.prefix(16).compactMap { $0.bytes.flatMap(Certificate.init) } ?? []
     }
 
-    /// False for fido-u2f, whose signature covers neither the AAGUID nor the flags.
+    /// Whether the statement signs the whole of the authenticator data. False for fido-u2f, whose signature covers
+    /// neither the AAGUID nor the flags.
     var signsAuthenticatorData: Bool { format != "fido-u2f" }
 }

@@ -11,7 +11,8 @@ struct CredentialKey {
         (self.algorithm, self.scheme, self.cose) = (algorithm, try algorithm.verifiableScheme(), cose)
     }
 
-    /// Throws unless the key is of the kind that its algorithm calls for.
+    /// The COSE key as a key that can check signatures. Throws unless the key is of the kind that its algorithm calls
+    /// for.
     func publicKey() throws -> PublicKey {
         guard let key = PublicKey(cose: cose), key.kind == scheme.kind else {
             throw KeywayError(.malformedResponse, "the credential's public key is not a valid \(algorithm) key")

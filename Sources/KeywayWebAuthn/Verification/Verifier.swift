@@ -123,7 +123,8 @@ public struct Verifier: Sendable {
             model: model?.name)
     }
 
-    /// False for text that starts with a scheme other than http or https. `localhost:8000` has a port, not a scheme.
+    /// Whether `origin` is meant as a web origin. False for text that starts with a scheme other than http or https.
+    /// `localhost:8000` has a port, not a scheme.
     package static func isWebAddress(_ origin: String) -> Bool {
         let parts = origin.trimmed.split(separator: ":", maxSplits: 1)
         guard parts.count == 2, parts[0].first?.isLetter == true, !parts[0].contains("/") else { return true }

@@ -88,7 +88,7 @@ extension FidoDevice {
         return result
     }
 
-    /// Empty names are left out, since some keys refuse them.
+    /// Gives libfido2 the account. Empty names are left out, since some keys refuse them.
     static func setUser(_ user: Account, in credential: OpaquePointer) throws {
         func withName(_ name: String, _ body: (UnsafePointer<CChar>?) -> Int32) -> Int32 {
             name.fittedForKey.isEmpty ? body(nil) : name.fittedForKey.withCString(body)

@@ -3,7 +3,8 @@ protocol KeyOperation: Sendable {
     associatedtype Value: Sendable
 
     var readiness: Readiness { get }
-    /// True after the touch. False, with ``readiness`` changed, if the key wants more than a touch.
+    /// Asks for the touch that chooses this key. True after the touch. False, with ``readiness`` changed, if the key
+    /// wants more than a touch.
     mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool
     func perform(on session: isolated KeySession) async throws -> Value
 }

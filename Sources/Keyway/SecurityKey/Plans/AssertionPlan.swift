@@ -3,7 +3,8 @@ import FoundationEssentials
 /// What to ask of one key for a sign-in: a pure function of its getInfo and the options.
 struct AssertionPlan: Equatable {
     let usesU2F: Bool
-    /// Empty only when the server's list is: any discoverable credential will do.
+    /// The listed credential ids that fit this key. Empty only when the server's list is: any discoverable credential
+    /// will do.
     let allowedIDs: [Bytes]
     let verification: VerificationPlan
     /// Whether the allow list is probed with up=false first. That is skipped for one id and no user verification,

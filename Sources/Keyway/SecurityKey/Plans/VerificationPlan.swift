@@ -6,7 +6,8 @@ struct VerificationPlan: Equatable {
     let usesFingerprint: Bool
     let usesPIN: Bool
 
-    /// Throws if verification is required, by the server or by the key, and the key has no way to do it.
+    /// Decides how the user is to be verified. Throws if verification is required, by the server or by the key, and the
+    /// key has no way to do it.
     init(_ wanted: Requirement, info: KeyInfo, key: AuthenticatorDescription, allowsPIN: Bool) throws {
         usesFingerprint = info.hasBuiltInVerification
         usesPIN = allowsPIN && info.hasPIN && !info.has("noMcGaPermissionsWithClientPin")

@@ -26,7 +26,7 @@ extension CTAP2.BioEnrollment {
 
         package init() {}
 
-        /// Nil if CTAP defines none with that number.
+        /// The subcommand. Nil if CTAP defines none with that number.
         package var subcommand: Subcommand? { subcommandNumber.flatMap(Subcommand.init) }
 
         /// What `pinUvAuthParam` authenticates.

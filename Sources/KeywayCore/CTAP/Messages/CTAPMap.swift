@@ -28,7 +28,8 @@ extension CTAPMap {
         try fill(&self)
     }
 
-    /// Throws `missingParameter` or `cborUnexpectedType` for the first member that is at fault.
+    /// Reads the members of a CBOR map. Throws `missingParameter` or `cborUnexpectedType` for the first member that is
+    /// at fault.
     package init(cbor: CBOR, reading: CTAPReading) throws(CTAPStatus) {
         guard let members = cbor.map else { throw .cborUnexpectedType }
         self.init()
@@ -75,7 +76,7 @@ extension CTAPRequest {
 package struct MemberCoder {
     /// When decoding, those not yet read. When encoding, those written so far.
     fileprivate var members: CBOR.Map
-    /// Nil when encoding.
+    /// How strictly members are read. Nil when encoding.
     fileprivate let reading: CTAPReading?
     fileprivate var fault: CTAPStatus?
 

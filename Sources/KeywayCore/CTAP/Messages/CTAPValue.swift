@@ -1,6 +1,6 @@
 /// What a member of a CTAP message can hold.
 package protocol CTAPValue: Sendable {
-    /// Throws `cborUnexpectedType` for another kind of item.
+    /// Reads the value from a CBOR item. Throws `cborUnexpectedType` for another kind of item.
     init(cbor: CBOR, reading: CTAPReading) throws(CTAPStatus)
     var cbor: CBOR { get }
 }

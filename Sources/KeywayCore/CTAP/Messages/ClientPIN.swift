@@ -43,7 +43,7 @@ extension CTAP2.ClientPIN {
 
         package init() {}
 
-        /// Nil if CTAP defines none with that number.
+        /// The subcommand. Nil if CTAP defines none with that number.
         package var subcommand: Subcommand? { Subcommand(rawValue: subcommandNumber) }
 
         package init(_ subcommand: Subcommand) { subcommandNumber = subcommand.rawValue }

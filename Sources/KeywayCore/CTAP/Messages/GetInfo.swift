@@ -32,7 +32,7 @@ extension CTAP2.GetInfo {
         package var longTouchForReset: Bool?
         /// Differs in every reply.
         package var encIdentifier: Bytes?
-        /// Empty means any.
+        /// The transports over which a reset is taken. Empty means any.
         package var transportsForReset: [String] = []
         package var pinComplexityPolicy: Bool?
         package var pinComplexityPolicyURL: Bytes?

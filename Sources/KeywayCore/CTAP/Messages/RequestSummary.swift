@@ -1,7 +1,7 @@
 extension CTAP2 {
     /// What a log may say about a request. It holds no secret, and can be made from any bytes.
     package struct RequestSummary: Sendable, Equatable, CustomStringConvertible {
-        /// Nil if CTAP defines none with that number.
+        /// The request's command. Nil if CTAP defines none with that number.
         package let command: CTAPCommand?
         /// The subcommand's number, where the command has them.
         package private(set) var subcommand: Int?

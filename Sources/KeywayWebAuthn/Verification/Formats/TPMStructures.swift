@@ -4,13 +4,13 @@ struct TPMPublicArea {
     private static let curves: [UInt16: KeyKind] = [0x03: .p256, 0x04: .p384, 0x05: .p521]
     private static let (rsa, ecc, null): (UInt16, UInt16, UInt16) = (0x01, 0x23, 0x10)
 
-    /// Nil if the values make no usable key.
+    /// The public key that the structure describes. Nil if the values make no usable key.
     let key: PublicKey?
     private let encoded: Bytes
     private let nameAlgorithm: UInt16
     private let nameDigest: Digest
 
-    /// Nil if anything is missing or left over, or if it is not an RSA or ECC signing key.
+    /// Parses a TPMT_PUBLIC. Nil if anything is missing or left over, or if it is not an RSA or ECC signing key.
     init?(_ encoded: Bytes) {
         var reader = ByteReader(encoded)
         // After the name's algorithm come the attributes, the policy, and a cipher that only storage keys have.
@@ -54,8 +54,8 @@ struct TPMCertifyInfo {
     let extraData: Bytes
     let attestedName: Bytes
 
-    /// Nil if anything is missing or left over. WebAuthn ignores the signer, the clock, the firmware's version and the
-    /// qualified name.
+    /// Parses a TPMS_ATTEST. Nil if anything is missing or left over. WebAuthn ignores the signer, the clock, the
+    /// firmware's version and the qualified name.
     init?(_ encoded: Bytes) {
         var reader = ByteReader(encoded)
         guard let magic = reader.bigEndian(UInt32.self), let type = reader.word(), reader.sized() != nil,

@@ -11,7 +11,8 @@ extension FidoDevice {
     private static let checksumLength = 16
     private var fragmentSize: Int { min(info.maxMessageSize, 2048) - 64 }
 
-    /// Nil if the credential has no blob, or the key will not give it.
+    /// Reads the blob that is sealed under a credential's largeBlobKey. Nil if the credential has no blob, or the key
+    /// will not give it.
     func readLargeBlob(key: Bytes) throws -> Bytes? {
         do {
             return try readArray().lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first.flatMap(Deflate.expand)
