@@ -1,3 +1,4 @@
+import FoundationEssentials
 import KeywayVirtual
 import Testing
 
@@ -17,7 +18,7 @@ import Testing
         let made = try Platform().make()
         let leaf = try #require(made.statement["x5c"]?.array?.first?.bytes.flatMap(Certificate.init(der:)))
         let roots = try #require(Certificate.all(inPEM: VirtualKey.attestationRoot))
-        #expect(leaf.trustProblem(intermediates: [], roots: roots) == nil)
+        #expect(try leaf.path(through: [], to: roots, at: Date()).count == 2)
         let message = made.authenticatorData.raw + Platform.clientDataHash
         #expect(leaf.publicKey?.isValid(signature: made.statement["sig"]?.bytes ?? [], for: message) == true)
         #expect(leaf.extension("1.3.6.1.4.1.45724.1.1.4")?.value == [4, 16] + made.credential.aaguid)

@@ -38,11 +38,6 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
     /// The kind of key that Keyway makes for this algorithm, if any. Check ``KeyKind/isAvailable`` before using it.
     package var signingKind: KeyKind? { KeyKind.allCases.first { $0.algorithm == self } }
 
-    /// ``signingKind``, but only for the algorithms that the client prefers: ES256, ES384, ES512, EdDSA, Ed448 and RS256.
-    package var keyKind: KeyKind? {
-        [KeyKind.p256, .p384, .p521, .ed25519, .ed448, .rsa].first { $0.algorithm == self }
-    }
-
     /// The registry's name, such as `ES256`; nil if Keyway does not know the number.
     package var name: String? { Self.names[rawValue] }
 

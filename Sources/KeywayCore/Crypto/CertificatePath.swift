@@ -49,14 +49,4 @@ extension Certificate {
             keyway_chain_link(found, index).flatMap { X509_up_ref($0) == 1 ? Certificate(owning: $0) : nil }
         }
     }
-
-    /// Why no valid path leads from here through `intermediates` to one of `roots` now; nil if one does.
-    package func trustProblem(intermediates: [Certificate], roots: [Certificate]) -> String? {
-        do {
-            _ = try path(through: intermediates, to: roots, at: Date())
-            return nil
-        } catch {
-            return error.description
-        }
-    }
 }
