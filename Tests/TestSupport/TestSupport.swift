@@ -35,8 +35,7 @@ package final class TemporaryFolder: Sendable {
 
 /// The error that `body` throws; nil if it succeeds. An error that is not a `KeywayError` fails the test.
 package func failure<Value>(
-    isolation: isolated (any Actor)? = #isolation, sourceLocation: SourceLocation = #_sourceLocation,
-    of body: () async throws -> Value
+    isolation: isolated (any Actor)? = #isolation, of body: () async throws -> Value
 ) async -> KeywayError? {
     do {
         _ = try await body()
@@ -44,7 +43,7 @@ package func failure<Value>(
     } catch let error as KeywayError {
         return error
     } catch {
-        Issue.record(error, "a foreign error leaked", sourceLocation: sourceLocation)
+        Issue.record(error, "a foreign error leaked")
         return KeywayError(error)
     }
 }
