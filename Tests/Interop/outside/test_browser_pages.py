@@ -32,6 +32,11 @@ def test_probes_cannot_tell_the_script_from_chromiums_own_authenticator(keyway):
         theirs = merged(station.drive(steps, env={"OWN_KEY": "1"}).json())
         ours = merged(station.drive(steps).json())
     assert (theirs["excluded"].split()[1], theirs["largeBlob"][1]) == ("InvalidStateError:", "kept")
+    # Chromium's own authenticator answers so fast that now and then it beats an abort, or a second request.
+    for name, answered_first in {"aborted at once": True, "two at once": [True, True]}.items():
+        assert ours[name] != answered_first
+        if theirs[name] == answered_first:
+            del theirs[name]
     different = {name: (ours[name], theirs[name]) for name in theirs if ours[name] != theirs[name]}
     assert different.keys() == DIFFERENCES, "\n".join(f"{name}: {values}" for name, values in different.items())
 
