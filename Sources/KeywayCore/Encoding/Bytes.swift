@@ -21,16 +21,17 @@ extension Array where Element == UInt8 {
 
     /// Reads either base64 alphabet, padded or not.
     package init?(base64 text: String) {
-        var digits = Data(text.utf8)
+        var digits = Bytes(text.utf8)
         for _ in 0..<2 where digits.last == UInt8(ascii: "=") { digits.removeLast() }
-        guard digits.count % 4 != 1, digits.withUnsafeBytes({ !$0.contains(UInt8(ascii: "=")) }) else { return nil }
+        guard digits.count % 4 != 1, !digits.contains(UInt8(ascii: "=")) else { return nil }
         digits.replaceDigits("-", "_", with: "+", "/")
         digits += repeatElement(UInt8(ascii: "="), count: -digits.count & 3)
-        guard let data = Data(base64Encoded: digits) else { return nil }
-        self.init(data)
+        guard let data = Data(base64Encoded: digits.data) else { return nil }
+        self = data.octets
     }
 
-    package var data: Data { Data(self) }
+    /// The same bytes. Data's initialiser for any sequence would first ask at run time what kind this one is.
+    package var data: Data { withUnsafeBufferPointer { Data(buffer: $0) } }
 
     package func chunks(of size: Int) -> [Bytes] {
         stride(from: 0, to: count, by: size).map { Bytes(self[$0..<Swift.min($0 + size, count)]) }
@@ -48,20 +49,22 @@ extension Sequence<UInt8> {
 
     /// The URL-safe alphabet without padding, as WebAuthn and JOSE write it.
     package var base64URL: String {
-        var digits = Data(self).base64EncodedData()
+        var digits = Bytes(self).data.base64EncodedData().octets
         digits.replaceDigits("+", "/", with: "-", "_")
-        return digits.withUnsafeBytes { String(decoding: $0.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self) }
+        return String(decoding: digits.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self)
     }
 }
 
 extension Data {
-    package var octets: Bytes { [UInt8](self) }
+    package var octets: Bytes { withUnsafeBytes { Bytes($0) } }
+}
 
+extension Bytes {
     /// The two base64 alphabets differ in their last two digits.
     fileprivate mutating func replaceDigits(
         _ old62: Unicode.Scalar, _ old63: Unicode.Scalar, with new62: Unicode.Scalar, _ new63: Unicode.Scalar
     ) {
-        withUnsafeMutableBytes { (digits: UnsafeMutableRawBufferPointer) in
+        withUnsafeMutableBufferPointer { digits in
             for index in digits.indices {
                 if digits[index] == UInt8(ascii: old62) { digits[index] = UInt8(ascii: new62) }
                 if digits[index] == UInt8(ascii: old63) { digits[index] = UInt8(ascii: new63) }

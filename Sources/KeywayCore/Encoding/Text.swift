@@ -98,6 +98,8 @@ extension String {
 
     /// Byte-for-byte equality: `==` takes the Kelvin sign for a K.
     package func isIdentical(to other: String) -> Bool {
-        utf8.count == other.utf8.count && utf8.elementsEqual(other.utf8)
+        guard utf8.count == other.utf8.count else { return false }
+        var (own, other) = (self, other)
+        return own.withUTF8 { own in other.withUTF8 { own.elementsEqual($0) } }
     }
 }
