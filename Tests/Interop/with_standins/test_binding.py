@@ -154,13 +154,16 @@ def test_a_rebind_replaces_the_key_only_once_it_is_complete(ping):
 
 def test_a_rebind_killed_at_any_write_leaves_the_old_key_working(ping):
     bind(ping).ok()
-    kills = 0
+    store = ping.keyway.home / "bindings.db"
+    bound = store.read_bytes()
     for env in kill_points(ping.keyway.folder):
         if ping.login(binding(), *APPLICATION, env=env).returncode != -signal.SIGKILL:
             break
-        kills += 1
         assert ping.login(signing()).returncode == 0, f"lost the key at {env}"
-    assert kills > 3
+        # A killed binding's key stays for a while, and would give each run more writes than the last.
+        store.write_bytes(bound)
+        store.with_name("bindings.db-journal").unlink(missing_ok=True)
+    assert 3 < env["KILL_AT"] < 500
 
 
 def test_the_device_id_is_stable_and_hides_the_machine_id(ping):
