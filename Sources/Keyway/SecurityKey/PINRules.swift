@@ -34,8 +34,10 @@ package enum PINRules {
             remedy: "choose one that is not a common PIN, a run such as 123456, or one character repeated\(page)")
     }
 
-    /// Why an entered PIN cannot be the key's, so that no try is spent on it. Other tools count the minimum in bytes,
-    /// and a PIN that awaits a forced change may be shorter than today's minimum.
+    /// Says why an entered PIN is too short or too long to be the key's, so that no try is spent on it; nil if it may be.
+    ///
+    /// The length is counted in bytes, since other tools may have set the PIN by that count. A PIN that the key wants
+    /// changed may be shorter than the key's present minimum.
     static func whyImpossible(_ pin: String, info: KeyInfo) -> String? {
         let (bytes, minimum) = (pin.nfcBytes, info.requiresPINChange ? 4 : info.minimumPINLength)
         guard bytes.count < minimum || bytes.count > maximumBytes || bytes.contains(0) else { return nil }

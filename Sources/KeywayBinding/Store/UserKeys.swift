@@ -13,7 +13,7 @@ struct UserKeys: Sendable {
 
     /// The record of this very origin.
     let own: Binding?
-    /// The record that serves when there is none, or when its keys do not work.
+    /// The record to sign with when this origin has none of its own, or when its own keys do not work.
     private let other: Binding?
     private let waiting: LegacyRecord?
 

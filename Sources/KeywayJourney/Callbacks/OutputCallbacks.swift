@@ -61,7 +61,7 @@ public final class DeviceProfileCallback: Callback, @unchecked Sendable {
     public var metadata: Bool { outputFlag("metadata") }
     /// Whether the location is asked for. ``collect()`` never gives it.
     public var location: Bool { outputFlag("location") }
-    /// What to show meanwhile.
+    /// The server's text to show while the description is collected.
     public var message: String { outputText("message") }
     /// The answer: JSON, as text.
     public var value: String {
