@@ -83,7 +83,7 @@ package final class Connection {
         var rows: [Row] = []
         while true {
             switch sqlite.step(statement) {
-            case SQLITE_ROW: rows.append(Row(statement, in: file, sqlite))
+            case SQLITE_ROW: rows.append(Row(statement, after: rows.last, in: file, sqlite))
             case SQLITE_DONE: return rows
             default: throw lastFailure()
             }

@@ -75,19 +75,37 @@ extension Bytes {
 
 /// Reads fields off the front of some bytes. A read past the end gives nil.
 package struct ByteReader {
-    package private(set) var rest: ArraySlice<UInt8>
+    private let all: Bytes
+    /// How many bytes have been read.
+    private(set) var position = 0
 
-    package init(_ bytes: Bytes) { rest = bytes[...] }
+    package init(_ bytes: Bytes) { all = bytes }
 
-    package mutating func byte() -> UInt8? { rest.popFirst() }
+    package var rest: ArraySlice<UInt8> { all[position...] }
+    var remaining: Int { all.count - position }
 
-    package mutating func bytes(_ count: Int) -> Bytes? {
-        guard count >= 0, count <= rest.count else { return nil }
-        defer { rest = rest.dropFirst(count) }
-        return Bytes(rest.prefix(count))
+    package mutating func byte() -> UInt8? {
+        guard remaining > 0 else { return nil }
+        defer { position += 1 }
+        return all[position]
     }
+
+    package mutating func bytes(_ count: Int) -> Bytes? { read(count, as: Bytes.init) }
 
     package mutating func bigEndian<Value: FixedWidthInteger & UnsignedInteger>(_: Value.Type) -> Value? {
-        bytes(Value.bitWidth / 8)?.reduce(0) { $0 << 8 | Value($1) }
+        number(Value.bitWidth / 8).map(Value.init(truncatingIfNeeded:))
     }
+
+    /// A big-endian number of `count` bytes, which is eight at most.
+    mutating func number(_ count: Int) -> UInt64? { read(count) { $0.reduce(0) { $0 << 8 | UInt64($1) } } }
+
+    /// Makes a value of the next `count` bytes, without copying them first.
+    mutating func read<Value>(_ count: Int, as make: (UnsafeBufferPointer<UInt8>) -> Value) -> Value? {
+        guard count >= 0, count <= remaining else { return nil }
+        defer { position += count }
+        return all.withUnsafeBufferPointer { make(UnsafeBufferPointer(rebasing: $0[position..<position + count])) }
+    }
+
+    /// What has been read since the position was `start`.
+    func bytes(since start: Int) -> Bytes { Bytes(all[start..<position]) }
 }

@@ -34,6 +34,7 @@ package enum CBOR: Sendable, Hashable {
 
     package var encoded: Bytes {
         var output = Bytes()
+        output.reserveCapacity(256)
         write(to: &output)
         return output
     }

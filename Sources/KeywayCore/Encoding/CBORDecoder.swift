@@ -2,26 +2,29 @@ extension CBOR {
     /// Exactly one item, or nil. Text that a key cut in mid-character keeps its readable part.
     package init?(decoding bytes: Bytes) {
         var reader = ByteReader(bytes)
-        guard let item = reader.cbor(), reader.rest.isEmpty else { return nil }
+        guard let item = reader.cbor(), reader.remaining == 0 else { return nil }
         self = item
     }
 }
 
 extension ByteReader {
+    /// The most elements that room is made for in advance. Nested items could each claim all the bytes that are left.
+    private static let usualCount = 32
+
     /// The next item. Nil if it is cut short, nested past the limit, of indefinite length or repeats a map key.
     package mutating func cbor() -> CBOR? { item(depth: 0) }
 
     private mutating func item(depth: Int) -> CBOR? {
-        let start = rest
+        let start = position
         guard depth <= Limit.nesting, let head = byte(), let argument = argument(after: head) else { return nil }
         let major = head >> 5
         // Every element takes a byte, so a longer count is a lie, caught before anything is allocated.
-        if (2...5).contains(major), argument > UInt64(rest.count) { return nil }
+        if (2...5).contains(major), argument > UInt64(remaining) { return nil }
         switch (major, Int(exactly: argument)) {
         case (0, let value?): return .int(value)
         case (1, let value?): return .int(~value)
         case (2, let count?): return bytes(count).map(CBOR.bytes)
-        case (3, let count?): return bytes(count).map { .text(Self.readableText($0)) }
+        case (3, let count?): return read(count, as: Self.readableText).map(CBOR.text)
         case (4, let count?): return array(count, depth: depth + 1)
         case (5, let count?): return map(count, depth: depth + 1)
         case (6, _): guard item(depth: depth + 1) != nil else { return nil }
@@ -29,18 +32,18 @@ extension ByteReader {
         case (7, _) where head == 0xF6: return .null
         default: break
         }
-        return .other(Bytes(start.dropLast(rest.count)))
+        return .other(bytes(since: start))
     }
 
     private mutating func argument(after head: UInt8) -> UInt64? {
         let short = head & 31
         guard short >= 24 else { return UInt64(short) }
-        guard short < 28 else { return nil }
-        return bytes(1 << Int(short - 24))?.reduce(0) { $0 << 8 | UInt64($1) }
+        return short < 28 ? number(1 << Int(short - 24)) : nil
     }
 
     private mutating func array(_ count: Int, depth: Int) -> CBOR? {
         var elements: [CBOR] = []
+        elements.reserveCapacity(min(count, Self.usualCount))
         for _ in 0..<count {
             guard let element = item(depth: depth) else { return nil }
             elements.append(element)
@@ -50,6 +53,7 @@ extension ByteReader {
 
     private mutating func map(_ count: Int, depth: Int) -> CBOR? {
         var members: [CBOR.Map.Member] = []
+        members.reserveCapacity(min(count, Self.usualCount))
         for _ in 0..<count {
             guard let key = item(depth: depth), let value = item(depth: depth) else { return nil }
             members.append(.init(key, value))
@@ -58,8 +62,9 @@ extension ByteReader {
         return map.members.count == count ? .map(map) : nil
     }
 
-    private static func readableText(_ bytes: Bytes) -> String {
-        let text = String(decoding: bytes, as: UTF8.self)
-        return text.utf8.elementsEqual(bytes) ? text : String(text.unicodeScalars.filter { $0 != "\u{FFFD}" })
+    private static func readableText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
+        var text = String(decoding: bytes, as: UTF8.self)
+        let isWhole = text.withUTF8 { $0.elementsEqual(bytes) }
+        return isWhole ? text : String(text.unicodeScalars.filter { $0 != "\u{FFFD}" })
     }
 }

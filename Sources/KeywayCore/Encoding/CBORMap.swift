@@ -32,12 +32,21 @@ extension CBOR {
             set {
                 let (index, isFound) = place(of: key)
                 if isFound { members.remove(at: index) }
-                if let newValue { members.insert(Member(key, newValue), at: index) }
+                guard let newValue else { return }
+                if members.isEmpty { members.reserveCapacity(8) }
+                members.insert(Member(key, newValue), at: index)
             }
+        }
+
+        mutating func removeValue(forKey key: CBOR) -> CBOR? {
+            let (index, isFound) = place(of: key)
+            return isFound ? members.remove(at: index).value : nil
         }
 
         /// Where `key` is, or would be inserted, by binary search.
         private func place(of key: CBOR) -> (index: Int, isFound: Bool) {
+            // Messages are written in order, so a new key nearly always goes last.
+            if members.last?.key.precedes(key) != false { return (members.count, false) }
             var (low, high) = (0, members.count)
             while low < high {
                 let middle = (low + high) / 2
@@ -51,13 +60,14 @@ extension CBOR {
     ///
     /// The common kinds of key are compared without encoding them.
     fileprivate func precedes(_ other: CBOR) -> Bool {
-        switch (self, other) {
-        case (.int(let left), .int(let right)): left >= 0 ? right < 0 || left < right : right < left
-        case (.text(let left), .text(let right)) where left.utf8.count != right.utf8.count:
-            left.utf8.count < right.utf8.count
-        case (.text(let left), .text(let right)): left.utf8.lexicographicallyPrecedes(right.utf8)
-        default: encoded.lexicographicallyPrecedes(other.encoded)
+        if case .int(let left) = self, case .int(let right) = other {
+            return left >= 0 ? right < 0 || left < right : right < left
         }
+        guard case .text(var left) = self, case .text(var right) = other else {
+            return encoded.lexicographicallyPrecedes(other.encoded)
+        }
+        guard left.utf8.count == right.utf8.count else { return left.utf8.count < right.utf8.count }
+        return left.withUTF8 { left in right.withUTF8 { left.lexicographicallyPrecedes($0) } }
     }
 }
 

@@ -17,6 +17,7 @@ extension String {
 
     /// Safe for one line of a terminal: white space becomes a space, and control and bidi characters go.
     package var printable: String {
+        if isPrintableASCII { return self }
         var kept = UnicodeScalarView()
         for scalar in unicodeScalars {
             switch scalar.value {
@@ -26,6 +27,12 @@ extension String {
             }
         }
         return String(kept)
+    }
+
+    /// Whether every byte is from space to tilde, as in most text, which then needs no look at its characters.
+    private var isPrintableASCII: Bool {
+        var text = self
+        return text.withUTF8 { $0.allSatisfy { (0x20..<0x7F).contains($0) } }
     }
 
     /// ``printable``, for text that starts a line. If it starts as Keyway's own errors and hints do, it is marked as a

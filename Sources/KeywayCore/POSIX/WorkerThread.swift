@@ -55,7 +55,9 @@ package final class WorkerThread: SerialExecutor {
 
 /// The queue of one running thread. A nil job ends it.
 private final class Mailbox: @unchecked Sendable {
-    private let jobs = Locked<[(@Sendable () -> Void)?]>([])
+    private struct Job { let run: (@Sendable () -> Void)? }
+
+    private let jobs = Locked<[Job]>([])
     private let pending = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
 
     private init() { sem_init(pending, 0, 0) }
@@ -91,14 +93,14 @@ private final class Mailbox: @unchecked Sendable {
     }
 
     func post(_ job: (@Sendable () -> Void)?) {
-        jobs.withLock { $0.append(job) }
+        jobs.withLock { $0.append(Job(run: job)) }
         sem_post(pending)
     }
 
     private func serve() {
         while true {
             guard sem_wait(pending) == 0 else { continue }
-            guard let job = jobs.withLock({ $0.removeFirst() }) else { return }
+            guard let job = jobs.withLock({ $0.remove(at: 0) }).run else { return }
             job()
         }
     }

@@ -1,6 +1,17 @@
 extension Firmware {
+    /// The reply to getInfo, as the profile edits it. Without CTAP 2.2's state it depends on the settings alone, so it is
+    /// made again only when they have changed.
+    func encodedInfo() throws -> Bytes {
+        func encode() throws -> Bytes {
+            var reply = try getInfo().cbor
+            profile.editInfo?(&reply)
+            return reply.encoded
+        }
+        return try profile.storesCTAP22State ? encode() : session.lastInfo.value(for: settings, compute: encode)
+    }
+
     /// CTAP 2.2, 6.4.
-    func getInfo() throws -> CTAP2.GetInfo.Response {
+    private func getInfo() throws -> CTAP2.GetInfo.Response {
         var info = CTAP2.GetInfo.Response()
         info.versions = profile.versions.filter { $0 != "U2F_V2" || allowsU2F }
         info.extensions = profile.extensions

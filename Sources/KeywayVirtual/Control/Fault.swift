@@ -68,7 +68,8 @@ struct Flaws {
     }
 
     func sign(_ message: Bytes, with key: PrivateKey) throws -> Bytes {
-        try key.sign(hasBadSignature ? message + [0] : message)
+        let signed = hasBadSignature ? message + [0] : message
+        return try ES256.sign(signed, with: key) ?? key.sign(signed)
     }
 }
 

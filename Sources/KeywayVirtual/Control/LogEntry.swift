@@ -38,13 +38,7 @@ extension VirtualKey {
             let known = request.first.flatMap(CTAPCommand.init)
             (command, status) = (known?.name ?? "unknown", reply?.first.map(Int.init))
             (self.request, isU2F) = (request, false)
-            func body() -> CBOR? { reply.flatMap { CBOR(decoding: Bytes($0.dropFirst())) } }
-            let authenticatorData: Bytes? =
-                switch known {
-                case .makeCredential: CTAP2.MakeCredential.Response(lenient: body())?.authenticatorData
-                case .getAssertion, .getNextAssertion: CTAP2.GetAssertion.Response(lenient: body())?.authenticatorData
-                default: nil
-                }
+            let authenticatorData = reply.flatMap { CTAP2.authenticatorData(inReply: $0, to: known) }
             // The flags follow the rp id's hash.
             flags = authenticatorData?.dropFirst(32).first.map(AuthenticatorData.Flags.init)
         }

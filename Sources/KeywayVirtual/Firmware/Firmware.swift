@@ -42,13 +42,13 @@ struct Firmware {
     /// The status and then the CBOR that answer a CTAP2 request. It throws only where there is no answer to give.
     func answer(ctap2 request: Bytes) throws -> Bytes {
         do {
-            return try [CTAPStatus.ok.rawValue] + (dispatch(request)?.encoded ?? [])
+            return try [CTAPStatus.ok.rawValue] + (dispatch(request) ?? [])
         } catch let status as CTAPStatus {
             return [status.rawValue]
         }
     }
 
-    private func dispatch(_ request: Bytes) throws -> CBOR? {
+    private func dispatch(_ request: Bytes) throws -> Bytes? {
         let sequence = session.sequence.flatMap { controls.now <= $0.expiry ? $0.next : nil }
         session.sequence = nil
         guard let code = request.first else { throw CTAPStatus.invalidLength }
@@ -64,24 +64,21 @@ struct Firmware {
     }
 
     private func perform(_ command: CTAPCommand, parameters: Bytes, continuing sequence: ClientSession.Sequence?) throws
-        -> CBOR?
+        -> Bytes?
     {
         func request<Request: CTAPRequest>() throws -> Request {
             try Request(parameters: parameters, features: profile.extensions + profile.versions)
         }
         switch command {
-        case .makeCredential: return try makeCredential(request()).cbor
-        case .getAssertion: return try getAssertion(request()).cbor
-        case .getNextAssertion: return try getNextAssertion(sequence).cbor
-        case .getInfo:
-            var info = try getInfo().cbor
-            profile.editInfo?(&info)
-            return info
-        case .clientPIN: return try clientPIN(request())?.cbor
-        case .bioEnrollment, .bioEnrollmentPreview: return try bioEnrollment(request())?.cbor
+        case .makeCredential: return try makeCredential(request()).cbor.encoded
+        case .getAssertion: return try getAssertion(request()).cbor.encoded
+        case .getNextAssertion: return try getNextAssertion(sequence).cbor.encoded
+        case .getInfo: return try encodedInfo()
+        case .clientPIN: return try clientPIN(request())?.cbor.encoded
+        case .bioEnrollment, .bioEnrollmentPreview: return try bioEnrollment(request())?.cbor.encoded
         case .credentialManagement, .credentialManagementPreview:
-            return try credentialManagement(request(), sequence)?.cbor
-        case .largeBlobs: return try largeBlobs(request())?.cbor
+            return try credentialManagement(request(), sequence)?.cbor.encoded
+        case .largeBlobs: return try largeBlobs(request())?.cbor.encoded
         case .config: try config(request())
         case .reset: try reset()
         case .selection: try collectPresence(spendingTap: false)

@@ -1,7 +1,7 @@
 internal import KeywayStorage
 
 /// A key's PIN, tries and configuration.
-struct Settings {
+struct Settings: Equatable {
     static let maximumPINTries = 8
     static let maximumPINBytes = 63
 

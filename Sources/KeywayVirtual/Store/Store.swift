@@ -11,7 +11,12 @@ struct Store: Sendable {
     /// The settings of a key in memory, which every command reads. Nil for a key in a file.
     private let cachedSettings: Locked<Settings?>?
     /// The private key used last. Loading one costs twice as much as signing, and tests tend to use the same one again.
-    private let lastKey = Locked<(bytes: Bytes, key: PrivateKey)?>(nil)
+    private let lastKey = LastResult<StoredKey, PrivateKey>()
+
+    private struct StoredKey: Equatable {
+        let kind: KeyKind
+        let bytes: Bytes
+    }
 
     private static let format = Database.Format(
         name: "virtual key", applicationID: 0x4B57_564B,  // "KWVK"
@@ -103,12 +108,8 @@ struct Store: Sendable {
     }
 
     func signingKey(of credential: Credential) throws -> PrivateKey {
-        try lastKey.withLock { last in
-            if let last, last.bytes == credential.keyBytes, last.key.kind == credential.kind { return last.key }
-            let key = try credential.privateKey()
-            last = (credential.keyBytes, key)
-            return key
-        }
+        try lastKey.value(
+            for: StoredKey(kind: credential.kind, bytes: credential.keyBytes), compute: credential.privateKey)
     }
 
     /// Changes the settings as they are now, which another process may have changed since the command began.

@@ -24,7 +24,7 @@ package enum DomainName {
 
     /// As in the URL standard, a host whose last label is a number is an IPv4 address.
     static func isAddress(_ host: String) -> Bool {
-        let last = host.split(separator: ".").last ?? ""
+        let last = host.utf8.split(separator: UInt8(ascii: ".")).last.map(Substring.init) ?? ""
         let isHex = last.hasPrefix("0x") && last.dropFirst(2).allSatisfy(\.isHexDigit)
         return host.hasPrefix("[") || last.allSatisfy(\.isNumber) || isHex
     }

@@ -86,7 +86,7 @@ package struct MemberCoder {
             return
         }
         do throws(CTAPStatus) {
-            guard let member = members[key].take() else { throw .missingParameter }
+            guard let member = members.removeValue(forKey: key) else { throw .missingParameter }
             value = try Value(cbor: member, reading: reading)
         } catch {
             fault = fault ?? error
@@ -99,12 +99,13 @@ package struct MemberCoder {
             if let value { members[key] = value.cbor }
             return
         }
-        guard let member = members[key] else { return }
+        if members.isEmpty { return }
         if let feature, case .strict(let features) = reading, !features.contains(feature) { return }
+        guard let member = members.removeValue(forKey: key) else { return }
         do {
             value = try Value(cbor: member, reading: reading)
-            members[key] = nil
         } catch {
+            members[key] = member
             if case .strict = reading { fault = fault ?? error }
         }
     }

@@ -1,4 +1,10 @@
 extension CTAP2 {
+    /// The authenticator data in a reply, status included, to a registration or an assertion. Nil for any other reply.
+    package static func authenticatorData(inReply reply: Bytes, to command: CTAPCommand?) -> Bytes? {
+        guard command == .makeCredential || command == .getAssertion || command == .getNextAssertion else { return nil }
+        return CBOR(decoding: Bytes(reply.dropFirst()))?[0x02]?.bytes
+    }
+
     /// What a log may say about a request. It holds no secret, and can be made from any bytes.
     package struct RequestSummary: Sendable, Equatable, CustomStringConvertible {
         /// The request's command. Nil if CTAP defines none with that number.
