@@ -39,7 +39,7 @@ package struct Readiness: Sendable, Equatable {
     package enum Match: Sendable, Equatable {
         case found, unknown
         /// None shows, but one may once the user is verified. The error is for when it is not asked.
-        case hidden(KeywayError)
+        indirect case hidden(KeywayError)
         /// It cannot be asked, as with a phone, so even a key that holds the credential must be touched to be preferred.
         case undisclosed
     }

@@ -43,6 +43,18 @@ extension FidoDevice {
         return .absent(unexplainedStatus)
     }
 
+    /// Searches a list of several ids with the user verified, which shows hidden credentials too. The authorization
+    /// that it gets takes the place of `verification`, so that the request itself need not verify the user again.
+    func search(
+        _ ids: [Bytes], rpID: String, clientDataHash hash: Bytes, authorizing verification: inout Verification,
+        for permissions: CTAP2.ClientPIN.Permissions
+    ) throws -> SearchResult {
+        guard ids.count > 1 else { return .unknown }
+        verification = try authorize(verification, for: permissions, rpID: rpID, clientDataHash: hash)
+        guard verification.authorization != nil else { return .unknown }
+        return try search(ids, rpID: rpID, clientDataHash: hash, verification)
+    }
+
     /// A credential made under a U2F AppID. Most keys also show it to CTAP2; the others, only to U2F.
     func searchLegacy(_ ids: [Bytes], appID: String, clientDataHash: Bytes) throws -> (id: Bytes, needsU2F: Bool)? {
         if let id = try search(ids, rpID: appID, clientDataHash: clientDataHash).id { return (id, !info.speaksCTAP2) }

@@ -12,6 +12,9 @@ final class KeyChannel {
     /// A card wants a new tap: the last one was spent on an operation, or is too long ago.
     struct SpentTap: Error {}
 
+    /// Each ceremony asks for getInfo anew, but a reply that is the same as the last is not decoded again.
+    private static let lastInfo = LastResult<Bytes, KeyInfo>()
+
     private(set) var key: AuthenticatorDescription
     private let waiter: Waiter
     private let link: any Link
@@ -27,7 +30,9 @@ final class KeyChannel {
     func readInfo() throws -> KeyInfo {
         guard link.capabilities.contains(.cbor) else { return .u2fOnly }
         do {
-            let info = KeyInfo(try ask(.getInfo))
+            let (status, body, _) = try transact(.getInfo, nil, prompt: nil)
+            guard status == .ok else { throw status }
+            let info = try Self.lastInfo.value(for: body) { KeyInfo(try response(in: map(in: body))) }
             guard !info.versions.isEmpty else { throw KeywayError.fault(in: key, "names no protocol version") }
             if info.isVirtual { key.isVirtual = true }
             return info
@@ -40,30 +45,26 @@ final class KeyChannel {
     func ask<Response: CTAPMap>(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: Prompt? = nil) throws
         -> Response
     {
-        guard let response = Response(lenient: try send(command, parameters, prompt: prompt)) else {
-            throw malformedReply
-        }
-        return response
+        try response(in: send(command, parameters, prompt: prompt))
     }
 
     /// The reply's map, which is empty for a bare success. `prompt` is announced if the key waits for a touch.
     @discardableResult
     func send(_ command: CTAPCommand, _ parameters: CBOR? = nil, prompt: Prompt? = nil) throws -> CBOR {
-        var (status, body, _) = try transact(command, parameters, prompt: prompt)
+        let (status, body, _) = try transact(command, parameters, prompt: prompt)
         guard status == .ok else { throw status }
-        guard let reply = body.rest.isEmpty ? [:] : body.cbor(), reply.map != nil else { throw malformedReply }
-        return reply
+        return try map(in: body)
     }
 
     /// The reply's status and the bytes after it, and whether the key waited for the user first.
     ///
     /// Throws ``KeyTimer/Expired`` or ``SpentTap`` if the request is worth sending again.
     func transact(_ command: CTAPCommand, _ parameters: CBOR?, prompt: Prompt?) throws -> (
-        status: CTAPStatus, body: ByteReader, hasWaited: Bool
+        status: CTAPStatus, body: Bytes, hasWaited: Bool
     ) {
         var timer = KeyTimer()
-        var body = ByteReader(try exchange(.cbor, command.request(parameters), prompt: prompt, timer: &timer))
-        guard let status = body.byte().map(CTAPStatus.init) else { throw malformedReply }
+        let reply = try exchange(.cbor, command.request(parameters), prompt: prompt, timer: &timer)
+        guard let status = reply.first.map(CTAPStatus.init) else { throw malformedReply }
         Trace.log("\(key.device): \(CTAP2.RequestSummary(command, parameters)): \(status.name)")
         if [.makeCredential, .getAssertion, .selection, .clientPIN].contains(command),
             timer.allowsRetry(after: status, isVirtual: key.isVirtual, isInteractive: ceremony.isInteractive)
@@ -76,7 +77,7 @@ final class KeyChannel {
         {
             throw SpentTap()
         }
-        return (timer.meaning(of: status), body, timer.hasWaited)
+        return (timer.meaning(of: status), Bytes(reply.dropFirst()), timer.hasWaited)
     }
 
     /// With `pollsForTouch`, the deadline passing means that the key was not touched.
@@ -118,6 +119,17 @@ final class KeyChannel {
     func close() { link.close() }
 
     var malformedReply: KeywayError { .fault(in: key, "sent a malformed reply") }
+
+    private func map(in body: Bytes) throws -> CBOR {
+        var reader = ByteReader(body)
+        guard let reply = body.isEmpty ? [:] : reader.cbor(), reply.map != nil else { throw malformedReply }
+        return reply
+    }
+
+    private func response<Response: CTAPMap>(in reply: CBOR) throws -> Response {
+        guard let response = Response(lenient: reply) else { throw malformedReply }
+        return response
+    }
 
     private func exchange(_ command: CTAPHID.Command, _ payload: Bytes, prompt: Prompt?, timer: inout KeyTimer) throws
         -> Bytes

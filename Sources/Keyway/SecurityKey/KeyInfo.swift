@@ -45,13 +45,12 @@ public struct KeyInfo: Sendable, Equatable {
 
     /// The answer as it came, with the two encrypted members emptied, since they differ in every answer.
     package let reply: CTAP2.GetInfo.Response
-    package let maxMessageSize: Int
-    package let pinProtocols: [Int]
-    package let maxCredentialCountInList: Int?
-    package let maxCredentialIDLength: Int?
-    let maxCredentialBlobLength: Int
-    let maxLargeBlobArraySize: Int
-    let fingerprintAttempts: Int
+    package var maxMessageSize: Int { max(positive(reply.maxMsgSize) ?? 1024, 128) }
+    package var maxCredentialCountInList: Int? { positive(reply.maxCredentialCountInList) }
+    package var maxCredentialIDLength: Int? { positive(reply.maxCredentialIdLength) }
+    var maxCredentialBlobLength: Int { positive(reply.maxCredBlobLength) ?? 32 }
+    var maxLargeBlobArraySize: Int { positive(reply.maxSerializedLargeBlobArray) ?? 1024 }
+    var fingerprintAttempts: Int { min(positive(reply.preferredPlatformUvAttempts) ?? 3, 10) }
 
     /// The model number of Keyway's software authenticator.
     package static let virtualAAGUID = Bytes("keyway-virtual-1".utf8)
@@ -59,26 +58,17 @@ public struct KeyInfo: Sendable, Equatable {
     static let u2fOnly = KeyInfo(.init { $0.versions = ["U2F_V2"] })
 
     init(_ reply: CTAP2.GetInfo.Response) {
-        func positive(_ number: Int?) -> Int? { number.flatMap { $0 > 0 ? $0 : nil } }
-        (versions, extensions, options) = (reply.versions, reply.extensions, reply.options ?? [:])
         var stable = reply
-        (stable.encIdentifier, stable.encCredStoreState) = (
-            reply.encIdentifier.map { _ in [] }, reply.encCredStoreState.map { _ in [] }
-        )
+        stable.encIdentifier?.removeAll()
+        stable.encCredStoreState?.removeAll()
         self.reply = stable
+        (versions, extensions, options) = (reply.versions, reply.extensions, reply.options ?? [:])
         aaguid = UUID(aaguid: reply.aaguid ?? [])
-        maxMessageSize = max(positive(reply.maxMsgSize) ?? 1024, 128)
-        pinProtocols = reply.pinUvAuthProtocols
-        maxCredentialCountInList = positive(reply.maxCredentialCountInList)
-        maxCredentialIDLength = positive(reply.maxCredentialIdLength)
         transports = reply.transports?.map(Transport.init) ?? []
         algorithms = reply.algorithms.map(\.algorithm)
-        maxLargeBlobArraySize = positive(reply.maxSerializedLargeBlobArray) ?? 1024
         requiresPINChange = reply.forcePINChange == true
         minimumPINLength = max(reply.minPINLength ?? 4, 4)
         firmwareVersion = reply.firmwareVersion
-        maxCredentialBlobLength = positive(reply.maxCredBlobLength) ?? 32
-        fingerprintAttempts = min(positive(reply.preferredPlatformUvAttempts) ?? 3, 10)
         remainingDiscoverableCredentials = reply.remainingDiscoverableCredentials
     }
 
@@ -102,7 +92,7 @@ public struct KeyInfo: Sendable, Equatable {
     var mayHideCredentials: Bool { isProtected && extensions.contains("credProtect") }
     var attachment: AuthenticatorAttachment { has("plat") ? .platform : .crossPlatform }
     /// The newest PIN protocol that both sides know, as libfido2 picks it.
-    var pinProtocol: Int { pinProtocols.contains(2) ? 2 : 1 }
+    var pinProtocol: Int { reply.pinUvAuthProtocols.contains(2) ? 2 : 1 }
 
     /// Whether a request failed for want of verification. FIPS models say MISSING_PARAMETER where they want the PIN.
     func demandsVerification(with status: CTAPStatus) -> Bool {
@@ -110,4 +100,7 @@ public struct KeyInfo: Sendable, Equatable {
     }
 
     package func has(_ option: String) -> Bool { options[option] == true }
+
+    /// A limit that is zero or negative counts as not stated.
+    private func positive(_ limit: Int?) -> Int? { limit.flatMap { $0 > 0 ? $0 : nil } }
 }

@@ -25,12 +25,12 @@ extension Selection {
         case arrived(KeyID, source: Int, isCard: Bool = false)
         case left(KeyID)
         /// A scan has ended. It comes after the `arrived` and `left` events of that scan.
-        case scanned(source: Int, problem: KeywayError? = nil)
+        indirect case scanned(source: Int, problem: KeywayError? = nil)
         case prepared(KeyID, Readiness)
         case touched(KeyID)
         case succeeded(KeyID)
         /// The attempt has ended and the key is closed. `gotPIN` says whether the user gave a PIN for it.
-        case failed(KeyID, KeywayError, gotPIN: Bool = false)
+        indirect case failed(KeyID, KeywayError, gotPIN: Bool = false)
         case timerFired(Timer)
     }
 
@@ -64,14 +64,14 @@ extension Selection {
     /// What to tell the user. `Ceremony.tell` has the words.
     enum Notice: Equatable {
         case insertKey, holdCard, tapAgain, usingFallback
-        case cannotSearch(KeywayError)
-        case phoneUnusable(KeywayError)
-        case useAnotherKey(KeywayError)
+        indirect case cannotSearch(KeywayError)
+        indirect case phoneUnusable(KeywayError)
+        indirect case useAnotherKey(KeywayError)
     }
 
     enum Outcome: Equatable {
         case success(KeyID)
-        case failure(KeywayError)
+        indirect case failure(KeywayError)
         case noKey
     }
 }

@@ -1,7 +1,7 @@
 extension Selection {
     enum Step {
         case wait, askForTouch, perform
-        case giveUp(KeywayError)
+        indirect case giveUp(KeywayError)
     }
 
     /// Whether every source has been scanned and every key with an attempt is prepared.

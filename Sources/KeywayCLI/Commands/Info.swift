@@ -40,7 +40,7 @@ extension KeyInfo {
             "aaguid": JSONValue(aaguid.uuidString.lowercased()),
             "options": JSONValue(options.mapValues { JSONValue($0) }),
             "algorithms": numbers(algorithms.map(\.rawValue)), "transports": .strings(transports.map(\.rawValue)),
-            "pinUvAuthProtocols": numbers(pinProtocols), "maxMsgSize": JSONValue(maxMessageSize),
+            "pinUvAuthProtocols": numbers(reply.pinUvAuthProtocols), "maxMsgSize": JSONValue(maxMessageSize),
             "maxCredentialCountInList": number(maxCredentialCountInList),
             "maxCredentialIdLength": number(maxCredentialIDLength), "minPINLength": JSONValue(minimumPINLength),
             "forcePINChange": JSONValue(requiresPINChange), "firmwareVersion": number(firmwareVersion),

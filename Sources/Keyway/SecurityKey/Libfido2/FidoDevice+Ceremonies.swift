@@ -7,9 +7,7 @@ extension FidoDevice {
 
     func makeCredential(
         _ request: CreationRequest, _ plan: CreationPlan, excluding ids: [Bytes], _ verification: Verification
-    ) throws
-        -> Created
-    {
+    ) throws -> Created {
         try withCredential(request) { credential in
             try Self.set(
                 fido_cred_set_rk(credential, plan.isDiscoverable ? FIDO_OPT_TRUE : FIDO_OPT_OMIT),
@@ -18,9 +16,7 @@ extension FidoDevice {
                 fido_cred_set_prot(credential, Int32(plan.protection?.rawValue ?? 0)))
             if let blob = plan.credentialBlob { try Self.set(fido_cred_set_blob(credential, blob, blob.count)) }
             for id in ids { try Self.set(fido_cred_exclude(credential, id, id.count)) }
-            return try completeCreation(plan, verification) { device in
-                verification.withPIN { fido_dev_make_cred(device, credential, $0) }
-            }
+            return try completeCreation(plan, verification) { fido_dev_make_cred($0, credential, $1) }
         }
     }
 
@@ -35,8 +31,8 @@ extension FidoDevice {
             try Self.set(
                 fido_assert_set_uv(assertion, verification.uvOption), fido_assert_set_extensions(assertion, flags))
             if !salt.isEmpty { try Self.set(fido_assert_set_hmac_salt(assertion, salt, salt.count)) }
-            let replies = try assertionReplies(verification) { device in
-                verification.withPIN { fido_dev_get_assert(device, assertion, $0) }
+            let replies = try assertionReplies(hasAllowList: !ids.isEmpty, verification) {
+                fido_dev_get_assert($0, assertion, $1)
             }
             return try replies.enumerated().map { index, reply in
                 var result = try result(of: reply, sentIDs: ids)

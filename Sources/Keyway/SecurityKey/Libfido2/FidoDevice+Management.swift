@@ -4,34 +4,25 @@ import Glibc
 
 extension FidoDevice {
     func setPIN(_ pin: Secret, replacing old: Secret?) throws {
-        try call { device in
-            pin.withCString { new in (old.map(Verification.pin) ?? .none).withPIN { fido_dev_set_pin(device, new, $0) }
-            }
+        try call(old.map(Verification.pin) ?? .none) { device, old in
+            pin.withCString { fido_dev_set_pin(device, $0, old) }
         }
     }
 
     func reset() throws { try call(prompt: info.needsLongTouchForReset ? .hold : .confirm) { fido_dev_reset($0) } }
 
-    func toggleAlwaysUV(_ verification: Verification) throws {
-        try call { device in verification.withPIN { fido_dev_toggle_always_uv(device, $0) } }
-    }
+    func toggleAlwaysUV(_ verification: Verification) throws { try call(verification, fido_dev_toggle_always_uv) }
+
+    func forcePINChange(_ verification: Verification) throws { try call(verification, fido_dev_force_pin_change) }
 
     func setMinimumPINLength(_ length: Int, _ verification: Verification) throws {
-        try call { device in verification.withPIN { fido_dev_set_pin_minlen(device, length, $0) } }
+        try call(verification) { fido_dev_set_pin_minlen($0, length, $1) }
     }
 
     func revealMinimumPINLength(to rpIDs: [String], _ verification: Verification) throws {
         let names = rpIDs.map { strdup($0) }
         defer { for name in names { free(name) } }
-        try call { device in
-            verification.withPIN {
-                fido_dev_set_pin_minlen_rpid(device, names.map { UnsafePointer($0) }, names.count, $0)
-            }
-        }
-    }
-
-    func forcePINChange(_ verification: Verification) throws {
-        try call { device in verification.withPIN { fido_dev_force_pin_change(device, $0) } }
+        try call(verification) { fido_dev_set_pin_minlen_rpid($0, names.map { UnsafePointer($0) }, names.count, $1) }
     }
 
     // MARK: Credentials
@@ -40,12 +31,12 @@ extension FidoDevice {
         try Self.with(fido_cred_new, fido_cred_free) { credential in
             try Self.set(fido_cred_set_id(credential, id, id.count))
             try Self.setUser(account, in: credential)
-            try call { device in verification.withPIN { fido_credman_set_dev_rk(device, credential, $0) } }
+            try call(verification) { fido_credman_set_dev_rk($0, credential, $1) }
         }
     }
 
     func deleteCredential(_ id: Bytes, _ verification: Verification) throws {
-        try call { device in verification.withPIN { fido_credman_del_dev_rk(device, id, id.count, $0) } }
+        try call(verification) { fido_credman_del_dev_rk($0, id, id.count, $1) }
     }
 
     // MARK: Fingerprints
@@ -53,7 +44,7 @@ extension FidoDevice {
     func listFingerprints(_ verification: Verification) throws -> [Fingerprint] {
         try Self.with(fido_bio_template_array_new, fido_bio_template_array_free) { list in
             do {
-                try call { device in verification.withPIN { fido_bio_dev_get_template_array(device, list, $0) } }
+                try call(verification) { fido_bio_dev_get_template_array($0, list, $1) }
             } catch CTAPStatus.invalidOption {
                 return []
             }
@@ -68,15 +59,11 @@ extension FidoDevice {
     /// Takes samples until the key has enough, and gives the new finger's id.
     func enrollFingerprint(
         _ verification: Verification, beforeNextSample: (_ feedback: UInt8, _ remaining: UInt8) -> Void
-    ) throws
-        -> Bytes
-    {
+    ) throws -> Bytes {
         let sampleTimeout: UInt32 = 30_000
         return try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.with(fido_bio_enroll_new, fido_bio_enroll_free) { progress in
-                try call { device in
-                    verification.withPIN { fido_bio_dev_enroll_begin(device, template, progress, sampleTimeout, $0) }
-                }
+                try call(verification) { fido_bio_dev_enroll_begin($0, template, progress, sampleTimeout, $1) }
                 while case let remaining = fido_bio_enroll_remaining_samples(progress), remaining > 0 {
                     beforeNextSample(fido_bio_enroll_last_status(progress), remaining)
                     try call { fido_bio_dev_enroll_continue($0, template, progress, sampleTimeout) }
@@ -89,14 +76,14 @@ extension FidoDevice {
     func renameFingerprint(_ id: Bytes, to name: String, _ verification: Verification) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count), fido_bio_template_set_name(template, name))
-            try call { device in verification.withPIN { fido_bio_dev_set_template_name(device, template, $0) } }
+            try call(verification) { fido_bio_dev_set_template_name($0, template, $1) }
         }
     }
 
     func deleteFingerprint(_ id: Bytes, _ verification: Verification) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count))
-            try call { device in verification.withPIN { fido_bio_dev_enroll_remove(device, template, $0) } }
+            try call(verification) { fido_bio_dev_enroll_remove($0, template, $1) }
         }
     }
 

@@ -6,6 +6,8 @@ import Glibc
 final class FidoDevice {
     /// Stands between libfido2 and the key for one CTAP2 request, and gives the reply that libfido2 is to see.
     typealias Relay = (CTAPCommand, CBOR?) throws -> CBOR
+    /// One of libfido2's functions, given the device and the PIN.
+    typealias Function = (OpaquePointer, UnsafePointer<CChar>?) -> Int32
 
     let channel: KeyChannel
     let info: KeyInfo
@@ -63,6 +65,13 @@ final class FidoDevice {
         default:
             throw KeywayError.fault(
                 in: channel.key, "sent a reply that libfido2 refuses (\(String(cString: fido_strerr(code))))")
+        }
+    }
+
+    /// Runs one of libfido2's functions that take the PIN last: as a C string, or null if the user is verified otherwise.
+    func call(_ verification: Verification, relay: Relay? = nil, _ body: Function) throws {
+        try call(relay: relay) { device in
+            if case .pin(let pin) = verification { pin.withCString { body(device, $0) } } else { body(device, nil) }
         }
     }
 

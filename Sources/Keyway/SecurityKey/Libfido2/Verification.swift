@@ -17,11 +17,6 @@ enum Verification {
 
     /// What to announce if the key waits during the request: nothing if it waits for a finger, which was asked for.
     func touchPrompt(_ info: KeyInfo) -> KeyChannel.Prompt? { isFingerOnRequest(info) ? nil : .confirm }
-
-    /// The PIN as libfido2 takes it: a C string, or null.
-    func withPIN(_ body: (UnsafePointer<CChar>?) -> Int32) -> Int32 {
-        if case .pin(let pin) = self { pin.withCString(body) } else { body(nil) }
-    }
 }
 
 extension CTAP2.GetAssertion.Request {

@@ -100,12 +100,9 @@ struct Assertion: KeyOperation {
         if plan.largeBlobKey, inputs.largeBlobToWrite != nil {
             try device.cacheToken(verification, for: [.getAssertion, .largeBlobWrite], rpID: rpID)
         }
-        if match.isAbsent, verification.isVerified { match = .unknown }
-        if match == .unknown, plan.allowedIDs.count > 1 {
-            verification = try device.authorize(verification, for: .getAssertion, rpID: rpID, clientDataHash: hash)
-            if verification.authorization != nil {
-                match = try device.search(plan.allowedIDs, rpID: rpID, clientDataHash: hash, verification)
-            }
+        if match.id == nil, verification.isVerified {
+            match = try device.search(
+                plan.allowedIDs, rpID: rpID, clientDataHash: hash, authorizing: &verification, for: .getAssertion)
         }
         for ids in allowLists(after: match, info: device.info) {
             let values = ids.first.flatMap { inputs.prfByCredential[$0.data] } ?? inputs.prf

@@ -100,13 +100,10 @@ struct Registration: KeyOperation {
     {
         let (rpID, hash) = (request.rpID, request.clientDataHash)
         var (verification, match) = (verification, excluded)
-        if match.isAbsent, verification.isVerified, device.info.mayHideCredentials { match = .unknown }
-        if match == .unknown, plan.excludedIDs.count > 1 {
-            verification = try device.authorize(
-                verification, for: [.makeCredential, .getAssertion], rpID: rpID, clientDataHash: hash)
-            if verification.authorization != nil {
-                match = try device.search(plan.excludedIDs, rpID: rpID, clientDataHash: hash, verification)
-            }
+        if verification.isVerified, match == .unknown || match.isAbsent && device.info.mayHideCredentials {
+            match = try device.search(
+                plan.excludedIDs, rpID: rpID, clientDataHash: hash, authorizing: &verification,
+                for: [.makeCredential, .getAssertion])
         }
         let unchecked = match == .unknown ? device.info.batches(of: plan.excludedIDs, overhead: 600).first ?? [] : []
         do {

@@ -30,7 +30,7 @@ extension FidoDevice {
         let array = CBOR.array(entries).encoded
         guard array.count + Self.checksumLength <= info.maxLargeBlobArraySize else { return false }
         if verification.isVerified {
-            try call { device in verification.withPIN { fido_dev_largeblob_set_array(device, array, array.count, $0) } }
+            try call(verification) { fido_dev_largeblob_set_array($0, array, array.count, $1) }
         } else {
             try writeUnprotected(array + Crypto.sha256(array).prefix(Self.checksumLength))
         }

@@ -12,41 +12,44 @@ extension FidoDevice {
     /// Only the part of getInfo that libfido2 acts on, so a member that it cannot parse does no harm, and a key without
     /// `maxMsgSize` can still have large blobs. Not mended.
     var infoReply: CBOR {
-        let names = ["clientPin", "uv", "pinUvAuthToken", "credMgmt", "credentialMgmtPreview"]
-        return CTAP2.GetInfo.Response {
-            ($0.versions, $0.extensions) = (["FIDO_2_0"], ["credProtect"])
-            $0.options = info.options.filter { names.contains($0.key) }
-            ($0.maxMsgSize, $0.pinUvAuthProtocols) = (info.maxMessageSize, [info.pinProtocol])
-        }.cbor
+        var reply = CTAP2.GetInfo.Response()
+        (reply.extensions, reply.options) = (["credProtect"], [:])
+        for name in ["clientPin", "uv", "pinUvAuthToken"] { reply.options?[name] = info.options[name] }
+        (reply.maxMsgSize, reply.pinUvAuthProtocols) = (info.maxMessageSize, [info.pinProtocol])
+        return reply.cbor
     }
 
     /// Runs libfido2's getAssertion, and returns the key's own reply for each account.
     ///
     /// libfido2 refuses an assertion of over 2,048 bytes, or whose extension outputs are out of order. It needs the
     /// replies only to decrypt hmac-secret and to fetch further accounts, so it gets no more than that. Not mended.
-    func assertionReplies(_ verification: Verification, _ body: (OpaquePointer) -> Int32) throws
+    func assertionReplies(hasAllowList: Bool, _ verification: Verification, _ body: Function) throws
         -> [CTAP2.GetAssertion.Response]
     {
         var replies: [CTAP2.GetAssertion.Response] = []
-        try call(
-            relay: { [channel, info] command, parameters in
-                guard command != .clientPIN else { return try channel.send(command, parameters) }
-                var request = CTAP2.GetAssertion.Request(lenient: parameters)
-                request?.authorize(verification, info)
-                let prompt = request == nil ? nil : verification.touchPrompt(info)
-                let reply: CTAP2.GetAssertion.Response = try channel.ask(command, request?.cbor, prompt: prompt)
-                let count = request?.allowList.isEmpty == true ? reply.numberOfCredentials ?? 1 : 1
-                guard let data = AuthenticatorData(reply.authenticatorData), count <= UInt16.max else {
-                    throw channel.malformedReply
-                }
-                replies.append(reply)
-                let outputs = CBOR.compact(["hmac-secret": data.extensions?["hmac-secret"]])
-                let header = data.rpIDHash + [AuthenticatorData.Flags.extensions.rawValue, 0, 0, 0, 0]
-                return CTAP2.GetAssertion.Response {
-                    ($0.authenticatorData, $0.signature) = (header + outputs.encoded, [0])
-                    $0.numberOfCredentials = count > 1 ? count : nil
-                }.cbor
-            }, body)
+        let relay: Relay = { [channel, info] command, parameters in
+            guard command != .clientPIN else { return try channel.send(command, parameters) }
+            var parameters = parameters
+            if verification.authorization != nil, var request = CTAP2.GetAssertion.Request(lenient: parameters) {
+                request.authorize(verification, info)
+                parameters = request.cbor
+            }
+            let isFirst = command == .getAssertion
+            let reply: CTAP2.GetAssertion.Response = try channel.ask(
+                command, parameters, prompt: isFirst ? verification.touchPrompt(info) : nil)
+            let count = isFirst && !hasAllowList ? reply.numberOfCredentials ?? 1 : 1
+            guard let data = AuthenticatorData(reply.authenticatorData), count <= UInt16.max else {
+                throw channel.malformedReply
+            }
+            replies.append(reply)
+            let outputs = CBOR.compact(["hmac-secret": data.extensions?["hmac-secret"]])
+            let header = data.rpIDHash + [AuthenticatorData.Flags.extensions.rawValue, 0, 0, 0, 0]
+            return CTAP2.GetAssertion.Response {
+                ($0.authenticatorData, $0.signature) = (header + outputs.encoded, [0])
+                $0.numberOfCredentials = count > 1 ? count : nil
+            }.cbor
+        }
+        try call(verification, relay: relay, body)
         return replies
     }
 

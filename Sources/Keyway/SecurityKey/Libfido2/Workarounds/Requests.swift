@@ -8,17 +8,17 @@ extension FidoDevice {
     ///
     /// `permissions` takes the place of the single one that it would ask a token for.
     private func capture<Request: CTAPRequest>(
-        permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: (OpaquePointer) -> Int32
+        _ verification: Verification, permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: Function
     ) throws -> Request {
+        let relay: Relay = { [channel] command, parameters in
+            guard command == .clientPIN, var request = CTAP2.ClientPIN.Request(lenient: parameters) else {
+                throw Captured(parameters: parameters)
+            }
+            if let permissions, request.permissions != nil { request.permissions = permissions }
+            return try channel.send(command, request.cbor)
+        }
         do {
-            try call(
-                relay: { command, parameters in
-                    guard command == .clientPIN, var request = CTAP2.ClientPIN.Request(lenient: parameters) else {
-                        throw Captured(parameters: parameters)
-                    }
-                    if let permissions, request.permissions != nil { request.permissions = permissions }
-                    return try self.channel.send(command, request.cbor)
-                }, body)
+            try call(verification, relay: relay, body)
         } catch let captured as Captured {
             if let request = Request(lenient: captured.parameters) { return request }
         }
@@ -32,10 +32,8 @@ extension FidoDevice {
     /// libfido2 offers one algorithm at a time, names no attestation formats, and refuses formats and algorithms that it
     /// does not know after the credential has been made (none mended). It cannot ask for enterprise attestation (mended
     /// in 1.16) or for hmac-secret-mc (mended in 1.17).
-    func completeCreation(_ plan: CreationPlan, _ verification: Verification, _ body: (OpaquePointer) -> Int32) throws
-        -> Created
-    {
-        var request: CTAP2.MakeCredential.Request = try capture(body)
+    func completeCreation(_ plan: CreationPlan, _ verification: Verification, _ body: Function) throws -> Created {
+        var request: CTAP2.MakeCredential.Request = try capture(verification, body)
         request.pubKeyCredParams = plan.algorithms.map { .init($0) }
         request.attestationFormatsPreference = plan.attestationFormats
         if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
@@ -71,8 +69,8 @@ extension FidoDevice {
         guard verification.isVerified, !verification.isFingerOnRequest(info) else { return verification }
         return try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: []) { assertion in
             try Self.set(fido_assert_set_uv(assertion, verification.uvOption))
-            let request: CTAP2.GetAssertion.Request = try capture(permissions: permissions) { device in
-                verification.withPIN { fido_dev_get_assert(device, assertion, $0) }
+            let request: CTAP2.GetAssertion.Request = try capture(verification, permissions: permissions) {
+                fido_dev_get_assert($0, assertion, $1)
             }
             return request.pinUvAuthParam.map(Verification.authorization) ?? verification
         }
@@ -99,7 +97,7 @@ extension FidoDevice {
             return
         }
         let getToken = unsafeBitCast(symbol, to: GetToken.self)
-        try call { device in verification.withPIN { getToken(device, UInt32(permissions.rawValue), rpID, $0) } }
+        try call(verification) { getToken($0, UInt32(permissions.rawValue), rpID, $1) }
     }
 }
 
