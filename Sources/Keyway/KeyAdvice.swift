@@ -18,7 +18,8 @@ package enum KeyAdvice: Advice, Equatable {
     case resetToUnblock(AuthenticatorDescription)
     case resetToClear(AuthenticatorDescription)
     case useRegisteredKey, nameTheCredential, nameAccount
-    case revealWithPIN(AuthenticatorDescription)
+    /// Each of these keys may hide the credential.
+    case revealWithPIN([AuthenticatorDescription])
     /// The key may hide the credential, and its PIN cannot be tried.
     case cannotReveal(cause: String)
     /// The credential is probably a passkey elsewhere. If it is not, the other advice holds.

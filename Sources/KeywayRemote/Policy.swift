@@ -12,7 +12,7 @@ struct Policy: Sendable {
         guard let appID = request.appID else { return id }
         let host = try Origin(url: appID).host
         // Google's legacy AppIDs are on another site. The client allows exactly those two.
-        let isGoogles = id == "google.com" && host == "www.gstatic.com"
+        let isGoogles = (id == "google.com" || id.hasSuffix(".google.com")) && host == "www.gstatic.com"
         guard isGoogles || relyingPartyIDs.contains(where: { host == $0 || host.hasSuffix("." + $0) }) else {
             throw KeywayError(.originRefused, "the AppID \(appID.quoted) fits no rp id that is served")
         }

@@ -108,6 +108,19 @@ private let choosing: [Story] = [
         "the failure that the user can mend is reported", .init(), found(1, 2),
         [(.failed(1, error(.noCredential)), []), (.failed(2, error(.noPermission)), [ends(.noPermission)])]),
     Story(
+        "a key that has no PIN to give does not keep another from revealing the credential", .init(), found(1, 2),
+        [(.failed(1, error(.pinNotSet)), []), (.prepared(2, hidden), [performs(2)])]),
+    Story(
+        "a device that cannot be opened is mentioned when the others are the wrong keys", .init(sourceCount: 2),
+        found(1),
+        [
+            (.scanned(source: 1, problem: error(.keyBusy)), []),
+            (.failed(1, error(.noCredential)), [.tell(.cannotSearch(error(.keyBusy))), ends(.noCredential)]),
+        ]),
+    Story(
+        "for a reset, a key that cannot be opened is a rival", .init(countsUnusableDevices: true), found(1, 2),
+        [(.failed(1, error(.noPermission)), []), (.prepared(2, needsPIN), [.askForTouch(2)])]),
+    Story(
         "cancelling stops every key", .init(), found(1, 2),
         [(.cancelled, [.cancel(1), .cancel(2), .finish(.failure(.cancelled))])]),
 ]

@@ -8,19 +8,23 @@ package struct Ceremony: Sendable {
     package let isInteractive: Bool
     /// Whether an absent key is waited for.
     package let waitsForKey: Bool
+    /// Whether the allow list holds only passkeys, and no phone is being offered.
+    let expectsPasskey: Bool
 
     /// The words " for" and the rp id, to end a prompt with; empty when a key is being managed.
     var forSite: String { relyingPartyID.map { " for \($0)" } ?? "" }
 
     /// A key is waited for if a person is there, or with `alwaysWaits`.
     package init(
-        interaction: any UserInteraction, timeout: Duration, relyingPartyID: String? = nil, alwaysWaits: Bool = false
+        interaction: any UserInteraction, timeout: Duration, relyingPartyID: String? = nil, alwaysWaits: Bool = false,
+        expectsPasskey: Bool = false
     ) {
         isInteractive = interaction.isInteractive
         waitsForKey = isInteractive || alwaysWaits
         self.interaction = interaction
         self.deadline = .now + min(max(timeout, .zero), .seconds(365 * 86400))
         self.relyingPartyID = relyingPartyID
+        self.expectsPasskey = expectsPasskey
     }
 
     package func notify(_ kind: InteractionEvent.Kind, _ message: String, about key: AuthenticatorDescription? = nil) {

@@ -17,6 +17,8 @@ public struct KeyAccess: Sendable {
     /// For ceremonies that another host asks for. A failure that says what a key holds is then thrown only after a
     /// touch, and a card that already lies on its reader must be tapped again.
     package var requiresPerson = false
+    /// For a reset. A key that is attached beside one that cannot be opened is then not taken as the only one.
+    var countsUnusableDevices = false
 
     /// WebAuthn's recommendation, for options that name no timeout.
     private static let defaultTimeout = Duration.seconds(300)
@@ -34,12 +36,10 @@ public struct KeyAccess: Sendable {
 
     /// A registration under any rp id. Origin rules are the caller's business.
     package func makeCredential(_ request: CreationRequest) async throws -> CreationResult {
+        let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
         do {
-            return try await run(request, timeout: request.options.timeout) {
-                try $0.attempt(request, in: $1)
-            } check: {
-                try $0.checked(against: request)
-            }
+            return try await run(
+                ceremony, begin: { try $0.attempt(request, in: ceremony) }, check: { try $0.checked(against: request) })
         } catch var error as KeywayError where error.code == .missingCapability {
             error.exceptionName = "ConstraintError"
             throw error
@@ -48,14 +48,14 @@ public struct KeyAccess: Sendable {
 
     /// An assertion under any rp id. Origin rules are the caller's business.
     package func getAssertion(_ request: AssertionRequest) async throws -> AssertionResult {
+        let passkeys = ListedPasskeys(sources.allSatisfy(\.isAttached) ? request.options.allowCredentials : [])
+        let ceremony = ceremony(
+            rpID: request.rpID, timeout: request.options.timeout, expectsPasskey: passkeys == .all && !requiresPerson)
         do {
-            return try await run(request, timeout: request.options.timeout) {
-                try $0.attempt(request, in: $1)
-            } check: {
-                try $0.checked(against: request)
-            }
-        } catch let error as KeywayError where sources.allSatisfy(\.isAttached) {
-            throw error.suggestingPhone(for: request.options.allowCredentials)
+            return try await run(
+                ceremony, begin: { try $0.attempt(request, in: ceremony) }, check: { try $0.checked(against: request) })
+        } catch let error as KeywayError {
+            throw passkeys.suggestingPhone(in: error)
         }
     }
 
@@ -64,13 +64,11 @@ public struct KeyAccess: Sendable {
         sources.count > 1 ? sources.map { $0.besideOthers?() ?? $0 } : sources
     }
 
-    private func run<Options, Value: Sendable>(
-        _ request: CeremonyRequest<Options>, timeout: Duration?,
-        begin: @escaping @Sendable (any Authenticator, Ceremony) throws -> any Attempt<Value>,
+    private func run<Value: Sendable>(
+        _ ceremony: Ceremony, begin: @escaping @Sendable (any Authenticator) throws -> any Attempt<Value>,
         check: @escaping @Sendable (Value) throws -> Value
     ) async throws -> Value {
-        let ceremony = ceremony(rpID: request.rpID, timeout: timeout)
-        let driver = SelectionDriver(self, in: ceremony, begin: { try begin($0, ceremony) }, check: check)
+        let driver = SelectionDriver(self, in: ceremony, begin: begin, check: check)
         do {
             return try await driver.run()
         } catch let error as KeywayError where requiresPerson && error.describesTheKey && !driver.hasSeenPerson {
@@ -79,23 +77,12 @@ public struct KeyAccess: Sendable {
         }
     }
 
-    func ceremony(rpID: String? = nil, timeout wanted: Duration? = nil) -> Ceremony {
+    func ceremony(rpID: String? = nil, timeout wanted: Duration? = nil, expectsPasskey: Bool = false) -> Ceremony {
         var limit = timeout ?? wanted ?? Self.defaultTimeout
         // Some servers give the timeout in seconds, where WebAuthn has milliseconds.
         if timeout == nil, limit < .seconds(10) { limit = .seconds(interaction.isInteractive ? 60 : 10) }
-        return Ceremony(interaction: interaction, timeout: limit, relyingPartyID: rpID, alwaysWaits: timeout != nil)
-    }
-}
-
-extension KeywayError {
-    /// If no key had the credential and its transports are a passkey's, says where it probably is.
-    fileprivate func suggestingPhone(for allowed: [CredentialDescriptor]) -> KeywayError {
-        let listsPasskey = allowed.contains { $0.transports.contains(.internal) || $0.transports.contains(.hybrid) }
-        guard listsPasskey, code == .noCredential || code == .noKey, let advice = advice as? KeyAdvice else {
-            return self
-        }
-        return KeywayError(
-            code, "\(message); the credential is probably a passkey on a phone or another computer",
-            advice: KeyAdvice.usePhone(otherwise: advice))
+        return Ceremony(
+            interaction: interaction, timeout: limit, relyingPartyID: rpID, alwaysWaits: timeout != nil,
+            expectsPasskey: expectsPasskey)
     }
 }

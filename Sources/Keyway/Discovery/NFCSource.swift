@@ -59,8 +59,10 @@ final class CardScanner: Sendable {
                 // A card that cannot be asked may be a security key, which must keep the fallback out. One on a contact
                 // reader is as a rule GnuPG's or a login's, so it counts only if the reader was named.
                 let isRefused = status == .sharingViolation || status == .securityViolation
-                if isRefused, wanted != nil || reader.isContactless { problem = status.error(reader: reader.name) }
-                return false
+                guard wanted != nil || reader.isContactless else { return false }
+                if isRefused { problem = status.error(reader: reader.name) }
+                // One that was lifted before it answered is listed, so that the user is told to hold it.
+                return status.meansLifted
             }
         }
         if keys.isEmpty, let problem { throw problem }

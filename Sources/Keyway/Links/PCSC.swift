@@ -21,6 +21,9 @@ struct PCSCStatus: Error, Equatable {
 
     static func check(_ code: Int) throws { if code != 0 { throw Self(code: code) } }
 
+    /// Whether the card left in the middle of a call.
+    var meansLifted: Bool { self == .removedCard || self == .noCard }
+
     func error(reader: String? = nil) -> KeywayError {
         let place = reader.map { "the reader \($0.quoted)" } ?? "the reader"
         switch self {

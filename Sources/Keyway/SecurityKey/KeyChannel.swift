@@ -14,6 +14,10 @@ final class KeyChannel {
 
     /// Each ceremony asks for getInfo anew, but a reply that is the same as the last is not decoded again.
     private static let lastInfo = LastResult<Bytes, KeyInfo>()
+    /// The commands during which a key may wait for a touch or a finger.
+    private static let commandsThatWait: [CTAPCommand] = [
+        .makeCredential, .getAssertion, .selection, .clientPIN, .reset, .bioEnrollment, .bioEnrollmentPreview,
+    ]
 
     private(set) var key: AuthenticatorDescription
     private let waiter: Waiter
@@ -66,7 +70,7 @@ final class KeyChannel {
         let reply = try exchange(.cbor, command.request(parameters), prompt: prompt, timer: &timer)
         guard let status = reply.first.map(CTAPStatus.init) else { throw malformedReply }
         Trace.log("\(key.device): \(CTAP2.RequestSummary(command, parameters)): \(status.name)")
-        if [.makeCredential, .getAssertion, .selection, .clientPIN].contains(command),
+        if Self.commandsThatWait.contains(command),
             timer.allowsRetry(after: status, isVirtual: key.isVirtual, isInteractive: ceremony.isInteractive)
         {
             throw KeyTimer.Expired()

@@ -2,15 +2,16 @@ extension KeySession {
     private static let mostPINPrompts = 5
 
     /// Asks for the PIN until `operation` accepts it, starting with one that the key has accepted before.
-    /// Nil if there is no way to ask.
+    /// Nil if there is no way to ask. An operation that `isRepeatable` is sent again to a card that was lifted.
     func withPIN<Value>(
-        toChangeIt: Bool = false, beforeSending: () async throws -> Void = {}, send operation: (Secret) throws -> Value
+        isRepeatable: Bool, toChangeIt: Bool = false, beforeSending: () async throws -> Void = {},
+        send operation: (Secret) throws -> Value
     ) async throws -> Value? {
         if acceptedPIN == nil {
             guard try toChangeIt || !info.requiresPINChange else {
                 throw KeywayError.pinChangeRequired(on: description)
             }
-            try readUsablePINTries()
+            _ = try waitingForCard(readUsablePINTries)
         }
         var rejection: KeywayError?
         for _ in 0..<Self.mostPINPrompts {
@@ -27,7 +28,10 @@ extension KeySession {
             }
             try await beforeSending()
             do {
-                if let value = try send(pin, by: operation) { return value }
+                if try resume() {
+                    guard isRepeatable else { return try send(pin, by: operation) }
+                    if let value = try waitingForCard({ try send(pin, by: operation) }) { return value }
+                }
             } catch let status as CTAPStatus where [.pinInvalid, .pinAuthBlocked, .pinBlocked].contains(status) {
                 acceptedPIN = nil
                 // The refusal is reported whatever follows, so that a script never gives this PIN again.
@@ -43,23 +47,13 @@ extension KeySession {
         return nil
     }
 
-    /// Runs `operation` with the PIN. Nil if a card was exchanged for another, which must not get this PIN. A card that
-    /// is lifted in the middle of a ceremony is waited for here, so that its PIN need not be given again.
-    private func send<Value>(_ pin: Secret, by operation: (Secret) throws -> Value) throws -> Value? {
-        guard try resume() else { return nil }
-        let waitsForCard = ceremony.waitsForKey && ceremony.relyingPartyID != nil
-        while true {
-            do {
-                let value = try retryingOnStaleToken { try operation(pin) }
-                acceptedPIN = pin
-                // The right PIN restores all tries, and a card that comes back is recognised by their number.
-                if description.transport == .nfc, let state = try? pinRetries() { lastPINTries = state.pinRetries }
-                return value
-            } catch let error as KeywayError where error.code == .keyRemoved && waitsForCard {
-                guard try device.channel.resume() else { throw error }
-                guard try isSameCard() else { return nil }
-            }
-        }
+    /// Runs `operation` with the PIN, and keeps the PIN if the key accepts it.
+    private func send<Value>(_ pin: Secret, by operation: (Secret) throws -> Value) throws -> Value {
+        let value = try retryingOnStaleToken { try operation(pin) }
+        acceptedPIN = pin
+        // The right PIN restores all tries, and a card that comes back is recognised by their number.
+        if description.transport == .nfc, let state = try? pinRetries() { lastPINTries = state.pinRetries }
+        return value
     }
 
     private func reportWrongPIN(_ reason: String?) -> KeywayError {

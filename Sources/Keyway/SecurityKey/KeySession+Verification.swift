@@ -12,8 +12,10 @@ extension KeySession {
     }
 
     /// Runs `request` with the user verified as `plan` says: by finger, then by PIN, then, if that is only preferred
-    /// and the PIN cannot be had, not at all.
-    func verifying<Value>(_ plan: VerificationPlan, _ request: (Verification) throws -> Value) async throws -> Value {
+    /// and the PIN cannot be had, not at all. A request that `isRepeatable` is sent again to a card that was lifted.
+    func verifying<Value>(
+        _ plan: VerificationPlan, isRepeatable: Bool = true, _ request: (Verification) throws -> Value
+    ) async throws -> Value {
         var fingerFailure: CTAPStatus?
         if plan.usesFingerprint {
             do {
@@ -22,20 +24,26 @@ extension KeySession {
                 fingerFailure = status
             }
         }
-        if plan.usesPIN, let value = try await withPIN(send: { pin in try persisting { try request(.pin(pin)) } }) {
-            return value
+        if plan.usesPIN {
+            let value = try await withPIN(
+                isRepeatable: isRepeatable, send: { pin in try persisting { try request(.pin(pin)) } })
+            if let value { return value }
         }
         if let fingerFailure { throw fingerFailure }
         guard plan.need == .preferred, let value = try withoutVerification(plan, request) else { throw missingPIN }
+        if wasPINGiven { ceremony.notify(.notice, "The user was not verified: \(Self.spentPIN).", about: description) }
         return value
     }
 
     var missingPIN: KeywayError {
-        let reason = wasPINGiven ? "the given PIN was already used for another key" : "there is no terminal to ask on"
+        let reason = wasPINGiven ? Self.spentPIN : "there is no terminal to ask on"
         return KeywayError(
             .pinRequired, "the PIN of \(description) is needed, and \(reason)",
             advice: wasPINGiven ? KeyAdvice.useOnly(description) : KeyAdvice.givePIN)
     }
+
+    private static let spentPIN =
+        "the given PIN was already used for another key, or for this one before it was removed"
 
     private static let reasonsToTryThePIN: Set<CTAPStatus> = [
         .uvInvalid, .uvBlocked, .pinRequired, .unauthorizedPermission, .pinAuthInvalid,

@@ -73,24 +73,4 @@ public actor KeySession {
             throw KeywayError(.userActionTimeout, from: description, site: nil)
         }
     }
-
-    /// Waits for a card that was lifted during a prompt. False if what came back is not the card that the PIN is for.
-    @discardableResult
-    func resume() throws -> Bool { try !device.channel.resume() || isSameCard() }
-
-    /// Checks a card that was connected to anew. Throws if it is another model. If its PIN tries differ, forgets the
-    /// PIN and returns false.
-    ///
-    /// Cards have no identity that can be read without the PIN, so two of one model with equal tries look alike.
-    func isSameCard() throws -> Bool {
-        let (before, now) = (try info, try device.channel.readInfo())
-        guard now.aaguid == before.aaguid, now.hasPIN == before.hasPIN else { throw anotherCard }
-        guard let last = lastPINTries, let tries = try pinRetries()?.pinRetries, tries != last else { return true }
-        acceptedPIN = nil
-        return false
-    }
-
-    var anotherCard: KeywayError {
-        KeywayError(.keyRemoved, "another key was put on \(description)", remedy: "start again with one key")
-    }
 }

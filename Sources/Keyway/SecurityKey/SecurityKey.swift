@@ -24,7 +24,8 @@ public struct SecurityKey: Sendable {
     ) async throws -> Value {
         let session = try KeySession(self, ceremony: ceremony)
         return try await withTaskCancellationHandler {
-            try await session.run { session in
+            try await session.openOnceHeld()
+            return try await session.run { session in
                 defer { session.close() }
                 return try await body(session)
             }

@@ -33,7 +33,8 @@ extension Selection {
         default: isOnlyCandidate = others.allSatisfy { $0?.isHidden == true }
         }
         // Once a chosen key has failed, the next must be touched. Otherwise it would get the PIN meant for the first.
-        return isOnlyCandidate && !wasKeyChosen ? .perform : .askForTouch
+        let isInDoubt = wasKeyChosen || rules.countsUnusableDevices && (unusableDevice != nil || !failures.isEmpty)
+        return isOnlyCandidate && !isInDoubt ? .perform : .askForTouch
     }
 }
 
@@ -51,14 +52,17 @@ extension Readiness.Match {
 }
 
 extension KeywayError {
+    /// Whether a source's error says that nothing is there. Any other says that a device is, and cannot be used.
+    package var meansNothingAttached: Bool { code == .noKey || code == .smartCardServiceUnavailable }
+
     /// Whether the key could not have served, whatever the user did.
-    var meansWrongKey: Bool { [.noCredential, .missingCapability, .noSharedAlgorithm].contains(code) }
+    var meansWrongKey: Bool { [.noCredential, .missingCapability, .noSharedAlgorithm, .pinNotSet].contains(code) }
 
     /// Ranks several keys' failures, of which the lowest is reported: a refusal or failed verification, then a fault,
     /// then a key without the credential, then a key without the capability.
     var reportingOrder: Int {
-        if meansWrongKey { return code == .noCredential ? 2 : 3 }
-        return code.category == .verification || code.category == .declined ? 0 : 1
+        if code.category == .verification || code.category == .declined { return 0 }
+        return code == .noCredential ? 2 : meansWrongKey ? 3 : 1
     }
 
     /// Whether no other key is tried after this error: the user touched an excluded key, must name a key, or refused or

@@ -1,7 +1,9 @@
 extension Ceremony {
     func tell(_ notice: Selection.Notice) {
         switch notice {
-        case .insertKey: notify(.insert, "Plug in or tap your security key\(forSite).")
+        case .insertKey:
+            mentionPasskey()
+            notify(.insert, "Plug in or tap your security key\(forSite).")
         case .holdCard: notify(.insert, "The key was lifted too soon. Tap it again, and hold it on the reader.")
         case .tapAgain: notify(.insert, "Lift the key off the reader, and tap it again\(forSite).")
         case .usingFallback: notify(.fallback, "No security key is attached, so the fallback is used.")
@@ -15,6 +17,16 @@ extension Ceremony {
 }
 
 extension Selection {
+    /// `error`, with every key named that may be hiding the credential if it names one.
+    func namingAllHidingKeys(_ error: KeywayError) -> KeywayError {
+        func hidingKeys(in error: KeywayError) -> [AuthenticatorDescription] {
+            if case .revealWithPIN(let keys) = error.advice as? KeyAdvice { keys } else { [] }
+        }
+        guard !hidingKeys(in: error).isEmpty else { return error }
+        let keys = failures.flatMap(hidingKeys)
+        return keys.count > 1 ? KeywayError(error.code, error.message, advice: KeyAdvice.revealWithPIN(keys)) : error
+    }
+
     /// The error for a ceremony that found no key, with what each source has to add.
     func noKey(among sources: [AuthenticatorSource]) -> KeywayError {
         if sources.count == 1, let absence = sources.first?.absence { return absence }

@@ -135,11 +135,13 @@ struct Selection {
     /// again; report a key's failure; use the fallback; give up if no source works or nobody waits; ask for a key.
     private mutating func continueWithoutAttempts() {
         let problems = problems.sorted { $0.key < $1.key }
-        let unusable = problems.first { meansUnusableDevice($0.value, source: $0.key) }?.value
+        let unusable = unusableDevice
         let failure = failures.min { $0.reportingOrder < $1.reportingOrder }
         if let awaitedTapError, failure?.meansWrongKey != false {
             if isPastDeadline { finish(.failure(awaitedTapError)) }
         } else if let error = failure ?? (rules.hasFallback ? unusable : nil) {
+            // The device that could not be opened may be the right one.
+            if let unusable, failure?.meansWrongKey == true { effects.append(.tell(.cannotSearch(unusable))) }
             finish(.failure(error))
         } else if rules.hasFallback, !usesFallback, !hasSeenDevice, !isPastDeadline {
             (usesFallback, unscannedSources) = (true, [rules.fallbackSource])
@@ -244,8 +246,13 @@ struct Selection {
 
     private func ids(where condition: (Key) -> Bool) -> [KeyID] { keys.filter { condition($0.value) }.keys.sorted() }
 
+    /// The error of the first source that has a device and cannot use it.
+    var unusableDevice: KeywayError? {
+        problems.filter { meansUnusableDevice($0.value, source: $0.key) }.min { $0.key < $1.key }?.value
+    }
+
     /// Whether a source's error says "a device is there and cannot be used", and not just "nothing is there".
     private func meansUnusableDevice(_ problem: KeywayError, source: Int) -> Bool {
-        !rules.phoneSources.contains(source) && ![.noKey, .smartCardServiceUnavailable].contains(problem.code)
+        !rules.phoneSources.contains(source) && !problem.meansNothingAttached
     }
 }

@@ -44,7 +44,8 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         let rules = Selection.Rules(
             sourceCount: access.sources.count, hasFallback: access.fallback != nil,
             phoneSources: Set(sources.indices.filter { !sources[$0].isAttached }), waitsForKey: ceremony.waitsForKey,
-            isInteractive: ceremony.isInteractive, needsFreshTap: access.requiresPerson)
+            isInteractive: ceremony.isInteractive, needsFreshTap: access.requiresPerson,
+            countsUnusableDevices: access.countsUnusableDevices)
         (self.sources, self.ceremony, self.begin, self.check) = (sources, ceremony, begin, check)
         state = Locked(State(selection: Selection(rules)))
     }
@@ -63,7 +64,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         for alarm in last.alarms { alarm.cancel() }
         for entry in last.entries.values { await entry.task?.value }
         if case .success = outcome, let value = last.value { return value }
-        if case .failure(let error) = outcome { throw error }
+        if case .failure(let error) = outcome { throw last.selection.namingAllHidingKeys(error) }
         throw outcome == nil ? .cancelled : last.selection.noKey(among: last.scannedSources.map { sources[$0] })
     }
 

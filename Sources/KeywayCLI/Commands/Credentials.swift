@@ -61,10 +61,15 @@ extension Command {
 }
 
 extension Invocation {
-    /// The key's discoverable credentials, narrowed by `--rp`.
+    /// The key's discoverable credentials, narrowed by `--rp`: to that site, or else to those whose rp id is shown so.
+    /// A key may have cut the id short, and SSH's are no domain names.
     fileprivate func credentials(on key: KeySession) async throws -> [StoredCredential] {
-        guard let site = try self[onlySite].map(DomainName.relyingPartyID) else { return try await key.credentials() }
-        return try await key.credentials().filter { $0.belongs(to: site) }
+        let all = try await key.credentials()
+        guard let text = self[onlySite] else { return all }
+        let shownSo = all.filter { $0.relyingPartyID == text }
+        let site = shownSo.isEmpty ? try DomainName.relyingPartyID(text) : text
+        let own = all.filter { $0.belongs(to: site) }
+        return own.isEmpty ? shownSo : own
     }
 
     /// The one credential that the first operand means: by its id, else the start of its id, else its user name.

@@ -9,8 +9,9 @@ extension Command {
         examples: ["keyway list", "keyway list --json"]
     ) { invocation in
         var keys: [(description: AuthenticatorDescription, model: String?)] = []
-        var problems: [KeywayError] = []
-        for key in try await invocation.keyAccess().securityKeys() {
+        let found = try await invocation.keyAccess().scan()
+        var problems = found.problems.filter { !$0.meansNothingAttached }
+        for key in found.keys {
             var description = key.description
             do {
                 let info = try await key.info()

@@ -28,7 +28,8 @@ extension KeyAdvice: CommandLineAdvice {
         case .deleteFingerprint(let key): "delete one: keyway fingerprints delete ID \(key.flag)"
         case .resetToUnblock(let key), .resetToClear(let key): "\(text): keyway reset \(key.flag)"
         case .nameAccount: "name one with --account"
-        case .revealWithPIN(let key): "\(text): \(key.flag) --pin-file FILE"
+        case .revealWithPIN(let keys):
+            "\(text): " + keys.map { "\($0.flag) --pin-file FILE" }.joined(separator: ", or ")
         case .usePhone(let otherwise): "sign in with the phone that has it: --device phone; or \(otherwise.hint)"
         case .useVerifyingKey(let key): key.virtualKeyHint(lacking: .verification) ?? text
         case .useRegisteredKey, .nameTheCredential, .cannotReveal: text

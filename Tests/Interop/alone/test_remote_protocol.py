@@ -70,6 +70,18 @@ def test_an_appid_of_a_sibling_host_does_not_fit(keyway, key):
     assert reply["error"] == "originRefused"
 
 
+@pytest.mark.parametrize("site", ["google.com", "accounts.google.com"])
+def test_googles_legacy_appid_fits_its_sites(keyway, key, site):
+    options = creation_options(appidExclude="https://www.gstatic.com/securitykey/origins.json")
+    options["rp"]["id"] = site
+
+    *_, reply = (
+        Host(Desk(keyway, key, rp=site)).ask("register", options, origin="https://accounts.google.com").messages()
+    )
+
+    assert reply["result"]["clientExtensionResults"] == {"appidExclude": True}
+
+
 def test_an_oversize_message_is_refused_from_its_length(desk):
     host = Host(desk)
     host.sendall((3 << 20).to_bytes(4))

@@ -3,7 +3,16 @@
 import pytest
 
 from support import wait_until
-from support.clients import PIN, Fido2Client, creation_options, foreign_ids, is_blinking, new_key, request_options
+from support.clients import (
+    PIN,
+    Fido2Client,
+    creation_options,
+    devices,
+    foreign_ids,
+    is_blinking,
+    new_key,
+    request_options,
+)
 from support.ctap import ask
 from support.faulty_key import INIT, FaultyKey, at
 from support.managers import info
@@ -11,10 +20,6 @@ from support.prompts import ASSERT, REGISTER
 from support.servers import PyWebAuthn
 
 OTHER_PIN = "battery-staple"
-
-
-def devices(*keys):
-    return [word for key in keys for word in ("--device", key.device)]
 
 
 def make_wait(*keys):

@@ -1,11 +1,17 @@
 """Cards that are lifted, exchanged or held by another program, on a real pcscd."""
 
-import pytest
+import json
+import sys
 
+import pytest
+from fido2.ctap2 import Ctap2
+
+from rigs import SCRIPTS
 from rigs.nfc import READER
-from support.clients import PIN, creation_options
+from support import b64url
+from support.clients import PIN, creation_options, request_options
 from support.ctap import ask
-from support.prompts import REGISTER
+from support.prompts import ASSERT, REGISTER
 from support.servers import PyWebAuthn
 
 
@@ -24,6 +30,99 @@ def test_card_that_is_lifted_too_soon_is_waited_for(keyway, pcscd, pin):
     card.control("plug")
 
     assert server.register(run.wait().json()).user_verified == bool(pin)
+
+
+def test_tap_too_brief_to_be_recognised_is_answered_too(keyway, pcscd):
+    server = PyWebAuthn()
+    run = keyway.start(*REGISTER, "--timeout", 60, input=server.creation_options()).wait_for("Plug in or tap")
+    script = [sys.executable, SCRIPTS / "foreign_key.py", "--nfc-port", READER.port, "--no-fido", "--brief"]
+
+    keyway.start_program(*pcscd.daemon.enter, *script)
+    run.wait_for("hold it on the reader")
+    pcscd.wait_for_card(present=False)
+    pcscd.serve()
+
+    server.register(run.wait().json())
+
+
+@pytest.mark.parametrize("extension", [{"read": True}, {"write": b64url(b"mine")}], ids=["read", "write"])
+def test_card_lifted_over_its_large_blob_needs_no_second_pin(keyway, pcscd, extension):
+    card, env = pcscd.serve(pin=PIN), {"KEYWAY_PIN": PIN}
+    id = keyway(*REGISTER, input=creation_options(largeBlob={"support": "required"}), env=env).json()["id"]
+    keyway(*ASSERT, input=request_options(id, largeBlob={"write": b64url(b"old")}), env=env).ok()
+    card.control("fault", "unplug", "on", "largeBlobs")
+    options = request_options(id, verification="required", largeBlob=extension)
+    run = keyway.start(*ASSERT, "--timeout", 60, input=options, env=env).wait_for("hold it on the reader")
+
+    card.control("plug")
+
+    expected = {"blob": b64url(b"old")} if "read" in extension else {"written": True}
+    assert run.wait().json()["clientExtensionResults"]["largeBlob"] == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "step"),
+    [
+        ("pin status", "clientPIN"),
+        ("credentials list", "clientPIN"),
+        ("credentials list", "credentialManagement"),
+        ("pin change", "clientPIN"),
+    ],
+)
+def test_managing_waits_for_a_card_that_is_lifted_before_any_change(keyway, pcscd, command, step):
+    card = pcscd.serve(pin=PIN)
+    card.control("fault", "unplug", "on", step)
+    run = keyway.start(*command.split(), "--timeout", 60, env={"KEYWAY_PIN": PIN, "KEYWAY_NEW_PIN": "brand-new"})
+    run.wait_for("hold it on the reader")
+
+    card.control("plug")
+
+    run.wait().ok()
+
+
+class TestReset:
+    def test_card_lifted_at_the_question_is_waited_for(self, keyway, pcscd):
+        card = pcscd.serve(pin=PIN)
+        terminal = keyway.on_terminal("reset").expect("[y/N]")
+        lift(pcscd, card)
+
+        terminal.send("y\n").wait_for("hold it on the reader")
+        card.control("plug")
+
+        terminal.wait().ok()
+        with pcscd.fido2() as device:
+            assert not Ctap2(device).info.options["clientPin"]
+
+    @pytest.mark.parametrize("difference", ["tries", "credentials"])
+    def test_card_exchanged_at_the_question_is_not_erased(self, keyway, pcscd, difference):
+        file = keyway.create_key(pin=PIN)
+        second = ["--device", f"virtual:{file}"]
+        options = creation_options(resident="required" if difference == "credentials" else "discouraged")
+        id = keyway(*REGISTER, *second, input=options, env={"KEYWAY_PIN": PIN}).json()["id"]
+        if difference == "tries":
+            keyway("credentials", "list", *second, env={"KEYWAY_PIN": "wrong-pin"}).fails(5)
+        first = pcscd.serve(pin=PIN)
+        terminal = keyway.on_terminal("reset").expect("[y/N]")
+        lift(pcscd, first)
+        pcscd.serve(file)
+
+        terminal.send("y\n").wait().fails(3, "not the key that was confirmed")
+
+        assert id in keyway("virtual", "list", file).stdout
+
+
+@pytest.mark.parametrize("pin", [None, PIN], ids=["no-PIN", "PIN"])
+def test_full_card_makes_the_other_kind_of_credential(keyway, pcscd, pin):
+    profile = keyway.folder / "profile.json"
+    profile.write_text(json.dumps({"base": "ctap2.0", "discoverableSlots": 1}))
+    pcscd.serve(profile=profile, pin=pin)
+
+    results = [
+        keyway(*REGISTER, input=creation_options(user, "preferred", credProps=True), env={"KEYWAY_PIN": pin})
+        for user in "ab"
+    ]
+
+    assert [result.json()["clientExtensionResults"]["credProps"]["rk"] for result in results] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,36 +1,30 @@
-"""Where a browser keeps trying, so does Keyway; and what it then says is true."""
+"""Where a browser keeps trying, so does Keyway."""
 
-import hashlib
 import itertools
-import socket
 import time
 
 import cbor2
 import pytest
-from fido2.ctap import CtapError
-from fido2.ctap2 import ClientPin, Ctap2
+from fido2.ctap2 import Ctap2
 
-from support import b64url, wait_until
+from support import wait_until
 from support.clients import (
+    HIDING,
     PIN,
     Fido2Client,
     KeywayClient,
     cost,
     creation_options,
-    events,
+    devices,
     foreign_ids,
     is_blinking,
     new_key,
     request_options,
 )
 from support.ctap import ask
-from support.faulty_key import ERROR, GET_INFO, INIT, MAKE_CREDENTIAL, MESSAGE, FaultyKey, at, honest
+from support.faulty_key import BIO_ENROLLMENT, ERROR, GET_INFO, INIT, MAKE_CREDENTIAL, MESSAGE, FaultyKey, at, honest
 from support.prompts import ASSERT, REGISTER
 from support.servers import PyWebAuthn
-
-
-def devices(*keys):
-    return [word for key in keys for word in ("--device", key.device)]
 
 
 def as_hardware(answer=honest):
@@ -46,7 +40,7 @@ def as_hardware(answer=honest):
     return disguised
 
 
-def failing_first(status, after):
+def failing_first(status, after, command=MAKE_CREDENTIAL):
     calls = itertools.count()
 
     def answer(request, ask_key):
@@ -55,7 +49,7 @@ def failing_first(status, after):
         time.sleep(after)
         return request.reply(bytes([status])).reports()
 
-    return at(MAKE_CREDENTIAL, answer)
+    return at(command, answer)
 
 
 def count(key, command):
@@ -76,6 +70,29 @@ class TestTheKeysOwnTimer:
     def test_timeout_at_once_and_early_denial_are_final(self, keyway, served_key, status, after, words):
         with FaultyKey(served_key, as_hardware(failing_first(status, after))) as key:
             KeywayClient(keyway, key)("register", input=creation_options()).fails(6, words)
+
+    def test_finger_is_asked_for_again_while_it_is_enrolled(self, keyway):
+        served = new_key(keyway, pin=PIN)
+        with FaultyKey(served, as_hardware(failing_first(0x2F, 1, BIO_ENROLLMENT))) as key:
+            KeywayClient(keyway, key, PIN)("fingerprints", "add").ok()
+
+        assert len(KeywayClient(keyway, served, PIN)("fingerprints", "list", "--json").json()) == 1
+
+    def test_reset_that_was_not_touched_in_time_leads_to_a_replug(self, keyway):
+        key = new_key(keyway, pin=PIN)
+        key.control("presence", "wait")
+        terminal = KeywayClient(keyway, key).on_terminal("reset", "--yes").wait_for("Touch")
+
+        key.control("clock", "31")
+        terminal.wait_for("Unplug")
+        key.control("unplug")
+        terminal.wait_for("Plug it in again")
+        key.control("presence", "approve")
+        key.control("plug")
+
+        terminal.wait().ok()
+        with key.fido2() as device:
+            assert not Ctap2(device).info.options["clientPin"]
 
     def test_virtual_keys_timer_is_final_for_a_script_and_not_for_a_person(self, keyway, served_key):
         served_key.control("presence", "wait")
@@ -230,144 +247,20 @@ def test_old_key_that_lists_u2f_and_refuses_it_is_given_its_pin(keyway, command,
         assert server.register(terminal.wait().json()).user_verified
 
 
-def test_pin_that_cannot_be_tried_does_not_hide_that_the_key_is_the_wrong_one(keyway):
-    key, options = new_key(keyway, pin=PIN), request_options(*foreign_ids(2))
-    with key.fido2() as device:
-        for _ in range(3):
-            with pytest.raises(CtapError):
-                ClientPin(Ctap2(device)).get_pin_token("wrong-pin", ClientPin.PERMISSION.CREDENTIAL_MGMT)
-
-    for pin in (None, PIN):
-        KeywayClient(keyway, key, pin)("assert", input=options).fails(4, "no matching credential", "three wrong PINs")
-
-
 @pytest.mark.parametrize("others", [0, 10])
 def test_listed_credential_that_hides_is_found_with_the_pin(keyway, others):
     key = new_key(keyway, pin=PIN)
-    hiding = creation_options(verification="required", credentialProtectionPolicy="userVerificationRequired")
-    id = Fido2Client(key, PIN).create(hiding)["id"]
+    id = Fido2Client(key, PIN).create(creation_options(**HIDING))["id"]
     options = request_options(*foreign_ids(others), id)
 
     KeywayClient(keyway, key)("assert", input=options).fails(4, f"--device {key.device} --pin-file")
     assert KeywayClient(keyway, key, PIN).get(options)["id"] == id
 
 
-@pytest.mark.parametrize(("transports", "is_passkey"), [(["internal"], True), (["hybrid"], True), (["usb"], False)])
-def test_passkey_elsewhere_is_named(keyway, served_key, transports, is_passkey):
-    options = request_options(*foreign_ids(1))
-    options["allowCredentials"][0]["transports"] = transports
+def test_key_that_cannot_verify_does_not_keep_another_from_revealing_its_credential(keyway):
+    holder, unset = new_key(keyway, pin=PIN), new_key(keyway, "always-uv")
+    id = Fido2Client(holder, PIN).create(creation_options(**HIDING))["id"]
 
-    result = keyway(*ASSERT, input=options)
+    result = keyway(*ASSERT, *devices(unset, holder), input=request_options(id), env={"KEYWAY_PIN": PIN})
 
-    result.fails(4)
-    assert ("phone or another computer" in result.stderr, "--device phone" in result.stderr) == (is_passkey,) * 2
-
-
-@pytest.mark.parametrize("profile", ["standard", "ctap2.0"])
-def test_full_key_makes_the_other_kind_and_warns(keyway, profile):
-    run = KeywayClient(keyway, new_key(keyway, profile, discoverableSlots=1))
-
-    results = [run("register", input=creation_options(user, "preferred", credProps=True)) for user in "ab"]
-
-    assert [result.json()["clientExtensionResults"]["credProps"]["rk"] for result in results] == [True, False]
-    assert ["not discoverable" in result.stderr for result in results] == [False, True]
-
-
-def test_site_whose_id_was_cut_short_can_be_managed(keyway):
-    site = "openam-a-long-tenant-name-usw1.id.example.com"
-    run = KeywayClient(keyway, new_key(keyway, pin=PIN, storedRpIdLength=32), PIN)
-    options = {**creation_options(resident="required"), "rp": {"id": site, "name": "Tenant"}}
-    id = run("register", "--origin", f"https://{site}", input=options).json()["id"]
-
-    run("credentials", "rename", "--", id, "renamed").ok()
-    (listed,) = run("credentials", "list", "--json").json()
-    assert (listed["id"], listed["name"], listed["rpId"] == site) == (id, "renamed", False)
-    run("credentials", "delete", "--yes", "--", id).ok()
-    assert run("credentials", "list", "--json").json() == []
-
-
-def test_listing_takes_one_pin_check_however_many_sites(keyway):
-    key = new_key(keyway, pin=PIN)
-    run = KeywayClient(keyway, key, PIN)
-    for site in "abc":
-        run("register", "--rp", f"{site}.example", "--user", "u", "--discoverable", env={"KEYWAY_ORIGIN": None}).ok()
-    listed = []
-
-    assert cost(key, lambda: listed.extend(run("credentials", "list", "--json").json()))["pinChecks"] == 1
-    assert sorted(entry["rpId"] for entry in listed) == ["a.example", "b.example", "c.example"]
-
-
-def test_pin_that_was_spent_on_another_key_is_not_asked_for_again(keyway):
-    empty, holder = new_key(keyway, pin=PIN), new_key(keyway, pin=PIN)
-    Fido2Client(holder, PIN).create(creation_options(resident="required", verification="required"))
-    holder.control("presence", "wait")
-    options, env = request_options(verification="required"), {"KEYWAY_PIN": PIN}
-    run = keyway.start(*ASSERT, *devices(empty, holder), input=options, env=env).wait_for("Use another key")
-    holder.control("presence", "approve")
-
-    result = run.wait()
-
-    result.fails(5, "already used for another key", f"--device {holder.device}")
-    assert "KEYWAY_PIN" not in result.stderr
-    keyway(*ASSERT, *devices(holder), input=options, env=env).ok()
-
-
-@pytest.mark.parametrize("is_running", [False, True])
-def test_pcscd_is_not_started_beside_other_devices(keyway, is_running):
-    """Where systemd holds pcscd's socket, connecting is what starts it."""
-    with socket.socket(socket.AF_UNIX) as activator:
-        activator.bind(keyway.env["PCSCLITE_CSOCK_NAME"])
-        activator.listen()
-        if is_running:
-            (keyway.folder / "pcscd.pid").write_text("1\n")
-        absent = ["--device", keyway.env["KEYWAY_DEVICE"], "--device", "nfc"]
-        run = keyway.start(*REGISTER, *absent, "--timeout", 1, input=creation_options())
-
-        if is_running:
-            activator.settimeout(30)
-            activator.accept()[0].close()
-        else:
-            run.wait().fails(3, "no security key")
-            assert "pcscd" not in run.stderr
-            activator.setblocking(False)
-            with pytest.raises(BlockingIOError):
-                activator.accept()
-
-
-class TestReset:
-    def test_long_touch_is_asked_for(self, keyway):
-        run = KeywayClient(keyway, new_key(keyway, "ctap2.2", longTouchForReset=True))
-
-        assert "hold" in run("reset", "--yes").ok().stderr
-
-    def test_wrong_transport_is_refused_before_the_question(self, keyway):
-        terminal = KeywayClient(keyway, new_key(keyway, "ctap2.2", transportsForReset=["nfc"])).on_terminal("reset")
-
-        terminal.wait().fails(3, "only over nfc")
-        assert "[y/N]" not in terminal.screen
-
-
-@pytest.mark.parametrize("array", [b"\x81\xff", b"\xa0", b"\x80\x00"], ids=["garbled", "a map", "trailing bytes"])
-def test_large_blobs_that_cannot_be_decoded_are_not_overwritten(keyway, served_key, array):
-    id = Fido2Client(served_key).create(creation_options(resident="required", largeBlob={"support": "required"}))["id"]
-    stored = array + hashlib.sha256(array).digest()[:16]
-    with served_key.fido2() as device:
-        Ctap2(device).large_blobs(0, set=stored, length=len(stored))
-
-    result = keyway(*ASSERT, "--json", input=request_options(id, largeBlob={"write": b64url(b"mine")}))
-
-    assert result.json()["clientExtensionResults"]["largeBlob"] == {"written": False}
-    assert "notice" in events(result)
-    with served_key.fido2() as device:
-        assert Ctap2(device).large_blobs(0, get=100)[1] == stored
-
-
-def test_pin_rules_of_the_key_are_explained(keyway):
-    key = new_key(keyway, "ctap2.2", maxPINLength=10, pinComplexityPolicy=True)
-    run = KeywayClient(keyway, key)
-
-    run("pin", "set", env={"KEYWAY_NEW_PIN": "x7#kq-93mzp"}).fails(2, "at most 10 characters")
-    run("pin", "set", env={"KEYWAY_NEW_PIN": "11111111"}).fails(2, "complexity policy")
-    run("pin", "set", env={"KEYWAY_NEW_PIN": "x7#kq-93mé"}).ok()
-    with key.fido2() as device:
-        assert ClientPin(Ctap2(device)).get_pin_token("x7#kq-93mé", ClientPin.PERMISSION.CREDENTIAL_MGMT)
+    assert result.json()["id"] == id

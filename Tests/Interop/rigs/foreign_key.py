@@ -124,7 +124,7 @@ class Card:
         return part + (bytes([0x61, min(len(self.response), 128)]) if self.response else OK)
 
 
-def serve_card(card, port):
+def serve_card(card, port, is_brief):
     vpcd = socket.create_connection(("127.0.0.1", port))
     print("ready", flush=True)
     while header := vpcd.recv(2, socket.MSG_WAITALL):
@@ -132,6 +132,8 @@ def serve_card(card, port):
         if message in (b"\0", b"\1", b"\2"):  # Power off, power on, reset
             card.reset()
             continue
+        if is_brief and message != b"\4":
+            return
         response = bytes.fromhex("3B80800101") if message == b"\4" else card.transmit(message)
         vpcd.sendall(struct.pack(">H", len(response)) + response)
 
@@ -143,6 +145,7 @@ if __name__ == "__main__":
     link.add_argument("--usb", action="store_true")
     link.add_argument("--nfc-port", type=int)
     parser.add_argument("--no-fido", action="store_true", help="be some other smart card")
+    parser.add_argument("--brief", action="store_true", help="leave the reader at the first command")
     options = parser.parse_args()
     authenticator = None if options.no_fido else load_authenticator()
     if options.socket:
@@ -150,4 +153,4 @@ if __name__ == "__main__":
     elif options.usb:
         serve_usb(authenticator)
     else:
-        serve_card(Card(authenticator), options.nfc_port)
+        serve_card(Card(authenticator), options.nfc_port, options.brief)

@@ -11,6 +11,8 @@ from support.ctap import Browser, ask, descriptors
 from support.servers import ORIGIN, RP_ID
 
 PIN = "correct-horse"
+# For `creation_options`: a credential that shows only once the user is verified.
+HIDING = {"verification": "required", "credentialProtectionPolicy": "userVerificationRequired"}
 
 
 def creation_options(user="alice", resident="discouraged", verification="discouraged", exclude=(), **extensions):
@@ -54,6 +56,11 @@ def new_key(keyway, base="standard", pin=None, **changes):
         with key.fido2() as device:
             ClientPin(Ctap2(device)).set_pin(pin)
     return key
+
+
+def devices(*keys):
+    """The arguments that name each of these keys."""
+    return [word for key in keys for word in ("--device", key.device)]
 
 
 def is_blinking(key):

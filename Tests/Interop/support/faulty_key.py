@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from support.served import REPORT_SIZE
 
 MESSAGE, INIT, CBOR, CANCEL, KEEP_ALIVE, ERROR = 0x83, 0x86, 0x90, 0x91, 0xBB, 0xBF
-MAKE_CREDENTIAL, GET_ASSERTION, GET_INFO = 1, 2, 4
+MAKE_CREDENTIAL, GET_ASSERTION, GET_INFO, BIO_ENROLLMENT = 1, 2, 4, 9
 
 
 @dataclass

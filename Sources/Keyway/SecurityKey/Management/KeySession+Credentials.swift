@@ -32,7 +32,7 @@ extension KeySession {
     /// The discoverable credentials. The key keeps no record of the others.
     public func credentials() async throws -> [StoredCredential] {
         let device = try credentialManager()
-        return try await managing { verification in
+        return try await managing(onlyReads: true) { verification in
             try device.listCredentials(verification).flatMap { site, entries in
                 try entries.map { entry in
                     guard let id = entry.credential?.id, let user = entry.user else {
@@ -75,7 +75,7 @@ extension KeySession {
     private func credentialManager() throws -> FidoDevice {
         guard try info.managesCredentials else {
             throw KeywayError.lacks(
-                "credential management", description, advice: KeyAdvice.resetToClear(description))
+                "credential management", description, advice: try info.speaksCTAP2 ? .resetToClear(description) : nil)
         }
         return try device
     }

@@ -17,7 +17,7 @@ extension KeySession {
     /// Lists the fingerprints that are enrolled on the key.
     public func fingerprints() async throws -> [Fingerprint] {
         let device = try fingerprintReader()
-        return try await managing { try device.listFingerprints($0) }
+        return try await managing(onlyReads: true) { try device.listFingerprints($0) }
     }
 
     /// Enrols a finger, with an `enrollment` event before each sample.

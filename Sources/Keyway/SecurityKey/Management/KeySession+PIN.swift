@@ -1,6 +1,12 @@
 extension KeySession {
     /// Wrong PINs left before the key blocks itself; nil if it has no PIN, or does not say.
-    public func pinTriesLeft() throws -> Int? { try info.hasPIN ? pinRetries()?.pinRetries : nil }
+    public func pinTriesLeft() throws -> Int? {
+        do {
+            return try info.hasPIN ? waitingForCard { try pinRetries()?.pinRetries } ?? nil : nil
+        } catch let status as CTAPStatus {
+            throw KeywayError(status, from: description, site: nil)
+        }
+    }
 
     /// Sets the first PIN of a key that has none.
     public func setPIN(_ pin: String) async throws {
@@ -24,7 +30,8 @@ extension KeySession {
         var chosen: String?
         try await translatingStatus {
             let isChanged: Void? = try await withPIN(
-                toChangeIt: true, beforeSending: { if chosen == nil { chosen = try await newPIN() } },
+                isRepeatable: false, toChangeIt: true,
+                beforeSending: { if chosen == nil { chosen = try await newPIN() } },
                 send: { try send(newPIN: chosen ?? "", replacing: $0) })
             guard isChanged != nil else { throw missingPIN }
             acceptedPIN = chosen.map { Secret($0.nfcBytes) }
@@ -51,12 +58,13 @@ extension KeySession {
         try reload()
     }
 
-    /// Runs a management command with the user verified.
-    func managing<Value>(_ operation: (Verification) throws -> Value) async throws -> Value {
+    /// Runs a management command with the user verified. If a card is lifted meanwhile, only a command that
+    /// `onlyReads` is sent again, since a change may already have been made.
+    func managing<Value>(onlyReads: Bool = false, _ operation: (Verification) throws -> Value) async throws -> Value {
         guard try info.isProtected else { throw KeywayError.pinNotSet(on: description) }
         return try await translatingStatus {
             try resume()
-            return try await verifying(VerificationPlan(managing: info), operation)
+            return try await verifying(VerificationPlan(managing: info), isRepeatable: onlyReads, operation)
         }
     }
 }

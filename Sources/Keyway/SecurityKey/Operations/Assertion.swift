@@ -60,11 +60,16 @@ struct Assertion: KeyOperation {
         if inputs.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
         guard let key = largeBlobKey.take(), plan.largeBlobKey else { return result }
         if candidates.count > 1, try !session.resume() { throw session.anotherCard }
-        if let blob = inputs.largeBlobToWrite {
-            result.extensions.wroteLargeBlob = try session.writeLargeBlob(blob.octets, key: key, verification)
-        } else {
-            result.extensions.largeBlob = try device.readLargeBlob(key: key)?.data
+        func transferBlob() throws {
+            if let blob = inputs.largeBlobToWrite {
+                result.extensions.wroteLargeBlob = try session.writeLargeBlob(blob.octets, key: key, verification)
+            } else {
+                result.extensions.largeBlob = try session.device.readLargeBlob(key: key)?.data
+            }
         }
+        // A card that is lifted now starts the ceremony again, unless that would need its PIN a second time.
+        let isDone: Void? = try session.acceptedPIN == nil ? transferBlob() : session.waitingForCard(transferBlob)
+        guard isDone != nil else { throw session.anotherCard }
         return result
     }
 
@@ -76,6 +81,7 @@ struct Assertion: KeyOperation {
 
     private func signedCandidates(on session: isolated KeySession) async throws -> ([Candidate], Verification) {
         if let candidates { return (candidates, .none) }
+        if match.id == nil { session.ceremony.mentionPasskey() }
         guard case .hidden(let nothingFound) = readiness.match, let revealing = plan.verificationToReveal else {
             return try await session.verifying(plan.verification) { (try sign($0, on: session.device), $0) }
         }
@@ -142,6 +148,6 @@ struct Assertion: KeyOperation {
         if case .absent(let status?) = match { return KeywayError(status, from: key, site: request.rpID) }
         let mayBeHidden = !verification.isVerified && device.info.mayHideCredentials && request.allowsPIN
         let otherwise: KeyAdvice = request.options.allowCredentials.isEmpty ? .nameTheCredential : .useRegisteredKey
-        return .noCredential(on: key, for: request.rpID, advice: mayBeHidden ? .revealWithPIN(key) : otherwise)
+        return .noCredential(on: key, for: request.rpID, advice: mayBeHidden ? .revealWithPIN([key]) : otherwise)
     }
 }

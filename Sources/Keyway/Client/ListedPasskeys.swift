@@ -1,0 +1,31 @@
+/// How much of an allow list is passkeys on a phone or another computer, as its transports say.
+enum ListedPasskeys {
+    case none, some, all
+
+    init(_ allowed: [CredentialDescriptor]) {
+        let passkeys = allowed.filter { $0.transports.contains(.internal) || $0.transports.contains(.hybrid) }
+        let fitsNoKey = passkeys.count == allowed.count && passkeys.allSatisfy { !$0.transports.contains(.usb) }
+        self = passkeys.isEmpty ? .none : fitsNoKey ? .all : .some
+    }
+
+    /// Adds where the credential probably is, if no key had it. If all are passkeys, also where a key could not even be
+    /// asked, since setting its PIN would not help.
+    func suggestingPhone(in error: KeywayError) -> KeywayError {
+        let notFound = self != .none && [.noCredential, .noKey].contains(error.code)
+        let notAsked = self == .all && [.pinNotSet, .missingCapability].contains(error.code)
+        guard notFound || notAsked, let advice = error.advice as? KeyAdvice else { return error }
+        return KeywayError(
+            error.code, "\(error.message); the credential is \(whereabouts)",
+            advice: KeyAdvice.usePhone(otherwise: advice))
+    }
+}
+
+extension Ceremony {
+    /// Tells a person where the credential probably is, before they fetch a key or type its PIN in vain.
+    func mentionPasskey() {
+        guard expectsPasskey, isInteractive else { return }
+        notify("The credential is \(whereabouts)", advice: KeyAdvice.usePhone(otherwise: .useRegisteredKey))
+    }
+}
+
+private let whereabouts = "probably a passkey on a phone or another computer"
