@@ -114,6 +114,15 @@ func alwaysUVIsSetAndNotToggled(pin: String?) async throws {
     #expect(try await bystander.securityKey.info().hasPIN)
 }
 
+@Test func pcscdRefusingThisUserDoesNotStopTheResetOfAnotherKey() async throws {
+    let refusal = KeywayError(.noPermission, "pcscd refuses this user", advice: KeyAdvice.addPolkitRule)
+    let key = VirtualKey(pin: rightPIN)
+    var keys = access(key)
+    keys.sources.append(AuthenticatorSource(scan: { throw refusal }))
+    try await keys.resetSecurityKey { _, _ in }
+    #expect(try await !key.securityKey.info().hasPIN)
+}
+
 @Test func aResetThatIsNotConfirmedSendsNothing() async throws {
     let key = VirtualKey(pin: rightPIN)
     let error = await failure { try await access(key).resetSecurityKey { _, _ in throw KeywayError(.declined, "no") } }

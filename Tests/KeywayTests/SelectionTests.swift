@@ -118,9 +118,6 @@ private let choosing: [Story] = [
             (.failed(1, error(.noCredential)), [.tell(.cannotSearch(error(.keyBusy))), ends(.noCredential)]),
         ]),
     Story(
-        "for a reset, a key that cannot be opened is a rival", .init(countsUnusableDevices: true), found(1, 2),
-        [(.failed(1, error(.noPermission)), []), (.prepared(2, needsPIN), [.askForTouch(2)])]),
-    Story(
         "cancelling stops every key", .init(), found(1, 2),
         [(.cancelled, [.cancel(1), .cancel(2), .finish(.failure(.cancelled))])]),
 ]

@@ -17,8 +17,6 @@ public struct KeyAccess: Sendable {
     /// For ceremonies that another host asks for. A failure that says what a key holds is then thrown only after a
     /// touch, and a card that already lies on its reader must be tapped again.
     package var requiresPerson = false
-    /// For a reset. A key that is attached beside one that cannot be opened is then not taken as the only one.
-    var countsUnusableDevices = false
 
     /// WebAuthn's recommendation, for options that name no timeout.
     private static let defaultTimeout = Duration.seconds(300)

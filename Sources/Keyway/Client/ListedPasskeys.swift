@@ -4,12 +4,13 @@ enum ListedPasskeys {
 
     init(_ allowed: [CredentialDescriptor]) {
         let passkeys = allowed.filter { $0.transports.contains(.internal) || $0.transports.contains(.hybrid) }
-        let fitsNoKey = passkeys.count == allowed.count && passkeys.allSatisfy { !$0.transports.contains(.usb) }
+        let fitsNoKey =
+            passkeys.count == allowed.count && Set(allowed.flatMap(\.transports)).isDisjoint(with: [.usb, .nfc])
         self = passkeys.isEmpty ? .none : fitsNoKey ? .all : .some
     }
 
-    /// Adds where the credential probably is, if no key had it. If all are passkeys, also where a key could not even be
-    /// asked, since setting its PIN would not help.
+    /// `error`, with a hint to use the phone if no key had the credential. When the list holds only passkeys, a key that
+    /// lacks a PIN or a capability gets the hint too, since mending that key would not help.
     func suggestingPhone(in error: KeywayError) -> KeywayError {
         let notFound = self != .none && [.noCredential, .noKey].contains(error.code)
         let notAsked = self == .all && [.pinNotSet, .missingCapability].contains(error.code)

@@ -50,7 +50,7 @@ final class CardScanner: Sendable {
         } catch  where isUnobtrusive && USBReader.all().isEmpty {
             return []
         }
-        var problem: KeywayError?
+        var refusals: [KeywayError] = []
         let keys = try readers.filter { reader in
             do {
                 return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
@@ -58,14 +58,15 @@ final class CardScanner: Sendable {
             } catch let status as PCSCStatus {
                 // A card that cannot be asked may be a security key, which must keep the fallback out. One on a contact
                 // reader is as a rule GnuPG's or a login's, so it counts only if the reader was named.
-                let isRefused = status == .sharingViolation || status == .securityViolation
                 guard wanted != nil || reader.isContactless else { return false }
-                if isRefused { problem = status.error(reader: reader.name) }
-                // One that was lifted before it answered is listed, so that the user is told to hold it.
-                return status.meansLifted
+                let isRefused = status == .sharingViolation || status == .securityViolation
+                if isRefused { refusals.append(status.error(reader: reader.name)) }
+                // A held card is listed, so that another is not taken for the only one. So is a card that was lifted
+                // before it answered, so that the user is told to hold it.
+                return isRefused || status.meansLifted
             }
         }
-        if keys.isEmpty, let problem { throw problem }
+        if keys.count == refusals.count, let refusal = refusals.last { throw refusal }
         return keys.map { reader in
             SecurityKey(
                 AuthenticatorDescription(device: "nfc:" + reader.name, name: reader.name, transport: .nfc),

@@ -47,7 +47,7 @@ public actor KeySession {
         let channel = try KeyChannel(
             to: key, ceremony: ceremony, waiter: Waiter(stop: stop, deadline: ceremony.deadline))
         defer { if opened == nil { channel.close() } }
-        try load(from: channel)
+        try load(channel.readInfo(), on: channel)
     }
 
     func close() {
@@ -56,21 +56,19 @@ public actor KeySession {
     }
 
     /// Reads getInfo again, after something has changed it.
-    func reload() throws { try load(from: device.channel) }
+    func reload() throws { try load(device.channel.readInfo(), on: device.channel) }
 
-    private func load(from channel: KeyChannel) throws {
-        let info = try channel.readInfo()
-        opened = try FidoDevice(channel: channel, info: info)
-    }
+    /// Makes libfido2's handle for the key anew, with no cached token.
+    func load(_ info: KeyInfo, on channel: KeyChannel) throws { opened = try FidoDevice(channel: channel, info: info) }
 
     /// Turns a CTAP status that nothing handled into an error for people.
     func translatingStatus<Value>(_ body: () async throws -> Value) async throws -> Value {
-        do {
-            return try await body()
-        } catch let status as CTAPStatus {
-            throw KeywayError(status, from: description, info: opened?.info, site: ceremony.relyingPartyID)
-        } catch is KeyTimer.Expired {
-            throw KeywayError(.userActionTimeout, from: description, site: nil)
-        }
+        do { return try await body() } catch { throw translated(error) }
+    }
+
+    func translated(_ error: any Error) -> any Error {
+        if error is KeyTimer.Expired { return KeywayError(.userActionTimeout, from: description, site: nil) }
+        guard let status = error as? CTAPStatus else { return error }
+        return KeywayError(status, from: description, info: opened?.info, site: ceremony.relyingPartyID)
     }
 }

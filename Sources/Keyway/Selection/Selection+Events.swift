@@ -14,8 +14,6 @@ extension Selection {
         var isInteractive = false
         /// Whether a card that is on its reader from the start is passed over until it is tapped again.
         var needsFreshTap = false
-        /// Whether a device that cannot be opened still counts as one that the user may have meant.
-        var countsUnusableDevices = false
 
         var fallbackSource: Int { sourceCount }
         var hasOneSource: Bool { sourceCount == 1 && !hasFallback }

@@ -33,8 +33,7 @@ extension Selection {
         default: isOnlyCandidate = others.allSatisfy { $0?.isHidden == true }
         }
         // Once a chosen key has failed, the next must be touched. Otherwise it would get the PIN meant for the first.
-        let isInDoubt = wasKeyChosen || rules.countsUnusableDevices && (unusableDevice != nil || !failures.isEmpty)
-        return isOnlyCandidate && !isInDoubt ? .perform : .askForTouch
+        return isOnlyCandidate && !wasKeyChosen ? .perform : .askForTouch
     }
 }
 
@@ -54,6 +53,9 @@ extension Readiness.Match {
 extension KeywayError {
     /// Whether a source's error says that nothing is there. Any other says that a device is, and cannot be used.
     package var meansNothingAttached: Bool { code == .noKey || code == .smartCardServiceUnavailable }
+
+    /// Whether the error shows that a key is attached. When pcscd refuses this user, its readers may as well be empty.
+    package var showsAttachedKey: Bool { !meansNothingAttached && advice as? KeyAdvice != .addPolkitRule }
 
     /// Whether the key could not have served, whatever the user did.
     var meansWrongKey: Bool { [.noCredential, .missingCapability, .noSharedAlgorithm, .pinNotSet].contains(code) }

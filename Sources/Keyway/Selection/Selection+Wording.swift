@@ -17,7 +17,7 @@ extension Ceremony {
 }
 
 extension Selection {
-    /// `error`, with every key named that may be hiding the credential if it names one.
+    /// If `error` advises giving one key its PIN to reveal the credential, extends that to every key that failed so.
     func namingAllHidingKeys(_ error: KeywayError) -> KeywayError {
         func hidingKeys(in error: KeywayError) -> [AuthenticatorDescription] {
             if case .revealWithPIN(let keys) = error.advice as? KeyAdvice { keys } else { [] }

@@ -247,7 +247,7 @@ struct Selection {
     private func ids(where condition: (Key) -> Bool) -> [KeyID] { keys.filter { condition($0.value) }.keys.sorted() }
 
     /// The error of the first source that has a device and cannot use it.
-    var unusableDevice: KeywayError? {
+    private var unusableDevice: KeywayError? {
         problems.filter { meansUnusableDevice($0.value, source: $0.key) }.min { $0.key < $1.key }?.value
     }
 

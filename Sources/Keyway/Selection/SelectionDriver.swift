@@ -44,8 +44,7 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         let rules = Selection.Rules(
             sourceCount: access.sources.count, hasFallback: access.fallback != nil,
             phoneSources: Set(sources.indices.filter { !sources[$0].isAttached }), waitsForKey: ceremony.waitsForKey,
-            isInteractive: ceremony.isInteractive, needsFreshTap: access.requiresPerson,
-            countsUnusableDevices: access.countsUnusableDevices)
+            isInteractive: ceremony.isInteractive, needsFreshTap: access.requiresPerson)
         (self.sources, self.ceremony, self.begin, self.check) = (sources, ceremony, begin, check)
         state = Locked(State(selection: Selection(rules)))
     }

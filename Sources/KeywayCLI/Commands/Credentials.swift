@@ -18,7 +18,8 @@ extension Command {
         details: "With --json, each also has its publicKey, a COSE key in base64url, for keyway verify --public-key.",
         examples: ["keyway credentials list"]
     ) { invocation in
-        let shown = try await invocation.keyAccess().withSecurityKey { try await invocation.credentials(on: $0) }
+        let site = try invocation.wantedSite()
+        let shown = try await invocation.keyAccess().withSecurityKey { try await $0.credentials(at: site) }
         try invocation.output.result(
             JSONValue(shown.map(\.json)),
             rows: shown.map { [$0.id.base64URL, $0.relyingPartyID, $0.account.name, $0.account.displayName] })
@@ -34,8 +35,9 @@ extension Command {
         guard name != nil || invocation.has(newDisplayName) else {
             throw invocation.usageError("give a NAME or --display-name")
         }
+        let site = try invocation.wantedSite()
         try await invocation.manageKey(done: "The credential is renamed.") { key in
-            let credential = try await invocation.namedCredential(on: key)
+            let credential = try invocation.namedCredential(among: await key.credentials(at: site))
             try await key.rename(
                 credential, name: name ?? credential.account.name,
                 displayName: invocation[newDisplayName] ?? credential.account.displayName)
@@ -48,9 +50,10 @@ extension Command {
         details: idHelp,
         examples: ["keyway credentials delete 3q2-7wXk", "keyway credentials delete alice --rp example.com"]
     ) { invocation in
+        let site = try invocation.wantedSite()
         try await invocation.manageKey(done: "The credential is deleted. Remove it from the account at the site too.") {
             key in
-            let credential = try await invocation.namedCredential(on: key)
+            let credential = try invocation.namedCredential(among: await key.credentials(at: site))
             try await invocation.confirm(
                 "This deletes the credential of \(credential.account.label) at \(credential.relyingPartyID) from "
                     + "\(await key.description), for good. Remove it at the site too: some keys still sign with a "
@@ -61,20 +64,19 @@ extension Command {
 }
 
 extension Invocation {
-    /// The key's discoverable credentials, narrowed by `--rp`: to that site, or else to those whose rp id is shown so.
-    /// A key may have cut the id short, and SSH's are no domain names.
-    fileprivate func credentials(on key: KeySession) async throws -> [StoredCredential] {
-        let all = try await key.credentials()
-        guard let text = self[onlySite] else { return all }
-        let shownSo = all.filter { $0.relyingPartyID == text }
-        let site = shownSo.isEmpty ? try DomainName.relyingPartyID(text) : text
-        let own = all.filter { $0.belongs(to: site) }
-        return own.isEmpty ? shownSo : own
+    /// The value of `--rp` as an rp id. It must be a domain name, unless it is in a form that only a listing shows:
+    /// with a scheme that is not the web's, such as `ssh:`, or with the ellipsis of a key that shortened it.
+    fileprivate func wantedSite() throws -> String? {
+        guard let text = self[onlySite] else { return nil }
+        let scheme = text.prefix { $0 != ":" }.lowercased()
+        let hasOwnScheme =
+            text.contains(":") && scheme.allSatisfy(\.isLetter) && !["http", "https", "localhost"].contains(scheme)
+        return hasOwnScheme || text.contains("…") ? text : try DomainName.relyingPartyID(text)
     }
 
     /// The one credential that the first operand means: by its id, else the start of its id, else its user name.
-    fileprivate func namedCredential(on key: KeySession) async throws -> StoredCredential {
-        let (text, all) = (operands.first ?? "", try await credentials(on: key))
+    fileprivate func namedCredential(among all: [StoredCredential]) throws -> StoredCredential {
+        let text = operands.first ?? ""
         let byMeaning = [
             all.filter { $0.id.octets == Bytes(base64: text) },
             all.filter { text.count >= 8 && $0.id.base64URL.hasPrefix(text) },
@@ -92,6 +94,17 @@ extension Invocation {
                 remedy: "give the whole id of one, or name the site with --rp")
         }
         return match
+    }
+}
+
+extension KeySession {
+    /// The discoverable credentials of `site`, or all if it is nil. If it has none, those whose rp id is listed as
+    /// `site`, since a key may have cut a longer id short.
+    fileprivate func credentials(at site: String?) async throws -> [StoredCredential] {
+        let all = try await credentials()
+        guard let site else { return all }
+        let own = all.filter { $0.belongs(to: site) }
+        return own.isEmpty ? all.filter { $0.relyingPartyID == site } : own
     }
 }
 

@@ -10,7 +10,7 @@ extension Command {
     ) { invocation in
         var keys: [(description: AuthenticatorDescription, model: String?)] = []
         let found = try await invocation.keyAccess().scan()
-        var problems = found.problems.filter { !$0.meansNothingAttached }
+        var problems = found.problems
         for key in found.keys {
             var description = key.description
             do {
@@ -30,7 +30,7 @@ extension Command {
                 if error.code != .noKey { problems.append(error) }
             }
         }
-        if keys.isEmpty, let problem = problems.first { throw problem }
+        if keys.isEmpty, let problem = problems.first(where: \.showsAttachedKey) { throw problem }
         for problem in problems { invocation.output.warn(problem.explanation) }
         if keys.isEmpty, !invocation.output.isJSON {
             invocation.output.event("notice", "No security key is attached. `keyway doctor` looks for faults.")

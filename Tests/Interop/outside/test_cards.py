@@ -7,8 +7,8 @@ import pytest
 from fido2.ctap2 import Ctap2
 
 from rigs import SCRIPTS
-from rigs.nfc import READER
-from support import b64url
+from rigs.nfc import READER, SECOND_READER
+from support import b64url, wait_until
 from support.clients import PIN, creation_options, request_options
 from support.ctap import ask
 from support.prompts import ASSERT, REGISTER
@@ -80,7 +80,33 @@ def test_managing_waits_for_a_card_that_is_lifted_before_any_change(keyway, pcsc
     run.wait().ok()
 
 
+def test_card_that_loses_contact_again_as_it_is_put_back_needs_no_second_pin(keyway, pcscd):
+    card = pcscd.serve(pin=PIN)
+    card.control("fault", "unplug", "on", "credentialManagement")
+    run = keyway.start("credentials", "list", "--json", "--timeout", 60, env={"KEYWAY_PIN": PIN})
+    run.wait_for("hold it on the reader")
+    card.control("fault", "unplug", "on", "getInfo")
+    card.control("plug")
+    wait_until(lambda: run.stderr.count("hold it on the reader") == 2, "the second request to put it back")
+
+    card.control("plug")
+
+    assert run.wait().json() == []
+
+
 class TestReset:
+    def test_free_card_is_not_erased_beside_one_that_another_program_holds(self, keyway, pcscd):
+        pcscd.serve(pin=PIN)
+        pcscd.serve(reader=SECOND_READER)
+
+        with pcscd.held_exclusively(SECOND_READER):
+            keyway("reset", "--yes", "--device", "nfc").fails(2, "several security keys", "--device")
+            signed_up = keyway(*REGISTER, "--device", "nfc", input=creation_options(), env={"KEYWAY_PIN": PIN})
+
+        signed_up.ok()
+        with pcscd.fido2() as device:
+            assert Ctap2(device).info.options["clientPin"]
+
     def test_card_lifted_at_the_question_is_waited_for(self, keyway, pcscd):
         card = pcscd.serve(pin=PIN)
         terminal = keyway.on_terminal("reset").expect("[y/N]")

@@ -94,6 +94,19 @@ class TestTheKeysOwnTimer:
         with key.fido2() as device:
             assert not Ctap2(device).info.options["clientPin"]
 
+    def test_reset_that_is_not_touched_after_the_replug_says_so(self, keyway, served_key):
+        served_key.control("presence", "wait")
+        served_key.control("clock", "60")
+        terminal = KeywayClient(keyway, served_key).on_terminal("reset", "--yes").wait_for("Unplug")
+        served_key.control("unplug")
+        terminal.wait_for("Plug it in again")
+        served_key.control("plug")
+        terminal.wait_for("Touch")
+
+        served_key.control("clock", "31")
+
+        terminal.wait().fails(6, "not touched")
+
     def test_virtual_keys_timer_is_final_for_a_script_and_not_for_a_person(self, keyway, served_key):
         served_key.control("presence", "wait")
         script = keyway.start(*REGISTER, input=creation_options())

@@ -21,6 +21,7 @@ from support.clients import (
     new_key,
     request_options,
 )
+from support.faulty_key import CLIENT_PIN, GET_INFO, FaultyKey
 from support.prompts import ASSERT, REGISTER
 from support.servers import PyWebAuthn
 
@@ -105,9 +106,46 @@ class TestKeyThatCannotBeOpened:
     def test_script_does_not_reset_the_other_key(self, keyway, damaged, served_key):
         id = Fido2Client(served_key).create(creation_options())["id"]
 
-        keyway("reset", "--yes", *damaged, *devices(served_key)).fails(2, "several security keys", "--device")
+        keyway("reset", "--yes", *damaged, *devices(served_key)).fails(
+            2, "several security keys", "damaged.db", "--device"
+        )
 
         assert Fido2Client(served_key).get(request_options(id))["id"] == id
+
+
+def test_phone_that_cannot_be_used_does_not_fail_a_listing(keyway):
+    assert keyway("list", "--json", "--device", "socket:none", "--device", "phone").json() == []
+
+
+class TestChangeWhoseReplyIsLost:
+    @pytest.mark.parametrize(
+        ("command", "step", "pin"),
+        [
+            ("pin set", "clientPIN", None),
+            ("reset --yes", "reset", PIN),
+            ("config always-uv on", "config", None),
+            ("config always-uv on", "config", PIN),
+        ],
+    )
+    def test_outcome_is_called_unknown(self, keyway, command, step, pin):
+        key = new_key(keyway, pin=pin)
+        key.control("fault", "unplug", "on", step)
+
+        result = KeywayClient(keyway, key, pin)(*command.split(), env={"KEYWAY_NEW_PIN": "brand-new"})
+
+        result.fails(3, "removed", "may or may not have been made")
+
+    def test_confirmed_change_is_reported_though_the_key_then_leaves(self, keyway, served_key):
+        def leave_once_the_pin_is_set(request, ask_key):
+            if request.is_ctap(GET_INFO) and any(earlier.is_ctap(CLIENT_PIN) for earlier in key.requests):
+                raise ConnectionError
+            return ask_key().reports()
+
+        with FaultyKey(served_key, leave_once_the_pin_is_set) as key:
+            keyway("pin", "set", *devices(key), env={"KEYWAY_NEW_PIN": "brand-new"}).ok()
+
+        with served_key.fido2() as device:
+            assert Ctap2(device).info.options["clientPin"]
 
 
 def test_key_without_a_reset_is_not_advised_to_have_one(keyway):
@@ -163,6 +201,19 @@ def test_site_can_be_named_as_it_is_listed(keyway, site):
     run("credentials", "delete", "alice", "--yes", "--rp", site[:32]).ok()
 
     assert [entry["rpId"] for entry in run("credentials", "list", "--json").json()] == ["example.com"]
+
+
+@pytest.mark.parametrize("text", ["https://example.com", "example.com:8443", "localhost:8443", "example.com/login"])
+def test_site_that_is_no_rp_id_is_refused_before_a_key_is_looked_for(keyway, text):
+    for command in (["list"], ["delete", "alice"], ["rename", "alice", "bob"]):
+        keyway("credentials", *command, "--rp", text).fails(2, "not a domain name")
+
+
+@pytest.mark.parametrize("site", ["ssh:", "pam://laptop", "…example.com"])
+def test_site_without_credentials_has_an_empty_list(keyway, site):
+    run = KeywayClient(keyway, new_key(keyway, pin=PIN), PIN)
+
+    assert run("credentials", "list", "--json", "--rp", site).json() == []
 
 
 def test_listing_takes_one_pin_check_however_many_sites(keyway):

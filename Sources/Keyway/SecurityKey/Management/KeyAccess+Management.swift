@@ -2,9 +2,9 @@ extension KeyAccess {
     /// The keys that are attached now. A source that fails is passed over, unless all of them do.
     public func securityKeys() async throws -> [SecurityKey] { try await scan().keys }
 
-    /// The keys that are attached now, and the errors of the sources that failed. Throws if all of them did.
+    /// The keys that are attached now, and the errors of the sources that may hide more. Throws if every source fails.
     package func scan() async throws -> (keys: [SecurityKey], problems: [KeywayError]) {
-        var (keys, problems): ([SecurityKey], [KeywayError]) = ([], [])
+        var (keys, failures): ([SecurityKey], [(source: AuthenticatorSource, error: KeywayError)]) = ([], [])
         for source in searchedSources {
             do {
                 for case let key as SecurityKey in try await source.scan()
@@ -12,11 +12,11 @@ extension KeyAccess {
                     keys.append(key)
                 }
             } catch {
-                problems.append(KeywayError(error))
+                failures.append((source, KeywayError(error)))
             }
         }
-        if let problem = problems.first, problems.count == sources.count { throw problem }
-        return (keys, problems)
+        if let first = failures.first, failures.count == sources.count { throw first.error }
+        return (keys, failures.filter { $0.source.isAttached && !$0.error.meansNothingAttached }.map(\.error))
     }
 
     /// Opens a key to manage it, and closes it when `body` returns.

@@ -8,9 +8,11 @@ extension KeyAccess {
     public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void)
         async throws
     {
-        var access = self
-        access.countsUnusableDevices = true
-        let key = try await access.chooseKey()
+        let key = try await chooseKey()
+        // A person confirms a reset by touching the key that they mean, but a card takes no touch.
+        if !interaction.isInteractive || key.description.transport == .nfc {
+            try await checkForUnusableKeys(beside: key)
+        }
         let (info, confirmed) = try await key.withSession(in: ceremony()) { (try $0.info, try Appearance(of: $0)) }
         guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
         let allowed = info.transportsForReset
@@ -26,17 +28,35 @@ extension KeyAccess {
             ceremony().notify(
                 .notice, "When the key blinks, touch it and hold for up to 10 seconds.", about: key.description)
         }
-        if try await key.withSession(in: ceremony(), { try $0.reset(expecting: confirmed) }) { return }
+        let mayReplug = interaction.isInteractive || timeout != nil
+        let isDone = try await key.withSession(in: ceremony()) {
+            try $0.reset(expecting: confirmed, repeats: mayReplug)
+        }
+        if isDone { return }
 
         let tooLate = KeywayError(
             .missingCapability, "\(key.description) takes a reset only within about ten seconds of being plugged in",
             remedy: "plug it in again and repeat the command at once")
-        guard interaction.isInteractive || timeout != nil else { throw tooLate }
+        guard mayReplug else { throw tooLate }
         let ceremony = ceremony()
         let returned = try await withDeadline(ceremony.deadline) { try await replug(key, in: ceremony) }
-        guard try await returned.withSession(in: ceremony, { try $0.reset(expecting: confirmed) }) else {
+        guard try await returned.withSession(in: ceremony, { try $0.reset(expecting: confirmed, repeats: false) })
+        else {
             throw tooLate
         }
+    }
+
+    /// Throws if another key is attached and cannot be opened, since the user may have meant that one.
+    private func checkForUnusableKeys(beside key: SecurityKey) async throws {
+        var (keys, problems) = try await scan()
+        for other in keys where other.description.device != key.description.device {
+            do { _ = try await other.info() } catch { problems.append(KeywayError(error)) }
+        }
+        guard !Task.isCancelled else { throw KeywayError.cancelled }
+        guard let problem = problems.first(where: \.showsAttachedKey) else { return }
+        throw KeywayError(
+            .keyChoiceNeeded, "several security keys are attached, and one cannot be opened: \(problem.message)",
+            advice: KeyAdvice.nameOneKey)
     }
 
     /// Waits for `key` to go, and gives the next that arrives. One that stayed plugged in meanwhile is never taken.
@@ -75,7 +95,8 @@ extension SecurityKey {
     }
 }
 
-/// What tells one key from another without its PIN. Two unused keys of one model look alike.
+/// What tells one key from another without its PIN. Two keys of one model with the same settings look alike if they
+/// have as many free slots, or state no such number, as CTAP 2.0 keys do.
 private struct Appearance: Equatable {
     let aaguid: UUID
     let options: [String: Bool]
@@ -92,15 +113,16 @@ private struct Appearance: Equatable {
 
 extension KeySession {
     /// Sends authenticatorReset. False if the key refuses because it has had power for too long.
-    fileprivate func reset(expecting confirmed: Appearance) throws -> Bool {
+    ///
+    /// With `repeats`, it is sent again when the key's own timer ends. Most keys then refuse, which leads to a replug.
+    fileprivate func reset(expecting confirmed: Appearance, repeats: Bool) throws -> Bool {
         guard try Appearance(of: self) == confirmed else {
             throw KeywayError(
                 .keyRemoved, "\(description) is not the key that was confirmed, so it was not reset",
                 remedy: "start again with one key")
         }
         do {
-            // By the end of the key's own timer it is too late for a reset, so asking again leads to a replug.
-            if ceremony.waitsForKey { try persisting(device.reset) } else { try device.reset() }
+            try changing { try repeats ? persisting(device.reset) : device.reset() }
             return true
         } catch CTAPStatus.notAllowed, CTAPStatus.pinAuthBlocked {
             return false

@@ -65,9 +65,9 @@ extension KeySession {
             if device.info.isProtected {
                 try await managing { try change(device, $0) }
             } else {
-                try change(device, .none)
+                try changing { try change(device, .none) }
             }
-            try reload()
+            try reloadAfterChange()
         }
     }
 }

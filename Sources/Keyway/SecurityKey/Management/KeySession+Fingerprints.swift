@@ -32,7 +32,7 @@ extension KeySession {
         }
         let fingerprint = Fingerprint(id: id.data, name: name)
         if !name.isEmpty { try await rename(fingerprint, to: name) }
-        try await translatingStatus { try reload() }
+        try reloadAfterChange()
         return fingerprint
     }
 
@@ -54,7 +54,7 @@ extension KeySession {
     public func delete(_ fingerprint: Fingerprint) async throws {
         let device = try fingerprintReader()
         try await managing { try device.deleteFingerprint(fingerprint.id.octets, $0) }
-        try await translatingStatus { try reload() }
+        try reloadAfterChange()
     }
 
     private func fingerprintReader() throws -> FidoDevice {

@@ -3,8 +3,8 @@ extension KeySession {
     public func pinTriesLeft() throws -> Int? {
         do {
             return try info.hasPIN ? waitingForCard { try pinRetries()?.pinRetries } ?? nil : nil
-        } catch let status as CTAPStatus {
-            throw KeywayError(status, from: description, site: nil)
+        } catch {
+            throw translated(error)
         }
     }
 
@@ -50,21 +50,11 @@ extension KeySession {
         try PINRules.check(new: text, info: info)
         let pin = Secret(text.nfcBytes)
         do {
-            try device.setPIN(pin, replacing: old)
+            try changing { try device.setPIN(pin, replacing: old) }
         } catch CTAPStatus.pinPolicyViolation {
             throw PINRules.refusal(by: description, info: try info)
         }
         acceptedPIN = pin
-        try reload()
-    }
-
-    /// Runs a management command with the user verified. If a card is lifted meanwhile, only a command that
-    /// `onlyReads` is sent again, since a change may already have been made.
-    func managing<Value>(onlyReads: Bool = false, _ operation: (Verification) throws -> Value) async throws -> Value {
-        guard try info.isProtected else { throw KeywayError.pinNotSet(on: description) }
-        return try await translatingStatus {
-            try resume()
-            return try await verifying(VerificationPlan(managing: info), isRepeatable: onlyReads, operation)
-        }
+        try reloadAfterChange()
     }
 }

@@ -65,8 +65,9 @@ struct Registration: KeyOperation {
             do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull { isFull = true }
             if case .fingerprint = verification { session.askForFinger() }
         }
-        // A refusal spends a card's tap. So this request is repeated alone, or the first would spend the next tap too.
-        let result = try session.persisting { try create(plain, verification, on: session.device) }
+        // KEY_STORE_FULL spends a card's tap, so the tap is renewed here. If the caller renewed it, the discoverable
+        // request would go first again and spend it again.
+        let result = try session.renewingTap { try create(plain, verification, on: session.device) }
         if isFull, request.options.residentKey == .preferred, !plain.isDiscoverable {
             let warning =
                 "The credential is not discoverable, because \(key) is full: the site will need your user name."
