@@ -1,14 +1,22 @@
 internal import CCrypto
 
 /// ES256 through OpenSSL's low-level calls, for the two places that do little else: a server that checks assertions, and
-/// the virtual key that makes them. The general calls look the algorithm up each time, which adds a tenth or more.
+/// the virtual key that makes them. The general calls look the algorithm up each time, and build the curve anew for
+/// each key, which takes longer than a signature.
 package enum ES256 {
-    /// A signature in DER. Nil unless `key` is on P-256 and OpenSSL's provider lets the low-level calls have it.
-    package static func sign(_ message: Bytes, with key: PrivateKey) throws -> Bytes? {
-        defer { withExtendedLifetime(key) {} }
-        guard key.kind == .p256, let lowLevelKey = EVP_PKEY_get0_EC_KEY(key.handle.raw) else { return nil }
-        var (signature, length) = (Bytes(zeros: Int(EVP_PKEY_get_size(key.handle.raw))), UInt32(0))
-        try Crypto.require(ECDSA_sign(0, Crypto.sha256(message), 32, &signature, &length, lowLevelKey), "sign")
+    /// A signature in DER, by the private key `scalar`. Nil unless that is 32 bytes, between 1 and the curve's order.
+    package static func sign(_ message: Bytes, scalar: Bytes) throws -> Bytes? {
+        guard scalar.count == 32, let curve = KeyKind.p256.group else { return nil }
+        let (key, number) = (EC_KEY_new(), BN_bin2bn(scalar, 32, nil))
+        defer {
+            EC_KEY_free(key)
+            BN_clear_free(number)
+        }
+        guard key != nil, number != nil, BN_is_zero(number) == 0, BN_cmp(number, EC_GROUP_get0_order(curve)) < 0,
+            EC_KEY_set_group(key, curve) == 1, EC_KEY_set_private_key(key, number) == 1
+        else { return nil }
+        var (signature, length) = (Bytes(zeros: Int(ECDSA_size(key))), UInt32(0))
+        try Crypto.require(ECDSA_sign(0, Crypto.sha256(message), 32, &signature, &length, key), "sign")
         signature.removeLast(signature.count - Int(length))
         return signature
     }

@@ -67,8 +67,8 @@ extension Firmware {
         var response = CTAP2.GetAssertion.Response()
         response.credential = .init(id: credential.id)
         response.authenticatorData = data
-        response.signature = try assertion.flaws.sign(
-            data + assertion.clientDataHash, with: store.signingKey(of: credential))
+        response.signature = try store.sign(
+            assertion.flaws.signedBytes(for: data + assertion.clientDataHash), with: credential)
         response.user = credential.user.map { assertion.showsNames ? $0 : .init(id: $0.id) }
         if assertion.extensions.wantsLargeBlobKey { response.largeBlobKey = credential.largeBlobKey }
         return response

@@ -90,7 +90,8 @@ extension Firmware {
         let signer = kind == .certificate ? try Attestation.signingKey() : credentialKey
         let certificate = isEnterprise ? Attestation.enterpriseCertificate : Attestation.certificate
         return .compact([
-            "alg": .int(signer.kind.algorithm.rawValue), "sig": .bytes(try flaws.sign(message, with: signer)),
+            "alg": .int(signer.kind.algorithm.rawValue),
+            "sig": .bytes(try signer.sign(flaws.signedBytes(for: message))),
             "x5c": kind == .certificate ? [.bytes(certificate)] : nil,
         ])
     }

@@ -56,7 +56,7 @@ extension Firmware {
         let point = try key.publicKey.point()
         let signed = [[0], application, challenge, credential.id, point].flatMap { $0 }
         let flaws = controls.takeFlaws(of: U2FCommand.register.name, isAssertion: false)
-        let signature = try flaws.sign(signed, with: Attestation.signingKey())
+        let signature = try Attestation.signingKey().sign(flaws.signedBytes(for: signed))
         return .init([[5], point, [idLength], credential.id, Attestation.u2fCertificate, signature].flatMap { $0 })
     }
 
@@ -80,7 +80,7 @@ extension Firmware {
         let signed = authenticatorData(
             rpIDHash: application, flags: isTouched && !flaws.clearedFlags.contains(.userPresent) ? .userPresent : [],
             signCount: flaws.signCount ?? count)
-        let signature = try flaws.sign(signed + challenge, with: store.signingKey(of: credential))
+        let signature = try store.sign(flaws.signedBytes(for: signed + challenge), with: credential)
         return .init(Bytes(signed.dropFirst(32)) + signature)
     }
 }

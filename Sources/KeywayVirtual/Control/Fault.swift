@@ -67,10 +67,8 @@ struct Flaws {
         earned.union(backupFlags ?? credential.backupFlags).subtracting(clearedFlags)
     }
 
-    func sign(_ message: Bytes, with key: PrivateKey) throws -> Bytes {
-        let signed = hasBadSignature ? message + [0] : message
-        return try ES256.sign(signed, with: key) ?? key.sign(signed)
-    }
+    /// The bytes to sign in place of `message`. For a bad signature they differ from it.
+    func signedBytes(for message: Bytes) -> Bytes { hasBadSignature ? message + [0] : message }
 }
 
 extension Controls {

@@ -107,9 +107,11 @@ struct Store: Sendable {
             }
     }
 
-    func signingKey(of credential: Credential) throws -> PrivateKey {
-        try lastKey.value(
-            for: StoredKey(kind: credential.kind, bytes: credential.keyBytes), compute: credential.privateKey)
+    /// Signs with the credential's private key. An ES256 key signs from its stored bytes, without being loaded.
+    func sign(_ message: Bytes, with credential: Credential) throws -> Bytes {
+        let stored = StoredKey(kind: credential.kind, bytes: credential.keyBytes)
+        if stored.kind == .p256, let signature = try ES256.sign(message, scalar: stored.bytes) { return signature }
+        return try lastKey.value(for: stored, compute: credential.privateKey).sign(message)
     }
 
     /// Changes the settings as they are now, which another process may have changed since the command began.
