@@ -10,13 +10,15 @@ CLANG_FORMAT ?= clang-format-19
 BINARY := .build/release/keyway
 VENV := .build/venv
 RIGS := .build/rigs
+STATIC_LIBS := .build/static-libs
 LATEST := .build/libfido2-latest
 OPENSSL_35 := .build/openssl-3.5
 
 # One worker more than there are cores, since many tests wait for a timeout.
 PYTEST := $(VENV)/bin/pytest Tests/Interop --numprocesses $$(($$(nproc) + 1)) --dist loadgroup $(PYTEST_FLAGS)
 # lld, because the default linker warns of a call inside the toolchain's own Foundation.
-RELEASE_BUILD := swift build -c release --static-swift-stdlib -Xswiftc -use-ld=lld
+RELEASE_BUILD := swift build -c release --static-swift-stdlib -Xswiftc -use-ld=lld \
+	-Xlinker -L$(abspath $(STATIC_LIBS)) -Xlinker --no-export-dynamic
 SWIFT_SOURCES := Package.swift Sources Tests Integrations
 C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integrations/hid/*.h)
 C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CArguments/include
@@ -135,8 +137,11 @@ help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 24
 
 # A real file target, so that `make && sudo make install` does not need Swift on root's PATH.
+# The linker looks in STATIC_LIBS first, and so takes the static libstdc++ if the system has one. Loading the shared one
+# takes a tenth of a command's time.
 $(BINARY): Package.swift $(shell find Sources Integrations) scripts/build-hid-library
 	@scripts/install-packages build
+	@mkdir -p $(STATIC_LIBS) && ln -sf "$$(clang -print-file-name=libstdc++.a)" $(STATIC_LIBS)
 	$(RELEASE_BUILD) --product keyway
 	scripts/build-hid-library $(@D)
 	@touch $@
