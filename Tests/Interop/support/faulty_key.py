@@ -1,7 +1,7 @@
 """A socket that stands before a served key, and lets a test decide what each request is answered with."""
 
 import contextlib
-import os
+import itertools
 import socket
 import socketserver
 import struct
@@ -55,12 +55,13 @@ class FaultyKey(socketserver.ThreadingUnixStreamServer):
     """
 
     daemon_threads = True
+    _numbers = itertools.count()  # Gives each one its own socket, as several may stand before one key.
 
     def __init__(self, key, answer):
         self._key = key
         self.answer = answer
         self.requests = []
-        path = f"{key.socket}-{os.urandom(2).hex()}"
+        path = f"{key.socket}-{next(self._numbers)}"
         self.device = f"socket:{path}"
         super().__init__(path, None)
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
