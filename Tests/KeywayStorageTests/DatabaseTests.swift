@@ -98,7 +98,8 @@ private let laterNotes = Database.Format(
         #expect(access(path, F_OK) != 0)
         try Data().write(to: URL(filePath: path))
         #expect(await failure { try Database(existing: path, format: notes) }?.code == .damagedFile)
-        #expect(try contents().isEmpty)
+        // By size, because Foundation leaks its buffer when it reads an empty file.
+        #expect(try FileManager.default.attributesOfItem(atPath: path)[.size] as? UInt == 0)
 
         _ = try Database(path: path, format: notes)
         #expect(try Database(existing: path, format: notes).read { try $0.rows("SELECT * FROM notes") }.isEmpty)
