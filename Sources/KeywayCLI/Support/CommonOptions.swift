@@ -17,6 +17,7 @@ extension Option {
     static let timeout = Option("timeout", "SECONDS", "How long to wait, for a key to be attached too")
     static let account = Option(
         "account", "NAME", "The account to use where there are several: its name, display name or user id")
+    static let replace = Option("replace", "Replace a passkey that the key holds for the same site and user id")
     static let caFile = Option("ca-file", "FILE", "More trust roots for HTTPS, in PEM")
 
     /// What every command accepts.
