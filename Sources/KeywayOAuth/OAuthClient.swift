@@ -113,8 +113,7 @@ package struct OAuthClient: Sendable {
 
     /// The members of `reply` laid over `earlier`, as a token file. Nil if the reply has no usable access token.
     private func token(from reply: JSONValue, over earlier: JSONValue, sent: Date) -> Token? {
-        var document = earlier
-        for (name, value) in reply.members ?? [] where !value.isNull && value != "" { document[name] = value }
+        var document = earlier.merging((reply.members ?? []).filter { !$0.value.isNull && $0.value != "" })
         guard reply["access_token"]?.tokenText != nil,
             let lifetime = document["expires_in"]?.lenientInt.flatMap(UInt32.init(exactly:))
         else { return nil }

@@ -1,3 +1,4 @@
+import Glibc
 import KeywayJourney
 
 private let answersFile = Option(
@@ -34,7 +35,7 @@ extension Output {
             }
         case .recoveryCodes(let recovery):
             let device = recovery.deviceName.map { " for \($0.quoted)" } ?? ""
-            prompt(
+            forSecret(on: STDERR_FILENO).prompt(
                 "recoveryCodes", "Recovery codes\(device). Keep them safe; they are shown only once:",
                 ["codes": .strings(recovery.codes), "deviceName": recovery.deviceName.map { JSONValue($0) }])
             for code in recovery.codes where !isJSON { writeToStandardError("  " + code) }

@@ -17,7 +17,7 @@ extension Command {
             json: Input.data(invocation.operands.first), origin: origin, keys: invocation.keyAccess())
         let failure = try await answerer.answer(step)
         do {
-            try invocation.output.result(step.json())
+            try invocation.output.forSecret().result(step.json())
         } catch {
             await step.noteNotSent()
             throw error

@@ -90,8 +90,6 @@ extension SuccessNode {
                 .invalidSession, "the server made no session to trade for tokens",
                 remedy: "use a journey that ends in a session")
         }
-        var result = input
-        for (name, value) in token.document.members ?? [] { result[name] = value }
-        return result
+        return input.merging(token.document.members ?? [])
     }
 }

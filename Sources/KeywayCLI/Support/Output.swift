@@ -7,6 +7,21 @@ import Keyway
 struct Output: Sendable {
     let isJSON: Bool
     var isQuiet = false
+    /// Standard output and standard error, where they were empty files of the user's when the command began.
+    private let newFiles = Output.emptyOwnFiles
+
+    private static let emptyOwnFiles = [STDOUT_FILENO, STDERR_FILENO].filter { descriptor in
+        var status = stat()
+        return fstat(descriptor, &status) == 0 && status.st_mode & S_IFMT == S_IFREG && status.st_size == 0
+            && status.st_uid == geteuid()
+    }
+
+    /// This output, for a result that holds a secret. A file that the shell has just made for it gets mode 0600.
+    @discardableResult
+    func forSecret(on descriptor: Int32 = STDOUT_FILENO) -> Output {
+        if newFiles.contains(descriptor) { fchmod(descriptor, 0o600) }
+        return self
+    }
 
     /// Throws if standard output is closed. Call it before an action whose result cannot be had a second time.
     func requireOpen() throws {
@@ -89,9 +104,8 @@ struct Output: Sendable {
     }
 
     private func writeEvent(_ name: String, _ message: String, _ members: [JSONValue.Member]) {
-        var line: JSONValue = ["event": JSONValue(name), "message": JSONValue(message)]
-        for (name, value) in members { line[name] = value }
-        writeToStandardError(line.description.printableJSON)
+        let line: JSONValue = ["event": JSONValue(name), "message": JSONValue(message)]
+        writeToStandardError(line.merging(members).description.printableJSON)
     }
 }
 

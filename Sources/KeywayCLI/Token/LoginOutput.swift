@@ -7,7 +7,7 @@ extension Invocation {
         guard let path = self[OAuthOption.output], !["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].contains(path)
         else {
             try output.requireOpen()
-            return try output.result(await signIn().json())
+            return try output.forSecret().result(await signIn().json())
         }
         do {
             if let stream = try openStream(at: path) { return try stream.write(await signIn().fileContents) }

@@ -22,7 +22,7 @@ extension Command {
         examples: [#"curl -H "Authorization: Bearer $(keyway token get tokens.json)" https://api.example.com/"#]
     ) { invocation in
         let token = try await invocation.validToken(in: invocation.operands.first)
-        try invocation.output.result(
+        try invocation.output.forSecret().result(
             ["access_token": JSONValue(token.accessToken), "expires_at": JSONValue(token.expiresAt)],
             lines: [token.accessToken])
     }

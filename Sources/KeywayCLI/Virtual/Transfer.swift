@@ -59,7 +59,7 @@ extension Command {
                 "left out \(all.count - usable.count) made through U2F, since Playwright needs an rp id and the key "
                     + "has only its hash")
         }
-        try invocation.output.result(exported.json())
+        try invocation.output.forSecret().result(exported.json())
     }
 }
 

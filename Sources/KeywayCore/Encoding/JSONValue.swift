@@ -88,6 +88,22 @@ public struct JSONValue: Sendable {
             storage = .object(members)
         }
     }
+
+    /// This object with each of `others` set in turn. The subscript searches all members, so a loop over it would take
+    /// quadratic time.
+    package func merging(_ others: [Member]) -> JSONValue {
+        guard var members else { return self }
+        var places = Dictionary(members.enumerated().map { (Bytes($1.name.utf8), $0) }) { $1 }
+        for member in others {
+            if let place = places[Bytes(member.name.utf8)] {
+                members[place] = member
+            } else {
+                places[Bytes(member.name.utf8)] = members.count
+                members.append(member)
+            }
+        }
+        return JSONValue(storage: .object(members))
+    }
 }
 
 extension JSONValue: Equatable {
