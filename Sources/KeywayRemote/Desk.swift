@@ -60,11 +60,13 @@ struct Desk: Sendable {
         case .register(var options):
             options.timeout = remaining
             let response = try await client.register(options)
-            return try result(JSONValue(parsing: response.json()), by: response.authenticator)
+            return try result(
+                JSONValue(parsing: response.json(includingSecrets: policy.allowsSecrets)), by: response.authenticator)
         case .assert(var options):
             options.timeout = remaining
             let response = try await client.assert(options)
-            return try result(JSONValue(parsing: response.json()), by: response.authenticator)
+            return try result(
+                JSONValue(parsing: response.json(includingSecrets: policy.allowsSecrets)), by: response.authenticator)
         }
     }
 

@@ -20,6 +20,24 @@ func registrationReportsWhatTheKeyReallyDid(profile: String, expected: String) a
     #expect(try await results(key.enrol().json()) == "{}")
 }
 
+@Test func secretsLeaveAResponseOnlyWhenAskedFor() async throws {
+    let (key, blob) = (VirtualKey(), Data("private".utf8))
+    let id = try await key.enrol(creation { ($0.extensions.prf, $0.extensions.largeBlob) = (true, .required) }).id
+    _ = try await client(key).assert(request([id]) { $0.extensions.largeBlobToWrite = blob })
+    try await KeyAccess(sources: [.virtual(key)], interaction: User()).withSecurityKey { try await $0.setPIN(rightPIN) }
+    let assertion = try await client(key, user: User(pins: rightPIN)).assert(
+        request([id]) { ($0.extensions.prf, $0.extensions.readsLargeBlob) = (PRFValues(first: Data([1])), true) })
+
+    #expect(try results(assertion.json()) == #"{"prf":{},"largeBlob":{}}"#)
+    let encoded = try AuthenticationResponse(json: JSONEncoder().encode(assertion)).extensions
+    #expect(encoded.prf == nil && encoded.largeBlob == nil)
+    let whole = try AuthenticationResponse(json: assertion.json(includingSecrets: true)).extensions
+    #expect(whole.prf?.first.count == 32 && whole.prf == assertion.extensions.prf && whole.largeBlob == blob)
+    var dumped = ""
+    dump(assertion.extensions, to: &dumped)
+    #expect(dumped == #"- {"prf":{},"largeBlob":{}}"# + "\n")
+}
+
 @Test func prfAlwaysUsesTheVerifiedSecret() async throws {
     let (key, user) = (VirtualKey(), User())
     let id = try await key.enrol(creation { $0.extensions.prf = true }).id

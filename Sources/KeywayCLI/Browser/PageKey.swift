@@ -33,9 +33,13 @@ struct PageKey: Sendable {
     func answer(_ request: PageRequest) async throws -> JSONValue {
         switch request.method {
         case .create(let options):
-            try await ceremony(request, timeout: options.timeout) { try await $0.register(options).json() }
+            try await ceremony(request, timeout: options.timeout) {
+                try await $0.register(options).json(includingSecrets: true)
+            }
         case .get(let options):
-            try await ceremony(request, timeout: options.timeout) { try await $0.assert(options).json() }
+            try await ceremony(request, timeout: options.timeout) {
+                try await $0.assert(options).json(includingSecrets: true)
+            }
         case .autofill(let options): try await autofill(request, options)
         case .isPlatformKey: JSONValue(await isPlatformKey)
         }
@@ -75,7 +79,7 @@ struct PageKey: Sendable {
                         let assertion = try await client.assert(options)
                         let signer = Account(id: assertion.userHandle ?? assertion.id, name: "")
                         _ = try state.pick(from: [signer], at: rpID)
-                        return assertion.json()
+                        return assertion.json(includingSecrets: true)
                     }
                 } catch let error as KeywayError where error.code != .cancelled && error.code.category != .input {
                     report(error)

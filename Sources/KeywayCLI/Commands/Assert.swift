@@ -29,7 +29,23 @@ extension Command {
                 invocation.optionsDocument(at: invocation.operands.first, expecting: .request))
             options.userVerification = invocation.raisedVerification(from: options.userVerification)
         }
-        let assertion = try await client.assert(options)
-        try invocation.print(credential: assertion.json(), madeBy: assertion.authenticator)
+        options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
+        try await invocation.printCredential {
+            let assertion = try await client.assert(options)
+            try assertion.requirePRF(askedBy: options.extensions)
+            return assertion
+        }
+    }
+}
+
+extension AuthenticationResponse {
+    /// A script that went on without the secret would encrypt under nothing.
+    fileprivate func requirePRF(askedBy inputs: RequestOptions.Extensions) throws {
+        let wantsSecond = (inputs.prfByCredential[id] ?? inputs.prf)?.second != nil
+        guard inputs.wantsPRF, extensions.prf == nil || wantsSecond && extensions.prf?.second == nil else { return }
+        throw KeywayError(
+            .missingCapability, "\(authenticator?.description ?? "the key") gave no prf secret for this credential",
+            remedy: "the key needs hmac-secret and a PIN (keyway info, keyway pin set), and the credential must have "
+                + "been registered with prf; to sign in without the secret, leave out --secrets")
     }
 }

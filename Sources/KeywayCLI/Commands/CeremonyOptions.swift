@@ -20,7 +20,7 @@ extension Option {
 
     /// What `register` and `assert` accept, around their own options.
     static func ceremonyOptions(_ own: [Option]) -> [Option] {
-        let (leading, trailing) = ([ceremonyOrigin, topOrigin, verification, quickSite], [unchecked, caFile])
+        let (leading, trailing) = ([ceremonyOrigin, topOrigin, verification, quickSite], [secrets, unchecked, caFile])
         return leading + own + relatedOriginOptions + keyOptions + trailing
     }
 }
@@ -36,6 +36,15 @@ extension Invocation {
         return try self[.quickSite].map { text in
             try has(.unchecked) ? (try? DomainName.relyingPartyID(text)) ?? text : DomainName.relyingPartyID(text)
         }
+    }
+
+    /// Throws if `--rp` made options up while a server's were piped in. Call it before the ceremony, once every file is
+    /// read, and again after it, since a reply may arrive during the touch.
+    func refusePipedOptions(waiting: Bool) async throws {
+        guard has(.quickSite), try await UnreadInput.holdsServerReply(waiting: waiting) else { return }
+        throw KeywayError(
+            .usage, "--rp makes options up, and would ignore the server's reply on standard input",
+            remedy: "to use that reply, give --origin URL in place of --rp; otherwise add < /dev/null")
     }
 
     /// The client for `--origin` and the key options. Everything that can be refused without the options is refused here.
@@ -90,14 +99,6 @@ extension Invocation {
         var found: [CredentialDescriptor] = []
         for path in all(option) { found.append(try await Input.registration(path).descriptor) }
         return found
-    }
-
-    /// Prints the credential. WebAuthn's JSON has no member for the authenticator, so an event names it.
-    func print(credential: Data, madeBy authenticator: AuthenticatorDescription?) throws {
-        if let authenticator, output.isJSON {
-            output.event("done", "Signed by \(authenticator).", ["authenticator": authenticator.json])
-        }
-        try output.result(credential)
     }
 }
 

@@ -6,7 +6,7 @@ extension Command {
         name: "decode", summary: "Explain options, a response, or one base64 value of a response", operands: ["[FILE]"],
         details: """
             A base64 value may be client data, authenticator data or an attestation object. It checks nothing: keyway \
-            verify does that. prf results are not shown.
+            verify does that. prf results and large blobs are not shown.
             With --json, kind is creationOptions, requestOptions, registration, assertion, clientData, \
             authenticatorData or attestationObject.
             """,

@@ -31,8 +31,8 @@ extension Command {
                 invocation.optionsDocument(at: invocation.operands.first, expecting: .creation))
             options.userVerification = invocation.raisedVerification(from: options.userVerification)
         }
-        let credential = try await client.register(options)
-        try invocation.print(credential: credential.json(), madeBy: credential.authenticator)
+        options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
+        try await invocation.printCredential { try await client.register(options) }
     }
 }
 

@@ -5,10 +5,10 @@ import Keyway
 
 /// Reads what the user hands to a command. A path of `-`, or none, is standard input.
 enum Input {
-    private static let hasReadStandardInput = Locked(false)
+    static let hasReadStandardInput = Locked(false)
 
     static func data(_ path: String?, limit: Int = Limit.documentBytes) async throws -> Data {
-        let isStandard = path == nil || path == "-"
+        let isStandard = [nil, "-", "/dev/stdin"].contains(path)
         if isStandard { try claimStandardInput() }
         let name = name(of: path)
         return try await WorkerThread.run { waiter in

@@ -90,10 +90,11 @@ extension Explanation {
         include(part, as: "authenticatorData")
     }
 
-    /// prf results are left out, because people paste this output into bug reports.
+    /// prf results and large blobs are left out, because people paste this output into bug reports.
     private mutating func addClientExtensions(_ results: JSONValue?) {
         guard var results else { return }
         if results["prf"]?["results"] != nil { results["prf"]?["results"] = "(secret)" }
+        if results["largeBlob"]?["blob"] != nil { results["largeBlob"]?["blob"] = "(secret)" }
         add("clientExtensionResults", results)
         add(row: "client extensions", lines: results.members?.map { "\($0): \($1)" } ?? [])
     }

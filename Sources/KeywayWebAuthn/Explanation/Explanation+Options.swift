@@ -41,7 +41,9 @@ extension Explanation {
     /// The rows name extensions without their inputs, so they may go into a trace.
     package init(_ options: RequestOptions) {
         let allowed = options.allowCredentials.map(\.summary)
-        self.init(members: options.jsonValue)
+        var members = options.jsonValue
+        if options.extensions.largeBlobToWrite != nil { members["extensions"]?["largeBlob"]?["write"] = "(secret)" }
+        self.init(members: members)
         add(row: "rp id", options.relyingPartyID ?? Self.hostOfOrigin)
         add(row: "challenge", options.challenge.shownWithSize)
         add(row: "user verification", options.userVerification.rawValue)

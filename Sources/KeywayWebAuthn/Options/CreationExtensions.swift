@@ -41,6 +41,13 @@ extension CreationOptions {
 
         package var wantsPRF: Bool { prf || prfInputs != nil }
 
+        /// These inputs, with prf enabled if it was, but not evaluated.
+        package var withoutSecrets: Self {
+            var inputs = self
+            (inputs.prf, inputs.prfInputs) = (wantsPRF, nil)
+            return inputs
+        }
+
         init(_ inputs: JSONField) throws {
             let misplaced = [
                 inputs["prf"]?["evalByCredential"], inputs["largeBlob"]?["read"], inputs["largeBlob"]?["write"],
@@ -58,7 +65,7 @@ extension CreationOptions {
             if let blob = inputs["largeBlob"] {
                 largeBlob = blob["support"]?.requirement == .required ? .required : .preferred
             }
-            credentialBlob = try inputs["credBlob"]?.bytes()
+            credentialBlob = try inputs["credBlob"]?.exactBytes()
             minimumPINLength = inputs["minPinLength"]?.isTruthy ?? false
             hmacCreateSecret = inputs["hmacCreateSecret"]?.isTruthy ?? false
         }

@@ -54,13 +54,30 @@ package struct JSONField {
 
     /// Base64 in either alphabet, PHP's `=?BINARY?B?…?=`, an array of numbers, or a serialised Buffer or typed array.
     package func bytes() throws -> Data {
-        let decoded = value.string.map(Self.bytes(inText:)) ?? Self.bytes(inNumbers: numbers)
+        let decoded = value.string.map { Bytes(base64: Self.digits(in: $0)) } ?? Self.bytes(inNumbers: numbers)
         guard let decoded else {
             throw KeywayError(
                 .malformedInput, "\(path) is neither base64 nor an array of bytes",
                 remedy: "have the server encode it as base64url")
         }
         return decoded.data
+    }
+
+    /// Like ``bytes()``, but base64 must be canonical (RFC 4648, 3.5). Decoding drops the spare bits of the last digit, so
+    /// the user ids `10` and `11` would be one account, and two prf inputs would give one secret.
+    package func exactBytes() throws -> Data {
+        let decoded = try bytes()
+        guard let text = value.string else { return decoded }
+        let digits = Self.digits(in: text).prefix { $0 != "=" }.map { $0 == "+" ? "-" : $0 == "/" ? "_" : $0 }
+        guard String(digits) == decoded.base64URL else {
+            throw KeywayError(
+                .malformedInput,
+                "\(path) is not canonical base64: decoding drops bits of its last digit, so other values would read the same",
+                remedy:
+                    "write \"\(decoded.base64URL)\" for the bytes that it decodes to; if it is text, encode it as base64url"
+            )
+        }
+        return decoded
     }
 
     private var numbers: [JSONValue]? {
@@ -70,10 +87,9 @@ package struct JSONField {
         return (0..<members.count).map { members[String($0)] ?? .null }
     }
 
-    private static func bytes(inText text: String) -> Bytes? {
-        if let bytes = Bytes(base64: text) { return bytes }
+    private static func digits(in text: String) -> String {
         let digits = text.hasPrefix("=?BINARY?B?") && text.hasSuffix("?=") ? text.dropFirst(11).dropLast(2) : text[...]
-        return Bytes(base64: digits.filter { !$0.isNewline })
+        return digits.filter { !$0.isNewline }
     }
 
     private static func bytes(inNumbers numbers: [JSONValue]?) -> Bytes? {

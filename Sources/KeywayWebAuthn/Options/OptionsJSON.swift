@@ -24,7 +24,9 @@ extension JSONField {
     var isTruthy: Bool { value.lenientBool ?? (value != "") }
 
     /// The bytes of `user.id`. As in a browser, a number's digits are read as base64.
-    func userHandle() throws -> Data { try (value.int == nil ? self : JSONField(JSONValue(text), path: path)).bytes() }
+    func userHandle() throws -> Data {
+        try (value.int == nil ? self : JSONField(JSONValue(text), path: path)).exactBytes()
+    }
 
     /// A U2F AppID. As in Chromium, an empty one is none.
     func appID() throws -> String? { value == "" ? nil : try string() }

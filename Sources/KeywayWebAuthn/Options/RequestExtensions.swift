@@ -19,7 +19,7 @@ public struct PRFValues: Sendable, Equatable, CustomStringConvertible, CustomRef
     public var customMirror: Mirror { Mirror(self, children: []) }
 
     init(_ field: JSONField) throws {
-        self.init(first: try field.required("first").bytes(), second: try field["second"]?.bytes())
+        self.init(first: try field.required("first").exactBytes(), second: try field["second"]?.exactBytes())
     }
 
     var jsonValue: JSONValue { .object(["first": .base64URL(first), "second": second.map(JSONValue.base64URL)]) }
@@ -52,6 +52,13 @@ extension RequestOptions {
         package var wantsPRF: Bool { prf != nil || !prfByCredential.isEmpty }
         package var wantsLargeBlob: Bool { readsLargeBlob || largeBlobToWrite != nil }
 
+        /// These inputs, without those whose results are secrets.
+        package var withoutSecrets: Self {
+            var inputs = self
+            (inputs.prf, inputs.prfByCredential, inputs.readsLargeBlob) = (nil, [:], false)
+            return inputs
+        }
+
         init(_ inputs: JSONField) throws {
             if let support = inputs["largeBlob"]?["support"] {
                 throw KeywayError(.unsupportedOptions, "\(support.path) is for registering, not for signing in")
@@ -65,7 +72,7 @@ extension RequestOptions {
                 }
             }
             readsLargeBlob = inputs["largeBlob"]?["read"]?.isTruthy ?? false
-            largeBlobToWrite = try inputs["largeBlob"]?["write"]?.bytes()
+            largeBlobToWrite = try inputs["largeBlob"]?["write"]?.exactBytes()
             readsCredentialBlob = inputs["getCredBlob"]?.isTruthy ?? false
         }
 

@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// An assertion, ready to be posted to the server as ``json()``.
+/// An assertion, ready to be posted to the server as ``json(includingSecrets:)``.
 public struct AuthenticationResponse: Sendable, Equatable {
     /// The id of the credential that signed.
     public let id: Data
@@ -44,8 +44,11 @@ public struct AuthenticationResponse: Sendable, Equatable {
     }
 
     /// The assertion as WebAuthn's `AuthenticationResponseJSON`, ready to be posted to the server.
-    public func json() -> Data {
+    ///
+    /// Pass `includingSecrets` only if the server is meant to have the prf results and the large blob.
+    public func json(includingSecrets: Bool = false) -> Data {
         CredentialEnvelope(id: id, attachment: authenticatorAttachment, extensions: extensions).json(
+            includingSecrets: includingSecrets,
             response: .object([
                 "clientDataJSON": .base64URL(clientDataJSON), "authenticatorData": .base64URL(authenticatorData),
                 "signature": .base64URL(signature), "userHandle": userHandle.map(JSONValue.base64URL),

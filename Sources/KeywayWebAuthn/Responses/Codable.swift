@@ -4,7 +4,7 @@ extension RegistrationResponse: Codable {
     /// Reads `RegistrationResponseJSON`, as ``init(json:)`` does.
     public init(from decoder: any Decoder) throws { try self.init(json: JSONValue(from: decoder).json()) }
 
-    /// Writes `RegistrationResponseJSON`, as ``json()`` does.
+    /// Writes `RegistrationResponseJSON`, without the prf results.
     public func encode(to encoder: any Encoder) throws { try JSONValue(parsing: json()).encode(to: encoder) }
 
     /// The challenge that the client data names, for finding the options that were sent. It is not yet verified.
@@ -15,7 +15,7 @@ extension AuthenticationResponse: Codable {
     /// Reads `AuthenticationResponseJSON`, as ``init(json:)`` does.
     public init(from decoder: any Decoder) throws { try self.init(json: JSONValue(from: decoder).json()) }
 
-    /// Writes `AuthenticationResponseJSON`, as ``json()`` does.
+    /// Writes `AuthenticationResponseJSON`, without the prf results and the large blob.
     public func encode(to encoder: any Encoder) throws { try JSONValue(parsing: json()).encode(to: encoder) }
 
     /// The challenge that the client data names, for finding the options that were sent. It is not yet verified.

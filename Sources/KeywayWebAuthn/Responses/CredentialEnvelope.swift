@@ -24,11 +24,11 @@ struct CredentialEnvelope {
         return (CredentialEnvelope(id: id, attachment: attachment, extensions: extensions), response)
     }
 
-    func json(response: JSONValue) -> Data {
+    func json(includingSecrets: Bool, response: JSONValue) -> Data {
         JSONValue.object([
             "id": .base64URL(id), "rawId": .base64URL(id), "type": "public-key", "response": response,
             "authenticatorAttachment": attachment.map { JSONValue($0.rawValue) },
-            "clientExtensionResults": extensions.jsonValue,
+            "clientExtensionResults": extensions.jsonValue(includingSecrets: includingSecrets),
         ]).json()
     }
 }

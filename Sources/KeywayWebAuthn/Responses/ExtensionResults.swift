@@ -10,11 +10,11 @@ public struct ExtensionResults: Sendable, Equatable {
     public package(set) var isDiscoverable: Bool?
     /// `prf.enabled`: whether the new credential can give prf results.
     public package(set) var isPRFEnabled: Bool?
-    /// `prf.results`. These are secrets: take them out of the JSON unless the server is meant to have them.
+    /// `prf.results`. They are secrets, so a response's JSON leaves them out unless it is told otherwise.
     public package(set) var prf: PRFValues?
     /// `largeBlob.supported`: whether a large blob can be stored with the new credential.
     public package(set) var supportsLargeBlob: Bool?
-    /// `largeBlob.blob`: the large blob that was read.
+    /// `largeBlob.blob`: the large blob that was read. It is a secret, as ``prf`` is.
     public package(set) var largeBlob: Data?
     /// `largeBlob.written`: whether the large blob was stored.
     public package(set) var wroteLargeBlob: Bool?
@@ -47,8 +47,16 @@ public struct ExtensionResults: Sendable, Equatable {
         mentionsLargeBlob = results?["largeBlob"] != nil
     }
 
-    var jsonValue: JSONValue {
+    /// The members of the JSON that are secrets, and no others.
+    package var secrets: JSONValue {
+        .object([
+            "prf": prf.map { ["results": $0.jsonValue] }, "largeBlob": largeBlob.map { ["blob": .base64URL($0)] },
+        ])
+    }
+
+    func jsonValue(includingSecrets: Bool) -> JSONValue {
         func truth(_ value: Bool?) -> JSONValue? { value.map { JSONValue($0) } }
+        let (prf, largeBlob) = includingSecrets ? (prf, largeBlob) : (nil, nil)
         let prfResults = JSONValue.object(["enabled": truth(isPRFEnabled), "results": prf?.jsonValue])
         let blobResults = JSONValue.object([
             "supported": truth(supportsLargeBlob), "blob": largeBlob.map(JSONValue.base64URL),
@@ -61,4 +69,11 @@ public struct ExtensionResults: Sendable, Equatable {
             "getCredBlob": credentialBlob.map(JSONValue.base64URL), "hmacCreateSecret": truth(hmacCreateSecret),
         ])
     }
+}
+
+extension ExtensionResults: CustomStringConvertible, CustomReflectable {
+    /// The results as JSON, without the secrets.
+    public var description: String { jsonValue(includingSecrets: false).description }
+    /// Has no children, so that `dump` shows no secret either.
+    public var customMirror: Mirror { Mirror(self, children: []) }
 }

@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// A new credential, ready to be posted to the server as ``json()``.
+/// A new credential, ready to be posted to the server as ``json(includingSecrets:)``.
 public struct RegistrationResponse: Sendable, Equatable {
     /// The credential id.
     public let id: Data
@@ -44,10 +44,13 @@ public struct RegistrationResponse: Sendable, Equatable {
     public var descriptor: CredentialDescriptor { CredentialDescriptor(id: id, transports: transports) }
 
     /// `RegistrationResponseJSON`. As in a browser, `publicKey` is left out for an algorithm that Keyway lacks.
-    public func json() -> Data {
+    ///
+    /// Pass `includingSecrets` only if the server is meant to have the prf results.
+    public func json(includingSecrets: Bool = false) -> Data {
         let object = AttestationObject(attestationObject)
         let publicKey = try? object.map { try CredentialKey($0.credential.key).publicKey().spki() }
         return CredentialEnvelope(id: id, attachment: authenticatorAttachment, extensions: extensions).json(
+            includingSecrets: includingSecrets,
             response: .object([
                 "clientDataJSON": .base64URL(clientDataJSON),
                 "authenticatorData": object.map { .base64URL($0.authenticatorData.raw) },

@@ -5,3 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/types.h>
+
+// glibc declares it only under _GNU_SOURCE.
+ssize_t tee(int from, int to, size_t count, unsigned int flags);

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from rigs.drivers import PLAYWRIGHT
-from support import PATIENCE, unb64url, wait_until
+from support import PATIENCE, b64url, unb64url, wait_until
 from support.cli import BINARY
 
 ANSWER = ["virtual", "browser", "answer"]
@@ -21,7 +21,7 @@ def message(method="create", options=CREATION, origin=SITE, frames=(SITE,)):
 
 
 def register(keyway, name):
-    user = {"user": {"id": name.encode().hex(), "name": name}, "authenticatorSelection": {"residentKey": "required"}}
+    user = {"user": {"id": b64url(name.encode()), "name": name}, "authenticatorSelection": {"residentKey": "required"}}
     return keyway(*ANSWER, input=message(options=CREATION | user)).json()["result"]["id"]
 
 

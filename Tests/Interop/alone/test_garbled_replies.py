@@ -74,7 +74,7 @@ def registration(id):
 
 def listed_assertion(id):
     extensions = {"prf": {"eval": {"first": "AQ"}}, "largeBlob": {"read": True}, "getCredBlob": True}
-    return ["assert"], request_options(*foreign_ids(1), id, **extensions)
+    return ["assert", "--secrets", "-"], request_options(*foreign_ids(1), id, **extensions)
 
 
 COMMANDS = {

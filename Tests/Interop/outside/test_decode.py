@@ -170,3 +170,10 @@ def test_w3c_vectors(keyway):
         check_attestation_object(decode(keyway, b64url(encoded)), encoded)
         data = bytes.fromhex(vector["authentication"]["authenticatorData"])
         check_authenticator_data(decode(keyway, b64url(data)), AuthenticatorData(data))
+
+
+def test_one_long_value_does_not_widen_every_row(keyway):
+    """Padding each row to this challenge would take more than the processor time that is allowed."""
+    options = request_options(*[b64url(index.to_bytes(2)) for index in range(1000)]) | {"challenge": "A" * 900_000}
+
+    assert len(keyway("decode", input=options, prefix=["prlimit", "--cpu=10"]).ok().stdout.splitlines()) > 1000

@@ -86,16 +86,16 @@ class TestPRF:
         for user, id in ids.items():
             expected = results(theirs.get(request_options(id, verification="required", prf=inputs)))
 
-            assert results(ours("assert", "--account", user, input=request_options(prf=inputs)).json()) == expected
+            chosen = ours("assert", "--secrets", "-", "--account", user, input=request_options(prf=inputs))
+            assert results(chosen.json()) == expected
 
     def test_key_without_a_pin_gives_no_secret_and_says_why(self, keyway):
         ours = KeywayClient(keyway, new_key(keyway))
         id = ours.create(creation_options(prf={}))["id"]
 
-        result = ours("assert", input=request_options(id, prf={"eval": {"first": ONE}}))
+        result = ours("assert", "--secrets", "-", input=request_options(id, prf={"eval": {"first": ONE}}))
 
-        assert results(result.json()) == {"prf": {}}
-        assert "keyway pin set" in result.stderr
+        result.fails(3, "keyway pin set")
 
     def test_a_long_list_costs_one_finger(self, keyway):
         key = new_key(keyway, "fingerprint", pin=PIN)
@@ -190,9 +190,9 @@ def test_key_that_lacks_the_extensions_is_used_without_them(keyway):
     ours = KeywayClient(keyway, new_key(keyway, "u2f"))
 
     made = ours.create(creation_options(prf={}, largeBlob={"support": "preferred"}, credBlob=ONE, minPinLength=True))
-    options = request_options(made["id"], prf={"eval": {"first": ONE}}, largeBlob={"write": ONE}, getCredBlob=True)
+    options = request_options(made["id"], largeBlob={"write": ONE}, getCredBlob=True)
     result = ours("assert", "--json", input=options)
 
     assert results(made) == {"prf": {"enabled": False}, "largeBlob": {"supported": False}, "credBlob": False}
-    assert results(result.json()) == {"prf": {}, "largeBlob": {"written": False}}
+    assert results(result.json()) == {"largeBlob": {"written": False}}
     assert "notice" not in events(result)

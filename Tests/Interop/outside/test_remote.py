@@ -85,7 +85,7 @@ def test_extensions_cross_with_allow_secrets(keyway):
     keyway(*ASSERT, input=request_options(made["id"], largeBlob={"write": "AQID"})).ok()
 
     reading = request_options(made["id"], verification="required", prf=PRF, largeBlob={"read": True})
-    results = keyway(*ASSERT, input=reading).json()["clientExtensionResults"]
+    results = keyway(*ASSERT, "--secrets", "-", input=reading).json()["clientExtensionResults"]
 
     assert made["clientExtensionResults"]["credProps"] == {"rk": True}
     assert results["largeBlob"] == {"blob": "AQID"}
@@ -97,10 +97,11 @@ def test_secrets_stay_on_the_desk_by_default(keyway):
     made = Fido2Client(key, PIN).create(creation_options(resident="required", prf={}))
     Desk(keyway, key, env={"KEYWAY_PIN": PIN})
 
-    result = keyway(*ASSERT, input=request_options(made["id"], prf=PRF, largeBlob={"read": True}))
+    result = keyway(*ASSERT, "--secrets", "-", input=request_options(made["id"], largeBlob={"read": True}))
 
-    assert result.json()["clientExtensionResults"] == {"prf": {}, "largeBlob": {}}
-    assert "prf" in result.stderr
+    assert result.json()["clientExtensionResults"] == {"largeBlob": {}}
+    assert "does not allow secrets" in result.stderr
+    keyway(*ASSERT, "--secrets", "-", input=request_options(made["id"], prf=PRF)).fails(3, "no prf secret")
     keyway(*REGISTER, input=creation_options(largeBlob={"support": "required"})).fails(3, "--allow-secrets")
 
 

@@ -91,10 +91,10 @@ class KeywayClient:
         return self._keyway.on_terminal(*arguments, env=self._env, **options)
 
     def create(self, options):
-        return self("register", input=options).json()
+        return self("register", "--secrets", "-", input=options).json()
 
     def get(self, options):
-        return self("assert", input=options).json()
+        return self("assert", "--secrets", "-", input=options).json()
 
 
 class Fido2Client:

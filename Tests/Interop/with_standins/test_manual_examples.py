@@ -57,4 +57,4 @@ def test_the_prf_example_prints_a_secret_or_fails(keyway, pin):
     if pin:
         assert len(unb64url(result.ok().stdout.strip())) == 32
     else:
-        assert result.returncode != 0 and result.stdout == "" and "no prf result" in result.stderr
+        assert result.returncode != 0 and result.stdout == "" and "no prf secret" in result.stderr

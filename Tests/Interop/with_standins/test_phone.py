@@ -69,8 +69,11 @@ def test_prf(desk):
     def inputs(**values):
         return {name: b64url(value) for name, value in values.items()}
 
+    def run(command, options, extension, **behaviour):
+        return desk.run(command, options | {"extensions": {"prf": extension}}, "--secrets", "-", **behaviour)
+
     def prf(command, options, extension, **behaviour):
-        response = desk.run(command, options | {"extensions": {"prf": extension}}, **behaviour).json()
+        response = run(command, options, extension, **behaviour).json()
         (server.register if command == "register" else server.authenticate)(response)
         return response["clientExtensionResults"]["prf"]
 
@@ -83,7 +86,7 @@ def test_prf(desk):
     assert prf("assert", server.request_options(), extension) == {
         "results": inputs(first=passkey.prf(b"b"), second=passkey.prf(b"c"))
     }
-    assert prf("assert", server.request_options(), extension, ios=True) == {}
+    run("assert", server.request_options(), extension, ios=True).fails(3, "no prf secret")
 
 
 def test_each_stage_is_an_event_and_the_code_shows_without_a_terminal(desk):
