@@ -14,6 +14,18 @@ extension ByteReader {
     /// The next item. Nil if it is cut short, nested past the limit, of indefinite length or repeats a map key.
     package mutating func cbor() -> CBOR? { item(depth: 0) }
 
+    /// The encoding of each element, if the rest is exactly one array that ``cbor()`` would read.
+    package mutating func cborElements() -> [Bytes]? {
+        guard let head = byte(), head >> 5 == 4, let count = argument(after: head) else { return nil }
+        var elements: [Bytes] = []
+        for _ in 0..<count {
+            let start = position
+            guard item(depth: 1) != nil else { return nil }
+            elements.append(bytes(since: start))
+        }
+        return remaining == 0 ? elements : nil
+    }
+
     private mutating func item(depth: Int) -> CBOR? {
         let start = position
         guard depth <= Limit.nesting, let head = byte(), let argument = argument(after: head) else { return nil }

@@ -1,5 +1,6 @@
 """A large blob that Keyway writes is read by python-fido2, and the other way round."""
 
+import hashlib
 import os
 
 import cbor2
@@ -9,6 +10,7 @@ from fido2.ctap2 import Ctap2, LargeBlobs
 from support import b64url, unb64url
 from support.clients import PIN, KeywayClient, cost, creation_options, events, new_key, request_options
 from support.ctap import CLIENT_DATA_HASH, descriptors
+from support.faulty_key import FaultyKey, at
 from support.managers import PERMISSION, blob_array, manager
 from support.servers import RP_ID
 
@@ -103,6 +105,39 @@ def test_other_entries_survive_a_write_and_a_refusal(keyway, credential):
 
     assert (credential.they_read(), neighbour.they_read(), neighbour.read()) == (b"alice's", b"bob's", b"bob's")
     assert unknown in blob_array(credential.key)
+
+
+def test_other_entries_are_copied_byte_for_byte(credential):
+    # Keys out of order with a long-form integer and length; text that is not UTF-8; no map at all.
+    entries = bytes.fromhex("a3 031a00000005 0159000161 024162" + "a1 0462c328" + "f97e00")
+    stored = b"\x83" + entries + hashlib.sha256(b"\x83" + entries).digest()[:CHECKSUM]
+    with credential.their_blobs() as blobs:
+        signed = b"\xff" * 32 + b"\x0c\x00" + bytes(4) + hashlib.sha256(stored).digest()
+        token = credential.pin and blobs.pin_uv
+        proof = {"pin_uv_param": token.protocol.authenticate(token.token, signed)} if token else {}
+        version = token.protocol.VERSION if token else None
+        blobs.ctap.large_blobs(0, set=stored, length=len(stored), pin_uv_protocol=version, **proof)
+
+    assert credential.write(b"alice's")
+
+    with credential.key.fido2() as device:
+        assert Ctap2(device).large_blobs(0, get=FRAGMENT)[1].startswith(b"\x84" + entries)
+    assert credential.read() == b"alice's"
+
+
+def test_a_disturbed_reading_erases_nothing(keyway, served_key):
+    alice, bob = Credential(keyway, served_key, None), Credential(keyway, served_key, None, "bob")
+    bob.they_write(b"bob's")
+    garbled = [b"\0" + cbor2.dumps({1: b"\xff" * 40})]
+
+    def garble_once(request, ask_key):
+        return (request.reply(garbled.pop()) if garbled else ask_key()).reports()
+
+    with FaultyKey(served_key, at(0x0C, garble_once)) as key:
+        options = request_options(alice.id, largeBlob={"write": b64url(b"alice's")})
+        result = KeywayClient(keyway, key).get(options)
+
+    assert (result["clientExtensionResults"]["largeBlob"], bob.they_read()) == ({"written": False}, b"bob's")
 
 
 @pytest.mark.parametrize("size", [None, 4096, 7609])

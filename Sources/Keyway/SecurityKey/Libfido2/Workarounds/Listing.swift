@@ -33,7 +33,7 @@ extension FidoDevice {
         return try (0..<total).map { try $0 == 0 ? head : channel.ask(command, following) }
     }
 
-    private var pinProtocol: CTAP2.PINProtocol { info.pinProtocol == 2 ? .two : .one }
+    var pinProtocol: CTAP2.PINProtocol { info.pinProtocol == 2 ? .two : .one }
 
     /// A secret shared with the key, and the public key that it needs to derive the same (CTAP 2.1, 6.5.5.4).
     func agreeOnSecret() throws -> (secret: CTAP2.SharedSecret, platformKey: CBOR) {
@@ -45,7 +45,7 @@ extension FidoDevice {
     }
 
     /// A pinUvAuthToken (CTAP 2.1, 6.5.5.7).
-    private func token(for permissions: CTAP2.ClientPIN.Permissions, _ verification: Verification) throws -> Secret {
+    func token(for permissions: CTAP2.ClientPIN.Permissions, _ verification: Verification) throws -> Secret {
         let (secret, platformKey) = try agreeOnSecret()
         var (subcommand, pinHash): (CTAP2.ClientPIN.Subcommand, Bytes?) = (.getTokenUsingUV, nil)
         if case .pin(let pin) = verification {
