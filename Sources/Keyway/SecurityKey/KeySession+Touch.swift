@@ -58,7 +58,7 @@ extension KeySession {
         }
     }
 
-    private static let throwaway = CreationRequest(
+    static let throwaway = CreationRequest(
         CreationOptions(
             relyingParty: RelyingParty(name: ""), user: Account(id: Data([1]), name: "dummy"), challenge: Data()),
         rpID: ".dummy", clientDataHash: Bytes(zeros: 32))
@@ -66,10 +66,15 @@ extension KeySession {
     /// CTAP 2.0 has no selection command. An empty pinAuth makes a key wait for a touch and then refuse; a key without
     /// PINs makes a credential that it does not store.
     private static func substituteSelection(for info: KeyInfo) -> CTAP2.MakeCredential.Request {
+        var request = throwawayRequest
+        if info.supportsPIN { (request.pinUvAuthParam, request.pinUvAuthProtocol) = ([], info.pinProtocol) }
+        return request
+    }
+
+    static var throwawayRequest: CTAP2.MakeCredential.Request {
         CTAP2.MakeCredential.Request {
             ($0.clientDataHash, $0.rp.id) = (throwaway.clientDataHash, throwaway.rpID)
             ($0.user, $0.pubKeyCredParams) = (.init(id: [1], name: "dummy"), [.init(.es256)])
-            if info.supportsPIN { ($0.pinUvAuthParam, $0.pinUvAuthProtocol) = ([], info.pinProtocol) }
         }
     }
 }

@@ -14,6 +14,8 @@ public actor KeySession {
     var wasPINGiven = false
     /// The PIN tries left when the key was last asked. They help to tell one card from another of its model.
     var lastPINTries: Int?
+    /// If set, a change is sent only to the key that has this mark.
+    var mark: KeyMark?
 
     /// The session has a thread of its own, on which libfido2's calls may block.
     public nonisolated var unownedExecutor: UnownedSerialExecutor { thread.asUnownedSerialExecutor() }

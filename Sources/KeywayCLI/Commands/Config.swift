@@ -28,9 +28,11 @@ extension Command {
         }
         try await invocation.manageKey(done: "The minimum PIN length is \(length).") { key in
             try await key.checkMinimumPINLength(length)
-            try await invocation.confirm(
-                "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, which erases "
-                    + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
+            try await key.confirming {
+                try await invocation.confirm(
+                    "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, which erases "
+                        + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
+            }
             // First, because a longer minimum may force a PIN change, after which the key takes nothing else.
             if invocation.has(informedSite) { try await key.revealMinimumPINLength(to: invocation.all(informedSite)) }
             try await key.setMinimumPINLength(length)

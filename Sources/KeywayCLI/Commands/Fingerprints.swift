@@ -43,7 +43,10 @@ extension Command {
             let finger = try fingers.identified(by: invocation)
             let label = finger.name.isEmpty ? finger.id.hex : finger.name.quoted
             let last = fingers.count == 1 ? " It is the last, so only the PIN will verify you." : ""
-            try await invocation.confirm("This deletes the fingerprint \(label) from \(await key.description).\(last)")
+            try await key.confirming {
+                try await invocation.confirm(
+                    "This deletes the fingerprint \(label) from \(await key.description).\(last)")
+            }
             try await key.delete(finger)
         }
     }

@@ -119,7 +119,7 @@ class TestReset:
         with pcscd.fido2() as device:
             assert not Ctap2(device).info.options["clientPin"]
 
-    @pytest.mark.parametrize("difference", ["tries", "credentials"])
+    @pytest.mark.parametrize("difference", ["tries", "credentials", "none"])
     def test_card_exchanged_at_the_question_is_not_erased(self, keyway, pcscd, difference):
         file = keyway.create_key(pin=PIN)
         second = ["--device", f"virtual:{file}"]
@@ -135,6 +135,29 @@ class TestReset:
         terminal.send("y\n").wait().fails(3, "not the key that was confirmed")
 
         assert id in keyway("virtual", "list", file).stdout
+
+
+@pytest.mark.parametrize("is_twin", [True, False], ids=["twin", "same"])
+@pytest.mark.parametrize(
+    ("profile", "command"), [("standard", "config min-pin-length 6"), ("fingerprint", "fingerprints delete 0001")]
+)
+def test_confirmed_change_is_made_only_to_the_same_card(keyway, pcscd, profile, command, is_twin):
+    card = pcscd.serve(profile=profile, pin=PIN)
+
+    def state():
+        with pcscd.fido2() as device:
+            info = Ctap2(device).info
+        return info.min_pin_length, info.options.get("uv")
+
+    before = state()
+    terminal = keyway.on_terminal(*command.split(), env={"KEYWAY_PIN": PIN}).expect("[y/N]")
+    lift(pcscd, card)
+    pcscd.serve(profile=profile, pin=PIN) if is_twin else card.control("plug")
+
+    result = terminal.send("y\n").wait()
+
+    result.fails(3, "not the key that was confirmed") if is_twin else result.ok()
+    assert (state() == before) == is_twin
 
 
 @pytest.mark.parametrize("pin", [None, PIN], ids=["no-PIN", "PIN"])

@@ -84,6 +84,9 @@ class TestTheKeysOwnTimer:
         terminal = KeywayClient(keyway, key).on_terminal("reset", "--yes").wait_for("Touch")
 
         key.control("clock", "31")
+        terminal.wait_for("first marked")
+        wait_until(lambda: is_blinking(key), "the key to blink")
+        key.control("touch")
         terminal.wait_for("Unplug")
         key.control("unplug")
         terminal.wait_for("Plug it in again")
@@ -95,13 +98,13 @@ class TestTheKeysOwnTimer:
             assert not Ctap2(device).info.options["clientPin"]
 
     def test_reset_that_is_not_touched_after_the_replug_says_so(self, keyway, served_key):
-        served_key.control("presence", "wait")
         served_key.control("clock", "60")
         terminal = KeywayClient(keyway, served_key).on_terminal("reset", "--yes").wait_for("Unplug")
+        served_key.control("presence", "wait")
         served_key.control("unplug")
         terminal.wait_for("Plug it in again")
         served_key.control("plug")
-        terminal.wait_for("Touch")
+        wait_until(lambda: is_blinking(served_key), "the key to blink")
 
         served_key.control("clock", "31")
 

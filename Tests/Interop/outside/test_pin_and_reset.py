@@ -91,6 +91,10 @@ class TestReset:
         (key or self.key).control("plug")
         return job
 
+    def touch(self):
+        wait_until(lambda: is_blinking(self.key), "the key to blink")
+        self.key.control("touch")
+
     def check_erased(self):
         assert info(self.key).options["clientPin"] is False
         self.key.control("presence", "approve")
@@ -100,9 +104,10 @@ class TestReset:
         self.key.control("presence", "wait")
         terminal = self.run.on_terminal("reset").expect("all credentials, the PIN").expect(self.key.device)
 
-        self.replug(terminal.expect("[y/N]").send("y\n")).wait_for("Touch")
-        wait_until(lambda: is_blinking(self.key), "the key to blink")
-        self.key.control("touch")
+        terminal.expect("[y/N]").send("y\n").wait_for("first marked")
+        self.touch()
+        self.replug(terminal)
+        self.touch()
 
         terminal.wait().ok()
         self.check_erased()
@@ -117,7 +122,7 @@ class TestReset:
         self.run("reset", "--yes").fails(3, "ten seconds", "plug it in again")
         self.run.on_terminal("reset").expect("[y/N]").send("\n").wait().fails(6, "nothing was changed")
         self.key.control("presence", "deny")
-        self.replug(self.run.on_terminal("reset", "--yes")).wait().fails(6, "declined")
+        self.run.on_terminal("reset", "--yes").wait().fails(6, "declined")
 
         assert self.id in stored_credentials(self.key)
 
@@ -134,6 +139,42 @@ class TestReset:
         self.replug(terminal, other).wait().fails(3, "not the key that was confirmed")
 
         assert try_pin(other, PIN) == "SUCCESS"
+
+    @pytest.mark.parametrize("profile", ["standard", "ctap2.0", "fingerprint"])
+    def test_a_key_is_told_from_its_twin(self, keyway, profile):
+        self.key, twin = new_key(keyway, profile, PIN), new_key(keyway, profile, PIN)
+        self.key.control("clock", "60")
+        twin.control("unplug")
+        reset = ["reset", "--yes", "--timeout", 60, "--device", self.key.device, "--device", twin.device]
+
+        self.replug(keyway.start(*reset), twin).wait().fails(3, "not the key that was confirmed")
+        assert try_pin(twin, PIN) == "SUCCESS"
+
+        twin.control("unplug")
+        self.key.control("plug")
+        self.key.control("clock", "60")
+        self.replug(keyway.start(*reset)).wait().ok()
+        assert info(self.key).options["clientPin"] is False
+
+    def test_a_twin_plugged_in_at_the_question_is_left_alone(self, keyway):
+        first, twin = new_key(keyway, pin=PIN), new_key(keyway, pin=PIN)
+        twin.control("unplug")
+        (port := keyway.folder / "port").symlink_to(first.socket)
+        terminal = keyway.on_terminal("reset", "--device", f"socket:{port}").expect("[y/N]")
+        first.control("unplug")
+        port.unlink()
+        port.symlink_to(twin.socket)
+        twin.control("plug")
+
+        terminal.send("y\n").wait().fails(3, "removed")
+
+        assert try_pin(twin, PIN) == "SUCCESS"
+
+    def test_a_key_that_takes_no_mark_is_still_reset(self, keyway):
+        KeywayClient(keyway, self.key, PIN)("config", "always-uv", "on").ok()
+
+        assert "no mark" in self.replug(self.run.start("reset", "--yes", "--timeout", 60)).wait().ok().stderr
+        self.check_erased()
 
 
 def test_card_is_reset_without_being_lifted(keyway, pcscd):

@@ -1,10 +1,9 @@
-import FoundationEssentials
-
 extension KeyAccess {
     /// Erases every credential, the PIN and the fingerprints of one key.
     ///
     /// `confirm` is shown the key first, and throws to keep it as it is. Keys take a reset only in the first seconds
-    /// after they get power, so the user may then be asked to plug it in again.
+    /// after they get power, so the user may then be asked to touch it, which marks it, and to plug it in again. A key
+    /// without that mark is not reset.
     public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void)
         async throws
     {
@@ -13,35 +12,31 @@ extension KeyAccess {
         if !interaction.isInteractive || key.description.transport == .nfc {
             try await checkForUnusableKeys(beside: key)
         }
-        let (info, confirmed) = try await key.withSession(in: ceremony()) { (try $0.info, try Appearance(of: $0)) }
-        guard info.speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key.description) }
-        let allowed = info.transportsForReset
-        guard allowed.isEmpty || allowed.contains(key.description.transport) else {
-            let names = allowed.map(\.rawValue).joined(separator: " or ")
-            throw KeywayError(
-                .missingCapability,
-                "\(key.description) takes a reset only over \(names), and not over \(key.description.transport.rawValue)",
-                remedy: "connect it over \(names)")
-        }
-        try await confirm(key.description, info)
-        if info.needsLongTouchForReset, key.description.transport != .nfc {
-            ceremony().notify(
-                .notice, "When the key blinks, touch it and hold for up to 10 seconds.", about: key.description)
-        }
+        let isCard = key.description.transport == .nfc
         let mayReplug = interaction.isInteractive || timeout != nil
-        let isDone = try await key.withSession(in: ceremony()) {
-            try $0.reset(expecting: confirmed, repeats: mayReplug)
-        }
-        if isDone { return }
-
         let tooLate = KeywayError(
             .missingCapability, "\(key.description) takes a reset only within about ten seconds of being plugged in",
             remedy: "plug it in again and repeat the command at once")
+        // The key stays open from the question to the reset, or else is marked, so that no other can take its place.
+        let mark: KeyMark? = try await key.withSession(in: ceremony()) { session in
+            let info = try session.info
+            try info.requireReset(of: key.description)
+            let cardMark = isCard ? try session.makeMark() : nil
+            try await confirm(key.description, info)
+            if isCard { return cardMark }
+            if try session.reset(repeats: mayReplug) { return nil }
+            guard mayReplug else { throw tooLate }
+            return try session.markForReplug()
+        }
+        guard let mark else { return }
+        // Opening a card cuts its power, which is as good as a replug.
+        if isCard, try await key.withSession(in: ceremony(), { try $0.reset(marked: mark, repeats: mayReplug) }) {
+            return
+        }
         guard mayReplug else { throw tooLate }
         let ceremony = ceremony()
         let returned = try await withDeadline(ceremony.deadline) { try await replug(key, in: ceremony) }
-        guard try await returned.withSession(in: ceremony, { try $0.reset(expecting: confirmed, repeats: false) })
-        else {
+        guard try await returned.withSession(in: ceremony, { try $0.reset(marked: mark, repeats: false) }) else {
             throw tooLate
         }
     }
@@ -95,19 +90,16 @@ extension SecurityKey {
     }
 }
 
-/// What tells one key from another without its PIN. Two keys of one model with the same settings look alike if they
-/// have as many free slots, or state no such number, as CTAP 2.0 keys do.
-private struct Appearance: Equatable {
-    let aaguid: UUID
-    let options: [String: Bool]
-    let freeSlots: Int?
-    /// Read only from a card, on which no touch confirms the reset.
-    let pinTries: Int?
-
-    init(of session: isolated KeySession) throws {
-        pinTries = session.description.transport == .nfc ? try session.pinTriesLeft() : nil
-        let info = try session.info
-        (aaguid, options, freeSlots) = (info.aaguid, info.options, info.remainingDiscoverableCredentials)
+extension KeyInfo {
+    /// Throws unless the key takes a reset over the transport that it is on.
+    fileprivate func requireReset(of key: AuthenticatorDescription) throws {
+        guard speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key) }
+        guard transportsForReset.isEmpty || transportsForReset.contains(key.transport) else {
+            let names = transportsForReset.map(\.rawValue).joined(separator: " or ")
+            throw KeywayError(
+                .missingCapability, "\(key) takes a reset only over \(names), and not over \(key.transport.rawValue)",
+                remedy: "connect it over \(names)")
+        }
     }
 }
 
@@ -115,11 +107,15 @@ extension KeySession {
     /// Sends authenticatorReset. False if the key refuses because it has had power for too long.
     ///
     /// With `repeats`, it is sent again when the key's own timer ends. Most keys then refuse, which leads to a replug.
-    fileprivate func reset(expecting confirmed: Appearance, repeats: Bool) throws -> Bool {
-        guard try Appearance(of: self) == confirmed else {
-            throw KeywayError(
-                .keyRemoved, "\(description) is not the key that was confirmed, so it was not reset",
-                remedy: "start again with one key")
+    fileprivate func reset(marked mark: KeyMark? = nil, repeats: Bool) throws -> Bool {
+        self.mark = mark
+        if mark == nil {
+            // If the key left during the question, this fails before there is any doubt of whether it was reset.
+            try reload()
+            if try info.needsLongTouchForReset {
+                ceremony.notify(
+                    .notice, "When the key blinks, touch it and hold for up to 10 seconds.", about: description)
+            }
         }
         do {
             try changing { try repeats ? persisting(device.reset) : device.reset() }
@@ -127,5 +123,18 @@ extension KeySession {
         } catch CTAPStatus.notAllowed, CTAPStatus.pinAuthBlocked {
             return false
         }
+    }
+
+    fileprivate func markForReplug() throws -> KeyMark {
+        ceremony.notify(
+            .notice, "The key must be plugged in again. It is first marked, so that no other is reset in its place.",
+            about: description)
+        let mark = try makeMark()
+        if !mark.isUnique {
+            ceremony.notify(
+                .notice, "This key takes no mark without its PIN, so take care to plug in the same one.",
+                about: description)
+        }
+        return mark
     }
 }

@@ -13,6 +13,7 @@ extension KeySession {
 
     /// Runs a command that changes the key. If its reply is lost or garbled, the error says that the outcome is unknown.
     func changing<Value>(_ operation: () throws -> Value) throws -> Value {
+        try requireMarkedKey()
         do {
             return try operation()
         } catch let error as KeywayError where [.keyRemoved, .keyFault, .timedOut].contains(error.code) {
