@@ -7,12 +7,14 @@ extension HTTPClient {
     /// Gets a public document of at most `limit` bytes, and gives the last answer, whatever its status.
     ///
     /// It sends no cookies, and follows redirects, but never from https to http. The client's timeout, or `patience` if
-    /// that is shorter, covers all of the requests together.
+    /// that is shorter, covers all of the requests together. A document that `isSigned` may come by plain HTTP.
     package func download(
-        _ url: URL, headers: [String: String] = [:], limit: Int, within patience: Duration? = nil
+        _ url: URL, headers: [String: String] = [:], limit: Int, within patience: Duration? = nil,
+        isSigned: Bool = false
     ) async throws -> HTTPResponse {
         let deadline = ContinuousClock.now + min(timeout, patience ?? timeout)
         var request = HTTPRequest("GET", url, headers: headers)
+        request.allowsPlainHTTP = isSigned
         for _ in 0...Self.redirectLimit {
             let response = try await fresh().send(request, bodyLimit: limit, deadline: deadline)
             guard [301, 302, 303, 307, 308].contains(response.status), let location = response.header("location")

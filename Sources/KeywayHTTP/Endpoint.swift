@@ -9,7 +9,7 @@ struct Endpoint: Sendable, CustomStringConvertible {
     /// Scheme, host and port: all that an error may show, since a path or a query can hold a secret.
     let description: String
 
-    init(_ url: URL) throws {
+    init(_ url: URL, allowingPlainHTTP: Bool = false) throws {
         guard let parts = URLComponents(url: url, resolvingAgainstBaseURL: true), let text = parts.string,
             let scheme = parts.scheme?.lowercased(), scheme == "https" || scheme == "http",
             let host = parts.encodedHost?.lowercased(), !host.isEmpty, (1...65535).contains(parts.port ?? 443)
@@ -26,7 +26,7 @@ struct Endpoint: Sendable, CustomStringConvertible {
         path = String(parts.percentEncodedPath.prefix { $0 != ";" })
         isLoopback = Self.isLoopback(host)
         description = "\(scheme)://\(host)\(parts.port.map { ":\($0)" } ?? "")"
-        guard scheme == "https" || isLoopback else {
+        guard scheme == "https" || isLoopback || allowingPlainHTTP else {
             throw KeywayError(
                 .urlRefused, "\(description) is not encrypted", remedy: "use https; http is for loopback only")
         }

@@ -1,5 +1,4 @@
 import FoundationEssentials
-import Glibc
 
 /// A small HTTPS client. It keeps cookies and connections for as long as it lives, and takes proxies from the
 /// environment (`https_proxy`, `no_proxy`).
@@ -9,19 +8,20 @@ import Glibc
 public final class HTTPClient: Sendable {
     private static let idleLimit = 4
 
-    let extraRoots: Bytes?
+    let extraRoots: CAFile?
     let timeout: Duration
     private let cookies = Locked<[String]>([])
     private let idle = Locked<[(server: String, channel: Channel)]>([])
 
     /// - Parameters:
-    ///   - caFile: a PEM file of roots to trust besides the system's.
+    ///   - caFile: a PEM file of roots to trust besides the system's. If it has revocation lists, each issuer in a
+    ///     server's chain needs one.
     ///   - timeout: how long one request may take in all.
     public convenience init(caFile: String? = nil, timeout: Duration = .seconds(30)) throws {
-        self.init(extraRoots: try caFile.map(Self.roots), timeout: timeout)
+        self.init(extraRoots: try caFile.map(CAFile.init), timeout: timeout)
     }
 
-    private init(extraRoots: Bytes?, timeout: Duration) {
+    private init(extraRoots: CAFile?, timeout: Duration) {
         self.extraRoots = extraRoots
         self.timeout = min(max(timeout, .zero), .seconds(86_400))
     }
@@ -35,7 +35,7 @@ public final class HTTPClient: Sendable {
     }
 
     func send(_ request: HTTPRequest, bodyLimit: Int, deadline: ContinuousClock.Instant) async throws -> HTTPResponse {
-        let endpoint = try Endpoint(request.url)
+        let endpoint = try Endpoint(request.url, allowingPlainHTTP: request.allowsPlainHTTP)
         let start = ContinuousClock.now
         func trace(_ outcome: String) {
             let milliseconds = Int((.now - start) / .milliseconds(1))
@@ -80,21 +80,5 @@ public final class HTTPClient: Sendable {
             idle.lastIndex { $0.server == endpoint.description }.map { idle.remove(at: $0).channel }
         }
         return channel?.isOpen == true ? channel : nil
-    }
-
-    private static func roots(in path: String) throws -> Bytes {
-        let contents: Bytes?
-        do {
-            contents = try Descriptor(open: path, O_RDONLY).readToEnd(limit: Limit.documentBytes)
-        } catch {
-            throw KeywayError(.invalidInput, "cannot read the CA file \(path): \(error)")
-        }
-        guard let contents else { throw Limit.tooLarge("the CA file \(path)", limit: Limit.documentBytes) }
-        guard let text = String(fileContents: contents), Certificate.all(inPEM: text)?.isEmpty == false else {
-            throw KeywayError(
-                .malformedInput, "the CA file \(path) does not hold PEM certificates",
-                remedy: "convert a DER file with `openssl x509 -inform der -in FILE`")
-        }
-        return Bytes(text.utf8)
     }
 }

@@ -10,6 +10,8 @@ public struct HTTPRequest: Sendable {
     public var headers: [String: String]
     /// What is sent after the headers.
     public var body: Data?
+    /// Set only to get a public document that is signed, such as a revocation list.
+    var allowsPlainHTTP = false
 
     /// A request with the given parts.
     public init(_ method: String = "GET", _ url: URL, headers: [String: String] = [:], body: Data? = nil) {

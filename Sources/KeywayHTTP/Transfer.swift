@@ -31,7 +31,7 @@ final class Transfer {
     private let detail: UnsafeMutablePointer<CChar>
     private var headers: Curl.List?
 
-    init(to endpoint: Endpoint, on channel: Channel, extraRoots: Bytes?) throws {
+    init(to endpoint: Endpoint, on channel: Channel, extraRoots: CAFile?) throws {
         guard let raw = channel.curl.easyInit() else { throw Curl.failure("allocate a handle") }
         self.raw = raw
         self.curl = channel.curl
@@ -123,8 +123,9 @@ final class Transfer {
 
     /// Trusts `extraRoots` beside the system's roots. Roots given in memory replace libcurl's CA bundle but not its CA
     /// folder, so if libcurl was built without a folder, the bundle is added to them.
-    private func trust(_ extraRoots: Bytes) throws {
-        var roots = extraRoots
+    private func trust(_ extraRoots: CAFile) throws {
+        if let path = extraRoots.revocationListPath { try set(CURLOPT_CRLFILE, pointer: path) }
+        var roots = extraRoots.text
         let unset: UnsafePointer<CChar>? = nil
         if info(CURLINFO_CAPATH, default: unset) == nil, let bundle = info(CURLINFO_CAINFO, default: unset) {
             roots += [0x0A] + ((try? Data(contentsOf: URL(filePath: String(cString: bundle)))) ?? Data())

@@ -17,7 +17,7 @@ import Testing
     @Test func attestationLeadsToTheTestRoot() throws {
         let made = try Platform().make()
         let leaf = try #require(made.statement["x5c"]?.array?.first?.bytes.flatMap(Certificate.init(der:)))
-        let roots = try #require(Certificate.all(inPEM: VirtualKey.attestationRoot))
+        let roots = try #require(PEM(Bytes(VirtualKey.attestationRoot.utf8))).certificates
         #expect(try leaf.path(through: [], to: roots, at: Date()).count == 2)
         let message = made.authenticatorData.raw + Platform.clientDataHash
         #expect(leaf.publicKey?.isValid(signature: made.statement["sig"]?.bytes ?? [], for: message) == true)

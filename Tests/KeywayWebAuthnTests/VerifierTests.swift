@@ -168,6 +168,40 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
     #expect(await failure { try verifier.verify(assertion, challenge: Data([1]), credential: stored) }?.code == verdict)
 }
 
+@Test func withNoAllowListAnAssertionMustNameAKnownAccount() async throws {
+    var forger = try Forger()
+    let verifier = try Verifier(relyingPartyID: "example.com")
+    var stored = try verifier.verify(forger.registration(), challenge: Data([1]))
+    (stored.userHandle, forger.count) = (Data([1]), 6)
+    var options = RequestOptions(challenge: Data([1]))
+    let error = await failure { try verifier.verify(forger.assertion(), options: options, credential: stored) }
+    #expect(error?.code == .credentialMismatch)
+    options.allowCredentials = [stored.descriptor]
+    #expect(try verifier.verify(forger.assertion(), options: options, credential: stored).state.signCount == 6)
+}
+
+@Test(arguments: [
+    (#""userVerification":"Required""#, KeywayError.Code.userNotVerified),
+    (#""userVerification":"required","userVerification":"preferred""#, .userNotVerified),
+    (#""allow_credentials":[{"id":"CA"}]"#, .credentialMismatch), (#""rpID":"other.example""#, .invalidInput),
+    (#""userVerification":"always""#, .invalidInput),
+])
+func misspeltOptionsCountAsMeantAlsoOnceKept(members: String, verdict: KeywayError.Code) async throws {
+    var forger = try Forger()
+    let verifier = try Verifier(relyingPartyID: "example.com")
+    let stored = try verifier.verify(forger.registration(), challenge: Data([1]))
+    forger.count = 6
+    let options = try RequestOptions(json: #"{"challenge":"AQ",\#(members)}"#)
+    for isKept in [false, true] {
+        let error = await failure {
+            let sent =
+                try isKept ? JSONDecoder().decode(RequestOptions.self, from: JSONEncoder().encode(options)) : options
+            return try verifier.verify(forger.assertion(), options: sent, credential: stored)
+        }
+        #expect(error?.code == verdict)
+    }
+}
+
 @Test func responsesAreCodableInTheStandardJSON() throws {
     struct Body: Codable, Equatable {
         let registration: RegistrationResponse

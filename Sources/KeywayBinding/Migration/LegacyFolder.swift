@@ -31,7 +31,7 @@ struct LegacyFolder: Sendable {
 
     /// Reads the record's private key. Nil if the record has no key file.
     func privateKey(of record: LegacyRecord) throws -> SigningKey? {
-        try read("\(record.name).pem").map { try SigningKey(pem: String(fileContents: $0) ?? "", kid: record.key.kid) }
+        try read("\(record.name).pem").map { try SigningKey(pem: PEM.text(of: $0), kid: record.key.kid) }
     }
 
     /// Removes the `.pem` and then the `.json`. If this is cut short, the next migration still finds the record.

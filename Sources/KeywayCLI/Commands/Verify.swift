@@ -8,7 +8,11 @@ private let challenge = Option("challenge", "BASE64", "The challenge that was se
 private let origin = Option(
     "origin", "URL", "An origin to accept; https://ID by default, or with --options, KEYWAY_ORIGIN if it is set",
     isRepeatable: true)
-private let registration = Option("registration", "FILE", "For an assertion: the registration of its credential")
+private let registration = Option(
+    "registration", "FILE",
+    "For an assertion: its credential's record, which verify --json printed, or its registration")
+private let userID = Option(
+    "user-id", "BASE64", "The account's id. An assertion may name no other, and a registration's record keeps it")
 private let publicKey = Option("public-key", "COSE_BASE64", "For an assertion: its credential's public key")
 private let counter = Option(
     "counter", "N", "For an assertion: the stored signature counter; by default the registration's, or 0")
@@ -20,16 +24,17 @@ private let allowCrossOrigin = Option("allow-cross-origin", "Accept a response m
 extension Command {
     static let verify = Command(
         name: "verify", summary: "Check a registration or an assertion, as a server would", operands: ["[FILE]"],
-        options: [serverOptions, site, challenge, origin, registration, publicKey, counter, appID] + Option.trustOptions
-            + [.verificationTime, requireVerification, allowCrossOrigin],
+        options: [serverOptions, site, challenge, origin, registration, publicKey, userID, counter, appID]
+            + Option.trustOptions + [.verificationTime, requireVerification, allowCrossOrigin],
         details: "Exits with 8, naming the reason, if the response is refused. With --options, the response must be of "
-            + "their kind, and meet their verification level, allow list and algorithms.\nIt knows the attestation "
+            + "their kind, and meet their verification level, allow list and algorithms, even where those are misspelt. "
+            + "If the account is known and they have no allow list, an assertion must name it.\nIt knows the attestation "
             + "formats none, packed, fido-u2f, tpm, android-key and apple, and the algorithms ECDSA, EdDSA, RSA and, "
             + "with OpenSSL 3.5, ML-DSA. Any other is refused by name.",
         examples: [
             "keyway verify alice.json --rp example.com --challenge c2VydmVyLW5vbmNl",
-            "keyway verify alice.json --options creation.json --trusted",
-            "keyway verify assertion.json --options request.json --registration alice.json",
+            "keyway verify alice.json --options creation.json --trusted --json > record.json",
+            "keyway verify assertion.json --options request.json --registration record.json",
         ]
     ) { invocation in
         let sent = try await Sent(invocation)
@@ -61,8 +66,8 @@ private struct Sent {
         }
         let document = try await invocation.optionsDocument(at: path, expecting: nil)
         switch document.kind {
-        case .creation: creation = try CreationOptions(document)
-        case .request: request = try RequestOptions(document)
+        case .creation: creation = try CreationOptions(document).asMeant()
+        case .request: request = try RequestOptions(document).asMeant()
         }
         challengeBytes = creation?.challenge ?? request?.challenge ?? Data()
         if let given = try invocation.base64(challenge), given.data != challengeBytes {
@@ -105,8 +110,10 @@ private func check(_ response: RegistrationResponse, _ verifier: Verifier, _ sen
         try sent.creation.map { try verifier.verify(response, options: $0) }
         ?? verifier.verify(response, challenge: sent.challengeBytes)
     let aaguid = verified.aaguid.uuidString.lowercased()
-    var json = summary("registration", id: response.id, verified.state)
-    json["publicKey"] = .base64URL(verified.publicKey)
+    let record = CredentialRecord(
+        id: response.id, publicKey: verified.publicKey, signCount: verified.state.signCount,
+        userID: try invocation.account(known: verified.userHandle, from: "the options"))
+    var json = record.json(type: "registration", verified.state)
     json["algorithm"] = JSONValue(verified.algorithm.rawValue)
     json["aaguid"] = JSONValue(aaguid)
     json["aaguidTrusted"] = JSONValue(verified.isAAGUIDTrusted)
@@ -117,7 +124,7 @@ private func check(_ response: RegistrationResponse, _ verifier: Verifier, _ sen
     let trust = verified.isAttestationTrusted ? "trusted" : "not checked against any root"
     try invocation.output.result(
         json,
-        rows: rows("registration", id: response.id, verified.state) + [
+        rows: record.rows(type: "registration", verified.state) + [
             ["public key", verified.publicKey.base64URL], ["algorithm", verified.algorithm.description],
             ["aaguid", verified.isAAGUIDTrusted ? aaguid : "\(aaguid) (only a claim)"], ["model", verified.model],
             ["attestation", "\(verified.attestationFormat), \(trust)"],
@@ -132,37 +139,29 @@ private func check(_ response: AuthenticationResponse, _ verifier: Verifier, _ s
     if let stray = Option.trustOptions.first(where: invocation.has) {
         throw invocation.usageError("the input is an assertion, and --\(stray.name) is for a registration")
     }
-    let verifier = try sent.request.map { try verifier.following($0, for: response) } ?? verifier
-    var stored: (key: Data, count: UInt32)
+    var record: CredentialRecord
     switch (invocation[registration], try invocation.base64(publicKey)) {
-    case (nil, let key?): stored = (key.data, 0)
-    case (let path?, nil):
-        guard let object = AttestationObject(try await Input.registration(path).attestationObject) else {
-            throw KeywayError(.invalidInput, "the attestation object in \(path) is malformed")
-        }
-        try response.requireCredential(object.credential.id.data)
-        stored = (object.credential.encodedKey.data, object.authenticatorData.signCount)
+    case (nil, let key?): record = CredentialRecord(id: response.id, publicKey: key.data, signCount: 0)
+    case (let path?, nil): record = try await CredentialRecord(path: path)
     default: throw invocation.usageError("an assertion needs either --registration FILE or --public-key COSE_BASE64")
     }
-    stored.count = try invocation.integer(counter, as: UInt32.self) ?? stored.count
+    record.userID = try invocation.account(known: record.userID, from: "the record")
+    let verifier =
+        try sent.request.map { try verifier.following($0, for: response, account: record.userID) } ?? verifier
+    try response.requireCredential(record.id)
+    try response.requireAccount(record.userID)
     let state = try verifier.verify(
-        response, challenge: sent.challengeBytes, publicKey: stored.key, signCount: stored.count)
-    try invocation.output.result(
-        summary("assertion", id: response.id, state), rows: rows("assertion", id: response.id, state))
+        response, challenge: sent.challengeBytes, publicKey: record.publicKey,
+        signCount: invocation.integer(counter, as: UInt32.self) ?? record.signCount)
+    record.signCount = state.signCount
+    try invocation.output.result(record.json(type: "assertion", state), rows: record.rows(type: "assertion", state))
 }
 
-private func summary(_ kind: String, id: Data, _ state: CredentialState) -> JSONValue {
-    [
-        "verified": true, "type": JSONValue(kind), "credentialId": .base64URL(id),
-        "signCount": JSONValue(state.signCount),
-        "userVerified": JSONValue(state.isUserVerified), "backupEligible": JSONValue(state.isBackupEligible),
-        "backedUp": JSONValue(state.isBackedUp),
-    ]
-}
-
-private func rows(_ kind: String, id: Data, _ state: CredentialState) -> [[String?]] {
-    [
-        ["valid", kind], ["credential", id.base64URL], ["counter", String(state.signCount)],
-        ["user verified", state.isUserVerified ? "yes" : "no"],
-    ]
+extension Invocation {
+    /// The account's id: that of `--user-id`, which may not contradict one that is `known` from `source`.
+    fileprivate func account(known: Data?, from source: String) throws -> Data? {
+        guard let given = try base64(userID)?.data else { return known }
+        guard known ?? given == given else { throw usageError("--user-id differs from the user id in \(source)") }
+        return given
+    }
 }

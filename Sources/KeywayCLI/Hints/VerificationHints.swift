@@ -11,6 +11,10 @@ extension VerificationAdvice: CommandLineAdvice {
             "install the package ca-certificates, or name the BLOB's root: keyway metadata update --root FILE, or "
                 + "keyway verify --metadata-root FILE"
         case .downloadMetadataAgain: text
+        case .renewMetadata:
+            "get the latest, such as with keyway metadata update; --at TIME checks something old as at that time"
+        case .giveRevocationList:
+            "try again later, or put the BLOB's root and that list in a PEM file, and name it with --root FILE"
         }
     }
 }

@@ -43,13 +43,18 @@ enum KeptMetadata {
     }
 
     /// Keeps `blob`, whose file is `signed`, unless the one kept is as new and has the same root. Then it returns that
-    /// one. The comparison and the change are one transaction.
-    static func replace(with blob: MetadataBLOB, signed: Data) async throws -> MetadataBLOB? {
+    /// one with its file. The comparison and the change are one transaction.
+    /// - Parameter distrusted: A file whose serial number counts for nothing, if it is the one kept.
+    static func replace(with blob: MetadataBLOB, signed: Data, distrusting distrusted: Data? = nil) async throws -> (
+        blob: MetadataBLOB, signed: Data
+    )? {
         try await WorkerThread.run { waiter in
             try Database(path: DataFolder.file(fileName), format: format, waiter: waiter).write(waiter: waiter) {
                 tables in
-                if let kept = try read(.all, from: tables), kept.sharesRoot(with: blob), kept.number >= blob.number {
-                    return kept
+                if let kept = try read(.all, from: tables), kept.sharesRoot(with: blob), kept.number >= blob.number,
+                    let file = try tables.row("SELECT signed FROM edition")?.bytes("signed").data, file != distrusted
+                {
+                    return (kept, file)
                 }
                 for table in ["edition", "models", "identifiers"] { try tables.execute("DELETE FROM \(table)") }
                 try tables.execute(

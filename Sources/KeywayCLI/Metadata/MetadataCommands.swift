@@ -14,9 +14,11 @@ let metadataCommands = [
 private let update = Command(
     name: "update", summary: "Download the FIDO metadata BLOB, check it and keep it",
     options: [address, root, .caFile],
-    details: "The signer must be mds.fidoalliance.org, or the exit status is 8. The BLOB that is kept stays if the "
-        + "download fails, or is no newer under the same root. With a kept BLOB, list, info and decode name the model, "
-        + "and verify --trusted works.\nUsing the BLOB accepts FIDO's terms, which keyway metadata show names.",
+    details: "The signer must be mds.fidoalliance.org, and not revoked, or the exit status is 8. The revocation lists "
+        + "that its certificates name are downloaded too, and any in the --root file count. The BLOB that is kept stays "
+        + "if a download fails, or if it is as new and its signer is still good. With a kept BLOB, list, info and "
+        + "decode name the model, and verify --trusted works.\nUsing the BLOB accepts FIDO's terms, which keyway "
+        + "metadata show names.",
     examples: ["keyway metadata update"]
 ) { invocation in
     let url = try invocation[address].map { text in
@@ -25,16 +27,18 @@ private let update = Command(
     }
     let roots = try await invocation.roots(root)
     let client = try HTTPClient(caFile: invocation[.caFile], timeout: .seconds(300))
-    let signed = try await client.downloadMetadata(from: url)
-    let blob: MetadataBLOB
-    do {
-        blob = try MetadataBLOB(signed, roots: roots)
-    } catch let error as KeywayError where error.code.category == .input {
-        throw KeywayError(
-            .metadataUnavailable, "the download cannot be used: \(error.message)",
-            remedy: "check the address, or try again later")
+    let (blob, signed) = try await client.checkedMetadata(from: url, roots: roots)
+    var rival = try await KeptMetadata.replace(with: blob, signed: signed)
+    // A stolen key can sign any serial number, so the kept one counts only while its signer would still be accepted.
+    if let file = rival?.signed, file != signed {
+        do {
+            _ = try await client.check(metadata: file, roots: roots)
+        } catch let error as KeywayError where error.code == .untrustedMetadata {
+            invocation.output.event("notice", "The kept BLOB is replaced, because \(error.message).")
+            rival = try await KeptMetadata.replace(with: blob, signed: signed, distrusting: file)
+        }
     }
-    let kept = try await KeptMetadata.replace(with: blob, signed: signed)
+    let kept = rival?.blob
     if let kept {
         let comparison = kept.number > blob.number ? "older than the kept no. \(kept.number)" : "already kept"
         invocation.output.event(
@@ -101,7 +105,7 @@ extension Invocation {
         guard blob.isOverdue(at: time) else { return }
         output.warn(
             "the metadata BLOB is past its next update, which was due on \(blob.nextUpdate ?? ""), so it may miss a "
-                + "revocation; keyway metadata update gets the latest")
+                + "revocation, and is refused from 30 days past; keyway metadata update gets the latest")
     }
 }
 

@@ -15,7 +15,7 @@ extension Option {
     /// The options of `verify` that say which authenticators to trust.
     static let trustOptions = [attestationRoots, metadata, metadataRoot, trusted]
     static let verificationTime = Option(
-        "at", "TIME", "Check certificates as at this RFC 3339 time, such as 2024-05-31T12:00:00Z")
+        "at", "TIME", "Check certificates and metadata as at this RFC 3339 time, such as 2024-05-31T12:00:00Z")
 }
 
 extension Invocation {

@@ -16,14 +16,6 @@ package final class Certificate: @unchecked Sendable {
 
     deinit { X509_free(raw) }
 
-    /// Every certificate in some PEM text, or nil if one of them is damaged.
-    package static func all(inPEM text: String) -> [Certificate]? {
-        let certificates = Crypto.reading(text) { input in
-            Array(AnyIterator { PEM_read_bio_X509(input, nil, { _, _, _, _ in -1 }, nil).map(Certificate.init) })
-        }
-        return certificates.count == text.ranges(of: "-----BEGIN CERTIFICATE-----").count ? certificates : nil
-    }
-
     package func der() throws -> Bytes { try Crypto.der { i2d_X509(raw, $0) } }
 
     /// The subject's public key. Nil for a kind of key that Keyway lacks.

@@ -113,7 +113,7 @@ package enum Crypto {
     /// Lets OpenSSL's PEM functions read `text`.
     static func reading<Result>(_ text: String, _ body: (OpaquePointer?) -> Result) -> Result {
         text.withCString { characters in
-            let input = BIO_new_mem_buf(characters, -1)
+            let input = BIO_new_mem_buf(characters, Int32(clamping: text.utf8.count))
             defer {
                 BIO_free(input)
                 ERR_clear_error()

@@ -12,6 +12,8 @@ public struct MetadataBLOB: Sendable {
     public let models: [AuthenticatorModel]
     /// The SHA-256 of the root that its signer leads to, and that root in DER.
     package let root: (fingerprint: String, der: Bytes)
+    /// The certificates from its signer to that root; empty if it was made from a payload.
+    package private(set) var signerPath: [Certificate] = []
     private let modelsByIdentifier: [String: [AuthenticatorModel]]
 
     /// Reads a BLOB of at most 64 MiB, and checks that `mds.fidoalliance.org` signed it.
@@ -19,12 +21,14 @@ public struct MetadataBLOB: Sendable {
     /// - Parameters:
     ///   - contents: The file that the service publishes.
     ///   - roots: What the signer's certificate must lead to. By default it is GlobalSign Root R46 or GlobalSign Root
-    ///     CA - R3, found in the BLOB or among the system's roots.
+    ///     CA - R3, found in the BLOB or among the system's roots. The revocation lists in `roots` count, and none is
+    ///     downloaded.
     ///   - time: When those certificates must be valid.
     public init(_ contents: Data, roots: AttestationRoots? = nil, at time: Date = Date()) throws {
         let signed = try SignedMetadata(contents)
-        let root = try signed.verify(roots: roots, at: time).der()
-        try self.init(payload: signed.payload(), root: root)
+        let path = try signed.verify(roots: roots, at: time)
+        try self.init(payload: signed.payload(), root: path.last?.der() ?? [])
+        signerPath = path
     }
 
     /// Reads a payload whose signature has been checked already.
@@ -54,9 +58,22 @@ public struct MetadataBLOB: Sendable {
     func models(identifier: String) -> [AuthenticatorModel] { modelsByIdentifier[identifier] ?? [] }
 
     /// Whether the day of ``nextUpdate`` is over, in UTC, so that a revocation may be missing.
-    public func isOverdue(at time: Date = Date()) -> Bool {
-        let lastSecond = nextUpdate.flatMap { try? Date("\($0.prefix(10))T23:59:59Z", strategy: .iso8601) }
-        return lastSecond.map { time > $0 } ?? false
+    public func isOverdue(at time: Date = Date()) -> Bool { daysPastNextUpdate(at: time) >= 1 }
+
+    /// Throws from 30 days past ``nextUpdate``. Until then, the service may be down or an update late.
+    func requireCurrent(at time: Date) throws {
+        guard daysPastNextUpdate(at: time) >= 30 else { return }
+        throw KeywayError(
+            .untrustedMetadata,
+            "the metadata BLOB is not trusted: it is 30 days or more past its next update, \((nextUpdate ?? "").quoted)",
+            advice: VerificationAdvice.renewMetadata)
+    }
+
+    /// A BLOB that names no day is never late, and one whose day cannot be read always is.
+    private func daysPastNextUpdate(at time: Date) -> Double {
+        guard let nextUpdate else { return 0 }
+        let day = try? Date("\(nextUpdate.prefix(10))T00:00:00Z", strategy: .iso8601)
+        return time.timeIntervalSince(day ?? .distantPast) / 86_400
     }
 
     /// Whether the serial numbers of the two can be compared: they lead to one root, or each to one of FIDO's.

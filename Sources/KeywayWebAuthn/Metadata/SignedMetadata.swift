@@ -32,8 +32,8 @@ struct SignedMetadata {
         (encodedPayload, signedBytes) = (parts[1], Bytes(text[..<parts[1].endIndex]))
     }
 
-    /// Checks the signature, the signer's name and its path, and returns the root that the path ends at.
-    func verify(roots: AttestationRoots?, at time: Date) throws -> Certificate {
+    /// Checks the signature, the signer's name and its path, and returns that path, which ends with the root.
+    func verify(roots: AttestationRoots?, at time: Date) throws -> [Certificate] {
         let listed = header["x5c"]?.array ?? []
         let chain = listed.prefix(16).compactMap { $0.string.flatMap(Certificate.decoding(base64:)) }
         guard let signer = chain.first, chain.count == listed.count else {
@@ -67,7 +67,8 @@ struct SignedMetadata {
         guard let root = path.last, try roots != nil || isDefault(root) else {
             throw untrusted("its signer leads to a root that is not the metadata service's", advice: .giveMetadataRoot)
         }
-        return root
+        do { try roots?.revocationLists.check(path, at: time) } catch { throw untrusted(error.description) }
+        return path
     }
 
     func payload() throws -> JSONValue {

@@ -28,6 +28,7 @@ public struct CreationOptions: Sendable, Equatable {
     public var hints: [String] = []
     /// The inputs of the extensions that the registration asks for.
     public var extensions = Extensions()
+    var written = WrittenOptions()
 
     /// Options with WebAuthn's defaults.
     public init(
@@ -53,6 +54,7 @@ public struct CreationOptions: Sendable, Equatable {
 
     package init(_ document: OptionsDocument) throws {
         try self.init(unvalidated: document.options)
+        written = WrittenOptions(document)
         try validate()
     }
 
@@ -115,7 +117,7 @@ public struct CreationOptions: Sendable, Equatable {
         try excludeCredentials.checkLimits(name: "excludeCredentials")
     }
 
-    private static func algorithms(in list: JSONField) throws -> [COSEAlgorithm] {
+    static func algorithms(in list: JSONField) throws -> [COSEAlgorithm] {
         let numbers = try list.publicKeyEntries().map { try $0.present("alg") }
         // A browser passes over an algorithm that is not a number. That is an error only if no other is left.
         var algorithms = numbers.compactMap { $0.number.flatMap { Int(exactly: $0.rounded(.towardZero)) } }.map(

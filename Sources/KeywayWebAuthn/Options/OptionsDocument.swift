@@ -1,13 +1,15 @@
 /// The WebAuthn options in a server's reply, wherever the server's framework put them.
-package struct OptionsDocument {
+package struct OptionsDocument: Sendable {
     /// Which ceremony the options are for.
-    package enum Kind: String {
+    package enum Kind: String, Sendable {
         case creation
         case request
     }
 
     package let kind: Kind
     package let options: JSONField
+    /// The whole document.
+    let reply: JSONValue
     /// Whether the options had to be searched for, being neither the document itself nor in a well-known wrapper.
     package let wasSearchedFor: Bool
 
@@ -38,7 +40,7 @@ package struct OptionsDocument {
         guard let match = matches.first ?? (root.resemblesOptions ? root : nil) else {
             throw KeywayError.noOptions(in: reply, sought: sought)
         }
-        (kind, options) = (expected ?? match.optionsKind, match)
+        (kind, options, self.reply) = (expected ?? match.optionsKind, match, reply)
     }
 
     private static func wrongCeremony(_ options: JSONField) -> KeywayError {

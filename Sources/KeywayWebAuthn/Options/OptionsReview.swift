@@ -47,7 +47,7 @@ package struct OptionsReview {
             guard sent?.value != member.value else { return unknown.append(member.path) }
             let right = object.childPath(path.joined(separator: "."))
             let remedy = sent == nil ? "write \(right)" : "\(right) counts, and differs"
-            warnings.append("\(member.path) is ignored, as in a browser: \(remedy)")
+            warnings.append("\(member.path) is ignored by a browser: \(remedy)")
         }
         let spelling = Schema.misspellings[name.looseSpelling] ?? name.looseSpelling
         if let meant = known.keys.first(where: { $0.looseSpelling == spelling }) {

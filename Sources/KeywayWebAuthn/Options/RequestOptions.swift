@@ -16,6 +16,7 @@ public struct RequestOptions: Sendable, Equatable {
     public var hints: [String] = []
     /// The inputs of the extensions that the sign-in asks for.
     public var extensions = Extensions()
+    var written = WrittenOptions()
 
     /// Options with WebAuthn's defaults.
     public init(
@@ -39,6 +40,7 @@ public struct RequestOptions: Sendable, Equatable {
 
     package init(_ document: OptionsDocument) throws {
         try self.init(unvalidated: document.options)
+        written = WrittenOptions(document)
         // With its entries skipped, the list would be empty, and that would mean "any account".
         if allowCredentials.isEmpty, let list = document.options["allowCredentials"], list.value != [] {
             throw KeywayError(.noCredential, "\(list.path) has no entry of type public-key")

@@ -16,6 +16,13 @@ extension Certificate {
         return attributes.compactMap { $0.elements(of: .sequence)?.first?.objectIdentifier }
     }
 
+    /// The URLs among the full names of its CRL distribution points.
+    package var revocationListURLs: [String] {
+        let points = (elements(ofExtension: "2.5.29.31") ?? []).compactMap { $0.elements(of: .sequence)?.first }
+        let names = points.flatMap { $0.explicit(0)?.elements(of: .context(0)) ?? [] }
+        return names.filter { $0.tag == .context(6) }.map { String(decoding: $0.contents, as: UTF8.self) }
+    }
+
     /// The elements of an extension that is a SEQUENCE. Nil if it is absent, and empty if it is malformed.
     private func elements(ofExtension identifier: String) -> [DER]? {
         self.extension(identifier).map { DER($0.value)?.elements(of: .sequence) ?? [] }

@@ -6,6 +6,8 @@ package enum VerificationAdvice: Advice {
     case updateMetadata
     case giveMetadataRoot
     case downloadMetadataAgain
+    case renewMetadata
+    case giveRevocationList
 
     package var text: String {
         switch self {
@@ -15,6 +17,8 @@ package enum VerificationAdvice: Advice {
         case .updateMetadata: "if the model is new, download the metadata again"
         case .giveMetadataRoot: "install the package ca-certificates, or give the root that the BLOB should lead to"
         case .downloadMetadataAgain: "download it again from FIDO"
+        case .renewMetadata: "download the metadata again; to verify something old, give the time at which it was made"
+        case .giveRevocationList: "try again later, or give the BLOB's root together with that list, in PEM"
         }
     }
 }

@@ -21,7 +21,7 @@ extension KeywayError.Code {
     public static let untrustedAttestation = Self("untrustedAttestation", .refused)
     /// The metadata reports the authenticator's model as revoked or compromised.
     public static let compromisedModel = Self("compromisedModel", .refused)
-    /// The metadata BLOB's signature, signer or root is wrong.
+    /// The metadata BLOB's signature, signer or root is wrong, its signer is revoked, or it is long out of date.
     public static let untrustedMetadata = Self("untrustedMetadata", .refused)
     /// The credential's algorithm is not one that the options offered.
     public static let algorithmMismatch = Self("algorithmMismatch", .refused)

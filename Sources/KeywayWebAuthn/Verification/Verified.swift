@@ -23,8 +23,9 @@ public struct VerifiedRegistration: Sendable, Equatable {
     public let model: String?
     /// The ways in which the client said that the authenticator can be reached.
     public let transports: [Transport]
-    /// The id of the account, if the registration was verified against its options.
-    public let userHandle: Data?
+    /// The id of the account, if the registration was verified against its options; otherwise set it. An assertion that
+    /// names another account is refused.
+    public var userHandle: Data?
 
     /// A credential from stored values, such as the columns of a table or another library's records.
     public init(

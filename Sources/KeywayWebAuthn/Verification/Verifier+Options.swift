@@ -3,22 +3,34 @@ import FoundationEssentials
 extension Verifier {
     /// Checks a registration against the options that were sent for it: their challenge, their algorithms, and user
     /// verification if they require it. The result records the account's id.
+    ///
+    /// Options from JSON count as they were meant, even where a browser would ignore a misspelling. If that is unclear,
+    /// they are refused.
     public func verify(_ response: RegistrationResponse, options: CreationOptions) throws -> VerifiedRegistration {
-        try following(site: options.relyingParty.id, verification: options.userVerification).verify(
+        let options = try options.asMeant()
+        return try following(site: options.relyingParty.id, verification: options.userVerification).verify(
             response, challenge: options.challenge, algorithms: options.effectiveAlgorithms, userHandle: options.user.id
         )
     }
 
     /// Checks an assertion against the options that were sent for it: their challenge, their allow list, their AppID,
     /// and user verification if they require it. Returns the credential with its new counter and flags, to be stored.
+    ///
+    /// If `credential` has a user handle, the assertion may name no other, and with no allow list it must name that one.
+    /// Options from JSON count as they were meant, as for a registration.
     public func verify(_ response: AuthenticationResponse, options: RequestOptions, credential: VerifiedRegistration)
         throws -> VerifiedRegistration
     {
-        try following(options, for: response).verify(response, challenge: options.challenge, credential: credential)
+        try following(options, for: response, account: credential.userHandle)
+            .verify(response, challenge: options.challenge, credential: credential)
     }
 
-    /// This verifier with the demands of `options` added. Throws if their allow list leaves out the response's credential.
-    package func following(_ options: RequestOptions, for response: AuthenticationResponse) throws -> Verifier {
+    /// This verifier with the demands of `options` added. Throws if their allow list leaves out the response's
+    /// credential, or if they have none and the response does not name a known account (WebAuthn 7.2, step 6).
+    package func following(_ options: RequestOptions, for response: AuthenticationResponse, account: Data?) throws
+        -> Verifier
+    {
+        let options = try options.asMeant()
         var verifier = try following(site: options.relyingPartyID, verification: options.userVerification)
         verifier.appID = appID ?? options.extensions.appID
         let allowed = options.allowCredentials.map(\.id)
@@ -29,6 +41,11 @@ extension Verifier {
                 "the credential \(response.id.base64URL.quoted) is not in the options' allow list: \(shown)"
                     + (allowed.count > 3 ? " and \(allowed.count - 3) more" : "")
             ).comparing(expected: .strings(allowed.map(\.base64URL)), actual: .base64URL(response.id))
+        }
+        guard !allowed.isEmpty || account == nil || response.userHandle != nil else {
+            throw KeywayError(
+                .credentialMismatch, "the assertion has no user handle, which options with no allow list need",
+                remedy: "if the account was known beforehand, list its credentials in allowCredentials")
         }
         return verifier
     }
@@ -62,7 +79,7 @@ extension AuthenticationResponse {
     }
 
     /// Throws if the assertion names another account. A user handle is not signed, so it must never be taken on trust.
-    func requireAccount(_ accountID: Data?) throws {
+    package func requireAccount(_ accountID: Data?) throws {
         guard let userHandle, let accountID else { return }
         try require(userHandle, toBe: accountID, "the assertion's user handle is not that of the credential's account")
     }

@@ -12,9 +12,15 @@ extension Verifier {
                 remedy: "ask for \"attestation\": \"direct\" in the options")
         }
         if let attestationRoots {
-            _ = try path(from: certificates, to: attestationRoots.certificates, called: "a trusted root")
+            let found = try path(from: certificates, to: attestationRoots.certificates, called: "a trusted root")
+            do {
+                try attestationRoots.revocationLists.check(found, at: time ?? Date())
+            } catch {
+                throw KeywayError(.untrustedAttestation, "the attestation is not trusted: \(error)")
+            }
         }
         guard let metadata else { return nil }
+        try metadata.requireCurrent(at: time ?? Date())
         let identifier = object.modelIdentifier ?? ""
         guard let model = metadata.model(identifier: identifier) else {
             throw KeywayError(

@@ -11,9 +11,10 @@ public struct Verifier: Sendable {
     /// If set, a registration must carry an attestation that leads to one of these.
     public var attestationRoots: AttestationRoots?
     /// If set, a registration's attestation must lead to a root of its model's entry here, and the model must not be
-    /// revoked or compromised. If ``attestationRoots`` is set too, both must hold.
+    /// revoked or compromised. If ``attestationRoots`` is set too, both must hold. A BLOB that is 30 days past its next
+    /// update is refused.
     public var metadata: MetadataBLOB?
-    /// The time at which attestation certificates must be valid; nil for now. It matters only with roots or metadata.
+    /// The time at which attestation certificates and the metadata must be valid; nil for now.
     public var time: Date?
     /// The U2F AppID that the request options named, for assertions that report having used it.
     public var appID: String?

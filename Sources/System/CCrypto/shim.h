@@ -33,3 +33,6 @@ static inline int keyway_chain_push(STACK_OF(X509) *chain, X509 *link) { return 
 static inline int keyway_chain_count(const STACK_OF(X509) *chain) { return chain ? sk_X509_num(chain) : 0; }
 static inline X509 *keyway_chain_link(const STACK_OF(X509) *chain, int index) { return sk_X509_value(chain, index); }
 static inline void keyway_chain_free(STACK_OF(X509) *chain) { sk_X509_free(chain); }
+static inline int keyway_pem_count(const STACK_OF(X509_INFO) *items) { return sk_X509_INFO_num(items); }
+static inline X509_INFO *keyway_pem_item(const STACK_OF(X509_INFO) *items, int at) { return sk_X509_INFO_value(items, at); }
+static inline void keyway_pem_free(STACK_OF(X509_INFO) *items) { sk_X509_INFO_pop_free(items, X509_INFO_free); }

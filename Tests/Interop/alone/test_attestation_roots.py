@@ -5,7 +5,8 @@ import textwrap
 
 import pytest
 
-from support.attestations import EXPECTED, ROOT, Issuer, Registration
+from support.attestations import EXPECTED, ROOT, Issuer, Registration, new_key
+from support.metadata import revocation_list
 
 UPPER = Issuer("Upper CA", parent=ROOT)
 LOWER = Issuer("Lower CA", parent=UPPER)
@@ -67,6 +68,9 @@ FILES = {
     "from Windows": pem(ROOT.der).replace("\n", "\r\n").encode("utf-16"),
     "indented": textwrap.indent(pem(ROOT.der), "    "),
     "with comments and blank lines": "# Our maker\n" + pem(ROOT.der).replace("\n", "\n \n"),
+    "with Latin-1 comments": f"# Société\nIssuer: Müller\n{pem(ROOT.der)}fin é".encode("latin-1"),
+    "with one commented out": textwrap.indent(pem(Issuer().der), "# ") + pem(ROOT.der),
+    "with a note on the format": "Each starts with -----BEGIN CERTIFICATE----- here.\n" + pem(ROOT.der),
     "joined without a line end": pem(Issuer("Another").der).strip() + pem(ROOT.der),
 }
 
@@ -79,3 +83,19 @@ def test_a_file_as_people_save_it(verify, kind):
 def test_a_file_with_no_root_or_a_damaged_one_is_named(verify):
     for contents in ("", "<html></html>", pem(ROOT.der, UPPER.der[:-9]), ROOT.der + b"\0"):
         verify(WHOLE, contents).fails(2, "roots.pem", "no certificate")
+
+
+def test_a_revocation_list_among_the_roots_counts(verify):
+    def beside(*lists):
+        return pem(ROOT.der).encode() + b"".join(lists)
+
+    verify(WHOLE, beside(revocation_list(LOWER, WHOLE.certificate))).fails(8, "Test key", "revoked")
+    verify(WHOLE, beside(revocation_list(ROOT), revocation_list(ROOT, UPPER.der))).fails(8, "Upper CA", "revoked")
+    verify(WHOLE, pem(UPPER.der).encode() + revocation_list(ROOT, UPPER.der)).fails(8, "Upper CA", "revoked")
+    verify(WHOLE, beside(revocation_list(LOWER, sending().certificate), revocation_list(Issuer("Other")))).ok()
+
+    expired = revocation_list(LOWER, years=(2000, 2001))
+    verify(WHOLE, beside(expired)).fails(8, "Lower CA", "expired")
+    verify(WHOLE, beside(expired, revocation_list(LOWER, years=(2098, 2099)))).ok()
+    verify(WHOLE, beside(revocation_list(LOWER, key=new_key()))).fails(8, "signature")
+    verify(WHOLE, beside(revocation_list(LOWER)[:-60])).fails(2, "roots.pem", "damaged")

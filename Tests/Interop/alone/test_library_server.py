@@ -54,3 +54,8 @@ def test_it_registers_and_signs_in_across_restarts(keyway):
     assert post("/sign-in/finish", later) == {"signedIn": "alice"}
     assert "unknown challenge" in post("/sign-in/finish", later)["error"]
     assert "counter" in post("/sign-in/finish", earlier)["error"]
+
+    for handle in ("Ym9i", None):
+        changed = keyway("assert", input=post("/sign-in/begin")).json()
+        changed["response"]["userHandle"] = handle
+        assert "user handle" in post("/sign-in/finish", changed)["error"]

@@ -24,6 +24,7 @@ def verify(keyway):
     def verify(options, response, *arguments, **settings):
         (keyway.folder / "options.json").write_text(json.dumps(options))
         stored = ["--registration", keyway.folder / "stored.json"] if "signature" in response["response"] else []
+        stored = [] if "--registration" in arguments else stored
         return keyway(
             "verify", "--options", keyway.folder / "options.json", *stored, *arguments, input=response, **settings
         )
@@ -69,6 +70,107 @@ def test_their_allow_list_counts(verify):
     other, own = ({"type": "public-key", "id": b64url(id)} for id in (b"another", MADE.id))
     verify({**REQUEST, "allowCredentials": [other]}, MADE.assertion()).fails(8, "allow list", other["id"], own["id"])
     verify({**REQUEST, "allowCredentials": [other, own]}, MADE.assertion()).ok()
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"userVerification": "Required"},
+        {"userVerification": " REQUIRED "},
+        {"userVerification": True},
+        {"user_verification": "required"},
+        {"userVerfication": "required"},
+        {"requireUserVerification": True},
+        {"userVerification": "preferred", "UserVerification": "required"},
+        {"AuthenticatorSelection": {"UserVerification": "Required"}},
+    ],
+    ids=json.dumps,
+)
+def test_verification_counts_however_it_is_spelt(verify, slip):
+    verify({**REQUEST, **slip}, MADE.assertion()).fails(8, "verification is required")
+    verify({**REQUEST, **slip}, MADE.assertion(flags=0x05)).ok()
+    verify({**CREATION, **slip}, MADE.json()).fails(8, "verification is required")
+
+
+def test_verification_counts_wherever_it_is_put(verify):
+    selection = {"authenticatorSelection": {"userVerification": "Required"}}
+    verify({**CREATION, **selection}, MADE.json()).fails(8, "verification is required")
+    verify({"publicKey": REQUEST, "userVerification": "required"}, MADE.assertion()).fails(8, "is required")
+    verify({**REQUEST, "userVerification": "Discouraged"}, MADE.assertion()).ok()
+
+
+OTHER, OWN = ([{"type": "public-key", "id": b64url(id)}] for id in (b"another", MADE.id))
+
+
+@pytest.mark.parametrize("name", ["allow_credentials", "AllowCredentials", "allowedCredentials", "allowList"])
+def test_a_misspelt_allow_list_counts(verify, name):
+    verify({**REQUEST, name: OTHER}, MADE.assertion()).fails(8, "allow list")
+    verify({**REQUEST, name: OTHER, "allowCredentials": []}, MADE.assertion()).fails(8, "allow list")
+    verify({**REQUEST, name: OWN}, MADE.assertion()).ok()
+
+
+def test_a_misspelt_rp_id_or_algorithm_list_counts(verify):
+    for slip in ({"rpID": "other.example"}, {"rp_id": "other.example"}, {"rp": {"id": "other.example"}}):
+        options = {"challenge": b64url(CHALLENGE), **slip}
+        verify(options, MADE.assertion(), "--origin", "https://example.com").fails(8, "other.example")
+    verify({**CREATION, "rp": {"ID": "other.example"}}, MADE.json(), "--rp", RP_ID).fails(2, "other.example")
+    eddsa = [{"type": "public-key", "alg": -8}]
+    verify({**CREATION, "pubKeyCredParams": [], "pub_key_cred_params": eddsa}, MADE.json()).fails(8, "EdDSA")
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"userVerification": "requierd"},
+        {"userVerification": 0},
+        {"userVerification": ["required"]},
+        {"rpID": "other.example"},
+        {"allowCredentials": OWN, "allow_credentials": OTHER},
+        {"allowedCredentials": "YW5vdGhlcg"},
+    ],
+    ids=json.dumps,
+)
+def test_options_whose_meaning_is_unclear_are_refused(verify, slip):
+    verify({**REQUEST, **slip}, MADE.assertion()).fails(2, "do not say clearly", [*slip][-1])
+
+
+def naming(handle):
+    assertion = MADE.assertion()
+    assertion["response"]["userHandle"] = handle
+    return assertion
+
+
+class TestAccount:
+    def record(self, keyway, result):
+        (file := keyway.folder / "record.json").write_text(result.ok().stdout)
+        return ["--registration", file]
+
+    def test_the_record_knows_it(self, keyway, verify):
+        record = self.record(keyway, verify(CREATION, MADE.json(), "--json"))
+
+        assert verify(REQUEST, naming("AQ"), *record, "--json").json()["userId"] == "AQ"
+        verify(REQUEST, naming("Ag"), *record).fails(8, "user handle", "AQ", "Ag")
+        keyway("verify", *EXPECTED, *record, input=naming("Ag")).fails(8, "user handle")
+        verify(REQUEST, naming("Ag"), *record, "--user-id", "Ag").fails(2, "--user-id")
+
+    def test_a_flag_names_it(self, keyway, verify):
+        verify(REQUEST, naming("AQ"), "--user-id", "AQ").ok()
+        verify(REQUEST, naming("Ag"), "--user-id", "AQ").fails(8, "user handle")
+        verify(CREATION, MADE.json(), "--user-id", "Ag").fails(2, "--user-id")
+
+        record = self.record(keyway, keyway("verify", *EXPECTED, "--user-id", "AQ", "--json", input=MADE.json()))
+        verify(REQUEST, naming("Ag"), *record).fails(8, "user handle")
+
+    @pytest.mark.parametrize("absent", [None, ""])
+    def test_only_an_allow_list_lets_the_handle_be_left_out(self, verify, absent):
+        verify(REQUEST, naming(absent), "--user-id", "AQ").fails(8, "no user handle")
+        verify({**REQUEST, "allowCredentials": OWN}, naming(absent), "--user-id", "AQ").ok()
+
+    def test_a_sign_in_gives_the_next_record(self, keyway, verify):
+        record = self.record(keyway, verify(REQUEST, naming("AQ"), "--user-id", "AQ", "--json"))
+
+        verify(REQUEST, naming("AQ"), *record).fails(8, "counter")
+        verify(REQUEST, naming("Ag"), *record, "--counter", "0").fails(8, "user handle")
 
 
 def test_the_origin_comes_from_the_environment_only_with_options(keyway, verify):

@@ -5,11 +5,21 @@ import uuid
 
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 
 from standins.web import faults
 from support import b64url, unb64url
-from support.attestations import AAGUID, EXPECTED, ROOT, Issuer, Registration
-from support.metadata import METADATA_ROOT, MetadataService, b64, blob, entry
+from support.attestations import AAGUID, EXPECTED, ROOT, Issuer, Registration, new_key
+from support.metadata import (
+    METADATA_ROOT,
+    MetadataService,
+    b64,
+    blob,
+    distribution_point,
+    entry,
+    revocation_list,
+    signer_of,
+)
 
 PACKED = Registration("packed")
 
@@ -139,6 +149,13 @@ class TestVerifying:
         assert verify(old, "--at", "2010-06-01T23:00:00Z").ok().stderr == ""
         assert "past its next update" in verify(old, "--at", "2010-06-02T00:00:00Z").ok().stderr
 
+    def test_a_blob_is_refused_from_30_days_past_its_next_update(self, verify):
+        old = blob(next_update="2010-06-01")
+        verify(old, "--at", "2010-06-30T23:59:59Z").ok()
+        verify(old, "--at", "2010-07-01T00:00:00Z").fails(8, "30 days", "2010-06-01")
+        verify(old).fails(8, "30 days", "--at")
+        verify(blob(next_update="soon")).fails(8, "soon")
+
     @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
     def test_a_file_as_people_save_it(self, verify, encoding):
         verify(f"\r\n{blob().decode()}\r\n".encode(encoding)).ok()
@@ -216,13 +233,14 @@ class TestKeeping:
                 job.wait().ok()
         assert self.number(keyway) == 7
 
-    def test_an_overdue_blob_is_used_with_a_warning(self, keyway, service):
+    def test_an_overdue_blob_is_kept_but_trusted_only_at_its_own_time(self, keyway, service):
         results = [
             service.update(keyway, blob(next_update="2020-01-01")),
             keyway("metadata", "show"),
-            keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()),
+            keyway("verify", *EXPECTED, "--trusted", "--at", "2020-01-30T00:00:00Z", input=PACKED.json()),
         ]
         assert all("past its next update" in result.ok().stderr for result in results)
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(8, "30 days", "keyway metadata update")
 
     def test_a_damaged_file_is_refused_and_left_alone(self, keyway, service):
         keyway.home.mkdir()
@@ -233,3 +251,84 @@ class TestKeeping:
         keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(2, "metadata.db")
         keyway("list", "--device", "virtual").ok()
         assert file.read_bytes() == b"not a database" * 100
+
+
+class TestRevocation:
+    @pytest.fixture(autouse=True)
+    def authority(self, keyway, service):
+        self.keyway, self.service, self.issuer = keyway, service, Issuer("Test metadata CA", parent=METADATA_ROOT)
+        self.revoke()
+
+    def blob(self, no=5, path="/ca.crl"):
+        return blob(no=no, issuer=self.issuer, crl=self.service.url + path)
+
+    def revoke(self, *blobs, **changes):
+        listed = map(signer_of, blobs)
+        self.service.lists["/ca.crl"] = revocation_list(self.issuer, *listed, encoding=Encoding.DER, **changes)
+
+    def update(self, contents, given=b""):
+        self.service.contents = contents
+        return self.keyway("metadata", "update", "--url", self.service.url, "--root", self.roots(given))
+
+    def roots(self, given):
+        file = self.keyway.folder / "roots-and-lists.pem"
+        file.write_bytes(METADATA_ROOT.save(self.keyway.folder).read_bytes() + given)
+        return file
+
+    def kept(self):
+        return self.keyway("metadata", "show", "--json").json()["no"]
+
+    def test_a_revoked_signer_is_refused(self):
+        stolen = self.blob(no=999)
+        self.revoke(stolen)
+        self.update(self.blob()).ok()
+
+        self.update(stolen).fails(8, "mds.fidoalliance.org", "revoked")
+        self.update(stolen, revocation_list(self.issuer)).fails(8, "revoked")
+        assert self.kept() == 5
+
+    def test_a_revoked_intermediate_is_refused(self):
+        point = distribution_point(self.service.url + "/root.crl")
+        self.issuer.der = METADATA_ROOT.issue(self.issuer.key, "CN=Test metadata CA", point, is_ca=True)
+        self.service.lists["/root.crl"] = revocation_list(METADATA_ROOT, self.issuer.der)
+
+        self.update(self.blob()).fails(8, "Test metadata CA", "revoked")
+
+    def test_a_list_that_cannot_be_used_stops_the_update_unless_one_is_given(self):
+        self.update(self.blob(path="/missing.crl")).fails(1, "missing.crl", "404", "--root")
+        self.revoke(years=(2000, 2001))
+        self.update(self.blob()).fails(1, "expired")
+        self.revoke(key=new_key())
+        self.update(self.blob()).fails(1, "signature")
+        self.service.lists["/ca.crl"] = revocation_list(METADATA_ROOT)
+        self.update(self.blob()).fails(1, "revocation list")
+        self.keyway("metadata", "show").fails(2, "no metadata BLOB")
+
+        self.update(self.blob(), revocation_list(self.issuer)).ok()
+
+    def test_a_given_list_counts(self, verify):
+        stolen = blob(issuer=self.issuer)
+        given = revocation_list(self.issuer, signer_of(stolen))
+
+        self.update(stolen, given).fails(8, "revoked")
+        verify(stolen, "--metadata-root", self.roots(given), root=None).fails(8, "revoked")
+        verify(blob(issuer=self.issuer), "--metadata-root", self.roots(given), root=None).ok()
+
+    @pytest.mark.parametrize("number", [6, 999])
+    def test_a_kept_blob_blocks_no_update_once_its_signer_is_revoked(self, number):
+        stolen = self.blob(no=number)
+        self.update(stolen).ok()
+        assert "Nothing was changed" in self.update(self.blob(no=6)).ok().stderr
+        self.revoke(stolen)
+
+        assert "revoked" in self.update(self.blob(no=6)).ok().stderr
+        assert self.kept() == 6
+
+    def test_a_forged_list_does_not_bring_an_older_blob_back(self):
+        newer = self.blob(no=7, path="/other.crl")
+        self.service.lists["/other.crl"] = revocation_list(self.issuer)
+        self.update(newer).ok()
+        self.service.lists["/other.crl"] = revocation_list(self.issuer, signer_of(newer), key=new_key())
+
+        self.update(self.blob(no=6)).fails(1, "other.crl")
+        assert self.kept() == 7

@@ -1,0 +1,33 @@
+import Glibc
+
+/// A PEM file of roots to trust besides the system's, in the form that libcurl takes.
+final class CAFile: Sendable {
+    let text: Bytes
+    /// A nameless copy, made if the file has revocation lists, because libcurl takes those only by path.
+    private nonisolated(unsafe) let copy: UnsafeMutablePointer<FILE>?
+
+    init(path: String) throws {
+        let contents: Bytes?
+        do {
+            contents = try Descriptor(open: path, O_RDONLY).readToEnd(limit: Limit.documentBytes)
+        } catch {
+            throw KeywayError(.invalidInput, "cannot read the CA file \(path): \(error)")
+        }
+        guard let contents else { throw Limit.tooLarge("the CA file \(path)", limit: Limit.documentBytes) }
+        guard let file = PEM(contents), !file.certificates.isEmpty else {
+            throw KeywayError(
+                .malformedInput, "the CA file \(path) does not hold PEM certificates",
+                remedy: "convert a DER file with `openssl x509 -inform der -in FILE`")
+        }
+        text = Bytes(PEM.text(of: contents).utf8)
+        copy = file.revocationLists.isEmpty ? nil : tmpfile()
+        if file.revocationLists.isEmpty { return }
+        guard let copy, fwrite(text, text.count, 1, copy) == 1, fflush(copy) == 0 else {
+            throw KeywayError(.system, "cannot copy the revocation lists in \(path) to /tmp: \(Errno(errno))")
+        }
+    }
+
+    deinit { if let copy { fclose(copy) } }
+
+    var revocationListPath: String? { copy.map { "/proc/self/fd/\(fileno($0))" } }
+}
