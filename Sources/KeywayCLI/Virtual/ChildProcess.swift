@@ -2,8 +2,8 @@ import CArguments
 import Glibc
 import Keyway
 
-/// Runs one command as a wrapper should: signals are passed on to it, the wait lasts until it ends, and it is killed
-/// if this process is.
+/// Runs one command as a wrapper should: signals are passed on to it, the wait lasts until it ends, and nothing that it
+/// starts outlives it or this process.
 enum ChildProcess {
     /// Values for variables, as bytes. Nil removes a variable.
     typealias EnvironmentChanges = [String: Bytes?]
@@ -29,8 +29,9 @@ enum ChildProcess {
             try Errno.check { waitpid(pid, &status, 0) }
             return status
         }
-        let fatalSignal = status & 0x7F
-        return fatalSignal == 0 ? status >> 8 & 0xFF : 128 + fatalSignal
+        // Only SIGKILL ends the keeper. It was meant for the command's parent, which to all appearances is this process.
+        if status & 0x7F != 0 { kill(getpid(), SIGKILL) }
+        return status >> 8 & 0xFF
     }
 
     private static func forwardSignals() {
@@ -51,8 +52,6 @@ enum ChildProcess {
             let isIgnored = unsafeBitCast(previous.__sigaction_handler.sa_handler, to: Int.self) == 1
             if !isIgnored { sigaction(number, &action, nil) }
         }
-        // Were it ignored, as a parent can leave it, the kernel would discard the child's status.
-        signal(SIGCHLD, SIG_DFL)
     }
 
     private typealias CString = UnsafeMutablePointer<CChar>
@@ -65,7 +64,7 @@ enum ChildProcess {
             value.map { strdup((Bytes("\(name)=".utf8) + $0 + [0]).map { CChar(truncatingIfNeeded: $0) }) }
         }
         defer { for entry in added { free(entry) } }
-        return try Errno.check { keyway_start_child(arguments + [nil], inherited + added + [nil]) }
+        return try Errno.check { keyway_start_child(arguments + [nil], inherited + added + [nil], -1) }
     }
 
     /// The strings of a C array that ends with a null pointer.

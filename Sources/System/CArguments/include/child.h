@@ -1,8 +1,15 @@
 #pragma once
 #include <sys/types.h>
 
-/// Starts a program, found as `execvp` finds it, that the kernel kills when the calling thread ends, even by SIGKILL.
-/// It starts with no signal blocked. Returns its process id, or -1 with `errno` set if it cannot be started.
+/// Starts a program, found as `execvp` finds it, with no signal blocked. If `output` is not -1, that descriptor is its
+/// standard output, and it has no input. Returns the id of its keeper, or -1 with `errno` set.
 ///
-/// This is in C because `posix_spawn` cannot ask for that, and Swift cannot call `fork`.
-pid_t keyway_start_child(char *const *arguments, char *const *environment);
+/// The keeper is a process that stands between the caller and the program, and passes signals both ways. When the
+/// program ends, it ends every process that the program left behind, and exits with the program's status as a shell
+/// gives it. If the calling thread ends first, even by SIGKILL, it ends them all.
+///
+/// This is in C because Swift cannot call `fork`.
+pid_t keyway_start_child(char *const *arguments, char *const *environment, int output);
+
+/// Ends the program and all that it started, and waits for its keeper.
+void keyway_end_child(pid_t keeper);
