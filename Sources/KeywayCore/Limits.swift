@@ -4,6 +4,8 @@ package enum Limit {
     package static let httpBodyBytes = 4 << 20
     /// The largest size of a metadata BLOB, or of a file of credentials to import.
     package static let bulkBytes = 64 << 20
+    /// The most values in a JSON document. Two bytes of text can take a hundred in memory, so size alone is no bound.
+    package static let jsonValues = 4_000_000
     package static let nesting = 64
     package static let credentialListLength = 1024
     package static let credentialIDBytes = 1023

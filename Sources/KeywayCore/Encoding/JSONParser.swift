@@ -17,6 +17,7 @@ private struct JSONParser {
     let input: Bytes
     let name: String
     var position = 0
+    var valueCount = 0
 
     private var next: UInt8? { position < input.count ? input[position] : nil }
 
@@ -30,6 +31,12 @@ private struct JSONParser {
     }
 
     private mutating func value(depth: Int) throws -> JSONValue {
+        valueCount += 1
+        guard valueCount <= Limit.jsonValues else {
+            throw KeywayError(
+                .limitExceeded, "\(name) has more values than the limit of \(Limit.jsonValues)",
+                remedy: "check that it is the right one")
+        }
         skipSpace()
         switch next {
         case UInt8(ascii: "{"):
@@ -141,9 +148,10 @@ private struct JSONParser {
     }
 
     private func expected(_ what: String) -> KeywayError {
-        let lines = input[..<position].split(separator: 0x0A, omittingEmptySubsequences: false)
-        let column = String(decoding: lines.last ?? [], as: UTF8.self).unicodeScalars.count + 1
-        let place = next == nil ? "but it ends early" : "at line \(lines.count), column \(column)"
+        let before = input[..<position]
+        let lineStart = before.lastIndex(of: 0x0A).map { $0 + 1 } ?? 0
+        let column = String(decoding: before[lineStart...], as: UTF8.self).unicodeScalars.count + 1
+        let place = next == nil ? "but it ends early" : "at line \(before.count { $0 == 0x0A } + 1), column \(column)"
         let isMarkup = input.first { $0 > 0x20 } == UInt8(ascii: "<")
         return KeywayError(
             .malformedInput, "\(name) is not JSON: expected \(what) \(place)",
