@@ -22,14 +22,15 @@ package enum DataFolder {
 
     /// Makes a folder and any missing parents, for their owner alone. Those that exist keep their mode.
     package static func create(_ folder: String) throws {
-        var status = mkdir(folder, 0o700)
-        if status != 0, errno == ENOENT, let slash = folder.lastIndex(of: "/"), slash != folder.startIndex {
+        if access(folder, F_OK) != 0, errno == ENOENT, let slash = folder.lastIndex(of: "/"), slash != folder.startIndex
+        {
             try create(String(folder[..<slash]))
-            status = mkdir(folder, 0o700)
         }
-        guard status != 0, case let failure = Errno(), failure.code != EEXIST else { return }
-        throw KeywayError(
-            .storageUnavailable, "cannot make the folder \(folder): \(failure)",
-            advice: StorageAdvice.chooseDataFolder)
+        do { try NewEntry.folder(folder) } catch {
+            guard error.code != EEXIST else { return }
+            throw KeywayError(
+                .storageUnavailable, "cannot make the folder \(folder): \(error)",
+                advice: StorageAdvice.chooseDataFolder)
+        }
     }
 }

@@ -27,7 +27,28 @@ package final class Database: Sendable {
 
     /// Lets one thread at a time use the connection. Unlike a mutex, it can be waited for in short steps.
     private let turn = DispatchSemaphore(value: 1)
-    private nonisolated(unsafe) let connection: Connection
+    private nonisolated(unsafe) var connection: Connection
+    /// The file that ``connection`` stands in for while it is missing, and how to open or make it.
+    private nonisolated(unsafe) var deferred: (path: String, open: (Waiter) throws -> Database)?
+    private let file: DatabaseFile
+
+    /// Whether there is nothing at `path` yet: no file, or one of no bytes, as a process that was killed early leaves.
+    package static func isMissing(_ path: String) -> Bool {
+        var status = stat()
+        return stat(path, &status) == 0 ? status.st_mode & S_IFMT == S_IFREG && status.st_size == 0 : errno == ENOENT
+    }
+
+    /// Opens the file at `path`, but makes a missing one only for the first write. Until then, reads see a new database.
+    ///
+    /// `open` is called with nil for that one, in memory, and with `path` once the file is there or must be made.
+    package static func madeOnFirstWrite(
+        _ path: String, waiter: Waiter, open: @escaping @Sendable (String?, Waiter) throws -> Database
+    ) throws -> Database {
+        guard isMissing(path) else { return try open(path, waiter) }
+        let database = try open(nil, waiter)
+        database.deferred = (path, { try open(path, $0) })
+        return database
+    }
 
     /// Opens the file at `path`, or with nil a database in memory. A missing file, or one of no bytes, is set up with
     /// mode 0600.
@@ -52,7 +73,7 @@ package final class Database: Sendable {
         _ file: DatabaseFile, format: Format, waiter: Waiter, setsUpEmptyFile: Bool,
         populate: (Connection) throws -> Void
     ) throws {
-        connection = try Connection(file, waiter: waiter)
+        (self.file, connection) = (file, try Connection(file, waiter: waiter))
         let found = try read(waiter: waiter) { connection in
             let version = try Self.version(in: connection, format)
             // Refuse a database that has pages but no format version: it is another program's.
@@ -89,9 +110,12 @@ package final class Database: Sendable {
     {
         let wait = LockWait(waiter)
         while turn.wait(timeout: .now() + .milliseconds(25)) == .timedOut {
-            guard try wait.mayContinue() else { throw connection.file.locked }
+            guard try wait.mayContinue() else { throw file.locked }
         }
         defer { turn.signal() }
+        if let (path, open) = deferred, mode == "IMMEDIATE" || !Self.isMissing(path) {
+            (connection, deferred) = (try open(waiter).connection, nil)
+        }
         connection.wait = wait
         // Drop the waiter afterwards, so that an idle connection does not keep its descriptor open.
         defer { connection.wait = LockWait(Waiter()) }

@@ -14,11 +14,10 @@ struct DatabaseFile: Sendable {
     var sqliteName: String { path.map { $0.hasPrefix("/") ? $0 : "./\($0)" } ?? ":memory:" }
 
     func createIfMissing() throws {
-        // Create the file with `mknod`, not `open`: closing a descriptor would drop the locks that this process's other
-        // connections hold on the file.
-        guard let path, mknod(path, S_IFREG | 0o600, 0) != 0 else { return }
-        let failure = Errno()
-        guard access(path, F_OK) == 0 else { throw unavailable("cannot create \(name)", failure) }
+        guard let path else { return }
+        do { try NewEntry.file(path) } catch {
+            guard access(path, F_OK) == 0 else { throw unavailable("cannot create \(name)", error) }
+        }
         try requireRegularFile()
     }
 

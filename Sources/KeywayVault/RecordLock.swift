@@ -13,6 +13,8 @@ struct RecordLock: Sendable {
 
     /// Waits for the lock, for five minutes at most.
     init(path: String, id: String, waiter: Waiter) throws {
+        // A failure to make the file shows when it is opened.
+        try? NewEntry.file(path, ownedLike: path.dropLast("lock".count) + "db")
         let offset = try Crypto.sha256(Bytes(id.utf8)).prefix(3).reduce(0) { $0 << 8 | off_t($1) }
         var range = flock(l_type: Int16(F_WRLCK), l_whence: Int16(SEEK_SET), l_start: offset, l_len: 1, l_pid: 0)
         var wait = LockWait(waiter, atMost: .seconds(300))

@@ -18,9 +18,8 @@ extension AuthenticatorSource {
             })
     }
 
-    /// The key in `file`, or with nil the one in the data folder. Nothing is opened or made until it is looked for.
-    ///
-    /// `notice` is told if `file` had to be made, since a mistyped path would otherwise pass for a key that is empty.
+    /// The key in `file`, or with nil the one in the data folder. It is opened when it is looked for, and a
+    /// missing one is made when it is first changed.
     package static func virtual(file: String?, notice: @escaping @Sendable (String) -> Void = { _ in })
         -> AuthenticatorSource
     {
@@ -29,8 +28,7 @@ extension AuthenticatorSource {
             let key = try await WorkerThread.run { waiter in
                 try opened.withLock { opened in
                     if let opened { return opened }
-                    let key = try file.map { try VirtualKey(file: $0, waiter: waiter) } ?? .inDataFolder(waiter: waiter)
-                    if let file, try key.isNew { notice("Made a new virtual key in \(file), since there was none.") }
+                    let key = try VirtualKey.named(file: file, waiter: waiter, notice: notice)
                     opened = key
                     return key
                 }

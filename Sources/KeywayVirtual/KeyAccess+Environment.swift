@@ -2,7 +2,7 @@ extension AuthenticatorSource {
     /// The sources that a device name means: `auto` (USB and NFC), `usb`, `nfc`, `/dev/hidrawN`, `nfc:READER`,
     /// `socket:PATH`, `virtual` or `virtual:FILE`. Any other name is an `invalidInput` error.
     ///
-    /// A missing FILE is made when the key is first looked for.
+    /// A missing FILE is made when the key is first changed, as by a registration.
     public static func named(_ name: String) throws -> [AuthenticatorSource] { try named(name) { _ in } }
 
     fileprivate static func named(_ name: String, notice: @escaping @Sendable (String) -> Void) throws -> [Self] {

@@ -48,17 +48,23 @@ public final class VirtualKey: Sendable {
 
     /// The key in the file at a path, which several processes may use at once.
     ///
-    /// A missing file is made, and only then do `profile`, `pin` and `seed` count. They are as for a key in memory.
-    public convenience init(file: String, profile: Profile = .standard, pin: String? = nil, seed: String? = nil) throws
-    {
+    /// A missing file is made, with `profile`, `pin` and `seed` as for a key in memory. If the file holds a key that
+    /// differs from any of them that is given, that is an `invalidInput` error.
+    public convenience init(file: String, profile: Profile? = nil, pin: String? = nil, seed: String? = nil) throws {
         try self.init(file: file, profile: profile, pin: pin, seed: seed, waiter: Waiter())
     }
 
     /// As the public initialiser. `waiter` ends the wait for a file that another process has locked.
     package convenience init(
-        file: String, profile: Profile = .standard, pin: String? = nil, seed: String? = nil, waiter: Waiter
+        file: String, profile: Profile? = nil, pin: String? = nil, seed: String? = nil, waiter: Waiter
     ) throws {
-        let store = try Store(path: file, profile: profile, pin: pin, seed: seed, waiter: waiter)
+        let store = try Store(path: file, profile: profile ?? .standard, pin: pin, seed: seed, waiter: waiter)
+        if !store.isNew, let other = try store.waiting(with: waiter).difference(profile: profile, pin: pin, seed: seed)
+        {
+            throw KeywayError(
+                .invalidInput, "\(file) already holds a virtual key, \(other)",
+                remedy: "choose another path for a new key, or leave that setting out to use this one")
+        }
         self.init(.success(store), profile: store.profile, device: "virtual:\(file)", number: nil)
     }
 
@@ -79,14 +85,20 @@ public final class VirtualKey: Sendable {
         if let number { Self.numbersInUse.withLock { $0.remove(number) } }
     }
 
-    /// The key that `--device virtual` names. It is made if it is missing.
-    package static func inDataFolder(waiter: Waiter = Waiter()) throws -> VirtualKey {
+    /// The key in `file`, or with nil the one in the data folder. A missing file is made at the key's first change, and
+    /// `notice` is then told if it is `file`, since a mistyped path would otherwise pass for a key that is empty.
+    static func named(file: String?, waiter: Waiter, notice: @escaping @Sendable (String) -> Void) throws -> VirtualKey
+    {
         let store = try Store(
-            path: DataFolder.file(dataFileName), profile: .standard, pin: nil, seed: nil, waiter: waiter)
-        return VirtualKey(.success(store), profile: store.profile, device: "virtual", number: nil)
+            madeOnFirstChange: file ?? dataFile, waiter: waiter,
+            prepare: { if file == nil { try DataFolder.create(DataFolder.path()) } },
+            didMake: { if let file { notice("Made a new virtual key in \(file), since there was none.") } })
+        return VirtualKey(
+            .success(store), profile: store.profile, device: file.map { "virtual:\($0)" } ?? "virtual", number: nil)
     }
 
-    package static let dataFileName = "virtual.db"
+    /// The file of the key that `--device virtual` names.
+    package static var dataFile: String { get throws { try DataFolder.path() + "/virtual.db" } }
 
     /// Whether the key has just been made. False if its file already held a key. For a key in memory that could not be
     /// set up, it throws the reason.

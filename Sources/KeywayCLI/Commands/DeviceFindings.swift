@@ -1,4 +1,3 @@
-import Glibc
 import KeywayRemote
 import KeywayVirtual
 
@@ -51,10 +50,6 @@ extension Invocation {
             let named = readers.filter { $0.message.lowercased().contains(reader.lowercased()) }
             return try summary(of: named, needing: \.showsCard, else: "no card is on a reader of that name")
         case .virtual(nil): return "the virtual key in the data folder, which is made on first use"
-        case .virtual(let file?) where access(file, F_OK) != 0:
-            throw KeywayError(
-                .noKey, "the file is missing, so the first use would make a new, empty key",
-                remedy: "check the path, or make it now: keyway virtual create \(file.shellQuoted)")
         case nil where name == "phone":
             let bluetooth = machine.filter { $0.topic == "bluetooth" }
             return try summary(of: bluetooth, needing: { $0.status == .ok }, else: "Bluetooth cannot be used")

@@ -1,7 +1,7 @@
 import FoundationEssentials
 import KeywayVirtual
 
-/// What the command line says about a key that is to be made.
+/// What the command line says about a key that is to be made, or that a file must hold.
 struct NewKey {
     private static let profileOption = Option(
         "profile", "NAME", "The kind of key: a name from `keyway virtual profiles`, or a file ending in .json")
@@ -12,7 +12,7 @@ struct NewKey {
     private static let pinFileOption = Option("pin-file", "FILE", "A file that holds that PIN")
     static let options = [profileOption, seedOption, pinOption, pinFileOption]
 
-    let profile: VirtualKey.Profile
+    private let profile: VirtualKey.Profile?
     private let pin: String?
     private let seed: String?
 
@@ -20,9 +20,12 @@ struct NewKey {
         if invocation.has(Self.pinOption), invocation.has(Self.pinFileOption) {
             throw invocation.usageError("give either --pin or --pin-file, not both")
         }
-        let name = invocation[Self.profileOption] ?? VirtualKey.Profile.standard.name
-        let isFile = name.hasSuffix(".json") || name.contains("/") || name == "-"
-        profile = try isFile ? VirtualKey.Profile(await Input.json(name)) : VirtualKey.Profile(named: name)
+        if let name = invocation[Self.profileOption] {
+            let isFile = name.hasSuffix(".json") || name.contains("/") || name == "-"
+            profile = try isFile ? VirtualKey.Profile(await Input.json(name)) : VirtualKey.Profile(named: name)
+        } else {
+            profile = nil
+        }
         pin =
             if let path = invocation[Self.pinFileOption] { try await Input.secret(path) } else {
                 invocation[Self.pinOption]
@@ -30,35 +33,44 @@ struct NewKey {
         seed = invocation[Self.seedOption]
     }
 
-    /// Makes the key in `file`, or with nil in memory, and imports `credentials`. A file that already holds a key is
-    /// opened instead.
-    func make(in file: String?, importing credentials: Data? = nil) async throws -> VirtualKey {
-        let pin = profile.takesPIN ? pin : nil
-        return try await WorkerThread.run { waiter in
-            switch (file, credentials) {
-            case (let file?, let json?):
-                return try VirtualKey.importing(
-                    json, into: file, profile: profile, pin: pin, seed: seed, waiter: waiter
-                ).key
-            case (let file?, nil):
-                return try VirtualKey(file: file, profile: profile, pin: pin, seed: seed, waiter: waiter)
-            case (nil, _):
-                let key = VirtualKey(profile: profile, pin: pin, seed: seed)
-                if let credentials { try key.importCredentials(json: credentials, waiter: waiter) }
-                return key
-            }
+    private var keyPIN: String? { profile?.takesPIN == false ? nil : pin }
+
+    private func inMemory() -> VirtualKey { VirtualKey(profile: profile ?? .standard, pin: keyPIN, seed: seed) }
+
+    /// Makes the key in `file`, or with nil in memory. A file that already holds such a key is opened instead.
+    func make(in file: String?) async throws -> VirtualKey {
+        try await WorkerThread.run { waiter in
+            try file.map { try VirtualKey(file: $0, profile: profile, pin: keyPIN, seed: seed, waiter: waiter) }
+                ?? inMemory()
         }
     }
 
-    /// Tells the user if `key`, which was opened from `file`, has no PIN although one was given.
-    func noteMissingPIN(of key: VirtualKey, in file: String, output: Output) async throws {
-        guard pin != nil, key.profile.takesPIN, try await !WorkerThread.run({ try key.hasPIN(waiter: $0) }) else {
-            return
+    /// As ``make(in:)``, and imports the credentials in `path`. It replaces one only with `--replace` or a yes at the
+    /// terminal.
+    func make(in file: String?, importing path: String?, for invocation: Invocation) async throws -> (
+        key: VirtualKey, count: Int
+    ) {
+        let json = try await Input.data(path, limit: Limit.bulkBytes)
+        var agreed = Set<Bytes>()
+        while true {
+            do {
+                return try await WorkerThread.run { [agreed] waiter in
+                    let mayReplace = { invocation.has(.replace) || agreed.contains($0) }
+                    guard let file else {
+                        let key = inMemory()
+                        return (key, try key.importCredentials(json: json, mayReplace: mayReplace, waiter: waiter))
+                    }
+                    return try VirtualKey.importing(
+                        json, into: file, profile: profile, pin: keyPIN, seed: seed, mayReplace: mayReplace,
+                        waiter: waiter)
+                }
+            } catch let conflict as ImportConflict {
+                // The file is not locked during the question, so the next try may find more to ask about.
+                guard Terminal() != nil else { throw conflict.error }
+                try await invocation.confirm("This replaces \(conflict.summary).")
+                agreed.formUnion(conflict.ids)
+            }
         }
-        output.event(
-            "notice",
-            "The key in \(file) has no PIN, and only a new file gets the one that was given. To set it: "
-                + "keyway pin set --device \(key.description.device.shellQuoted)")
     }
 
     /// The PIN that was given. It is nil, with a notice, if `key` cannot have one, so that one command line serves

@@ -11,16 +11,16 @@ private let hidOption = Option(
 extension Command {
     static let runWithKey = Command(
         name: "run", summary: "Run a command with a virtual key", operands: ["COMMAND..."],
-        options: [fileOption] + NewKey.options + [importOption, hidOption] + Option.hardwareOptions,
+        options: [fileOption] + NewKey.options + [importOption, .replace, hidOption] + Option.hardwareOptions,
         details: """
             The command gets KEYWAY_DEVICE and KEYWAY_CONTROL, and with --pin or --pin-file, KEYWAY_PIN. It does not \
             inherit KEYWAY_PIN, KEYWAY_ASKPASS or KEYWAY_FALLBACK.
-            Without --file the key is kept in memory, and is gone when the command ends. With it, --profile, --seed \
-            and --pin shape a new file only.
+            Without --file the key is kept in memory, and is gone when the command ends. A file whose key differs \
+            from --profile, --seed or --pin is refused.
             With --hid, programs that know nothing of Keyway, such as ssh-keygen, find the key as /dev/hidraw99. It \
             preloads a library, so it does not reach static or setuid programs.
             The exit status is the command's; 126 if it cannot be run, and 127 if it is not found. Signals are passed \
-            on to the command, and it is killed if keyway is.
+            on to the command. Whatever it starts is ended when it ends, or when keyway is killed.
             """,
         examples: [
             "keyway virtual run -- ./run-tests", "keyway virtual run --profile u2f --seed 1 -- pytest",
@@ -35,12 +35,13 @@ extension Command {
         let (socket, control) = ("\(folder)/key", "\(folder)/control")
         var ports = try invocation.ports(socket: socket, control: control)
         ports.hidrawFolder = preload == nil ? nil : folder
-        let credentials: Data? =
-            if let path = invocation[importOption] { try await Input.data(path, limit: Limit.bulkBytes) } else { nil }
-        let key = try await new.make(in: invocation[fileOption].map(invocation.keyFile), importing: credentials)
-        if let file = invocation[fileOption] {
-            try await new.noteMissingPIN(of: key, in: file, output: invocation.output)
-        }
+        let file = try invocation[fileOption].map(invocation.keyFile)
+        let key =
+            if let path = invocation[importOption] {
+                try await new.make(in: file, importing: path, for: invocation).key
+            } else {
+                try await new.make(in: file)
+            }
 
         // The user's own PIN, prompt and fallback belong to a real key, and must not reach a test.
         let variables: [String: String?] = [

@@ -22,18 +22,19 @@ extension Command {
 
     static let importKeys = Command(
         name: "import", summary: "Add credentials from WebDriver, DevTools or Playwright to a virtual key",
-        operands: ["FILE", "[CREDENTIALS]"],
+        operands: ["FILE", "[CREDENTIALS]"], options: NewKey.options + [.replace],
         details: """
             FILE is the key, and is made if it is missing. CREDENTIALS is JSON of up to 64 MiB, with one credential or \
             a list of them. If one is bad, none is added.
-            A credential that the key already holds keeps its prf secrets, credProtect level and credBlob, and its \
-            counter does not go back.
+            A credential that the key already holds keeps what the JSON leaves out, and its counter does not go back. \
+            Replacing one takes a yes at the terminal, or --replace.
             """,
         examples: ["keyway virtual import key.db credentials.json"]
     ) { invocation in
-        let file = try invocation.keyFile()
-        let json = try await Input.data(invocation.operands.dropFirst().first, limit: Limit.bulkBytes)
-        let count = try await WorkerThread.run { try VirtualKey.importing(json, into: file, waiter: $0).count }
+        let (file, new) = (try invocation.keyFile(), try await NewKey(invocation))
+        let (key, count) = try await new.make(
+            in: file, importing: invocation.operands.dropFirst().first, for: invocation)
+        _ = new.pin(for: key, output: invocation.output)
         try invocation.output.result(
             ["imported": JSONValue(count)], lines: ["Imported \(count) credential\(count == 1 ? "" : "s")."])
     }

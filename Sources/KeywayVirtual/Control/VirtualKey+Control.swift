@@ -58,11 +58,6 @@ extension VirtualKey {
     /// The commands that have ended, oldest first. At least the last 10,000 are kept.
     public var log: [LogEntry] { controls.inspect { $0.log } }
 
-    /// Whether a PIN is set. Asking sends the key nothing, so it is not logged.
-    package func hasPIN(waiter: Waiter) throws -> Bool {
-        try store.waiting(with: waiter).read { try $0.settings().pinHash != nil }
-    }
-
     /// How many touches, fingers and PINs the key has taken.
     public var counts: Counts { controls.inspect { $0.counts } }
 

@@ -22,7 +22,9 @@ struct HMACSecretRequest {
     let salts: Bytes
     let secret: CTAP2.SharedSecret
 
-    func output(for credential: Credential, isVerified: Bool) throws -> Bytes {
+    /// Nil for a credential that has no secrets.
+    func output(for credential: Credential, isVerified: Bool) throws -> Bytes? {
+        guard !credential.hmacSecrets.isEmpty else { return nil }
         let key = Bytes(isVerified ? credential.hmacSecrets.suffix(32) : credential.hmacSecrets.prefix(32))
         return try secret.encrypt(salts.chunks(of: 32).flatMap { try Crypto.hmacSHA256(key: key, $0) })
     }

@@ -29,10 +29,8 @@ struct Firmware {
     var profile: VirtualKey.Profile { store.profile }
     var power: PowerCycle { session.power }
     var hasPIN: Bool { settings.pinHash != nil }
-    /// Whether built-in user verification is set up.
-    var canVerify: Bool { profile.hasFingerprintReader ? settings.fingerprintCount > 0 : profile.enables("uv") }
-    /// CTAP's "protected by some form of user verification".
-    var isProtected: Bool { hasPIN || canVerify }
+    var canVerify: Bool { settings.canVerify(profile) }
+    var isProtected: Bool { settings.isProtected(profile) }
     var allowsPINInCeremonies: Bool {
         profile.supports("clientPin") && !profile.enables("noMcGaPermissionsWithClientPin")
     }

@@ -31,6 +31,14 @@ extension VirtualKey.Profile {
 
     package var jsonValue: JSONValue { json(of: Self.members) }
 
+    /// Whether a key that was made with `stored` is of this kind. A built-in profile goes by its name, since a release
+    /// may refine it, and any other by its members.
+    func describes(_ stored: Self) -> Bool {
+        let isBuiltIn = Self.builtIn.contains { $0.jsonValue == jsonValue }
+        return isBuiltIn && name == stored.name
+            || with { ($0.name, $0.summary) = (stored.name, stored.summary) }.jsonValue == stored.jsonValue
+    }
+
     /// The form in a key's file. It leaves out later members that have their default value, because Keyway 0.1 refuses
     /// a profile with a member that it does not know.
     var storedJSON: JSONValue {

@@ -68,9 +68,17 @@ extension Connection {
             profile.pinComplexityPolicy == true, profile.longTouchForReset == true)
     }
 
-    /// Sets the thirdPartyPayment flag. It goes by id, so it survives an export and an import into the same key.
-    func markThirdPartyPayment(credentialID: Bytes) throws {
-        try execute("REPLACE INTO payment_credentials VALUES (?)", credentialID)
+    /// Sets or clears the thirdPartyPayment flag, which goes by id.
+    func markThirdPartyPayment(credentialID: Bytes, _ isSet: Bool = true) throws {
+        try execute(
+            isSet ? "REPLACE INTO payment_credentials VALUES (?)" : "DELETE FROM payment_credentials WHERE id = ?",
+            credentialID)
+    }
+
+    /// Whether the credential was made for third-party payments. Nil on a key without the thirdPartyPayment extension.
+    func isThirdPartyPayment(credentialID: Bytes, profile: VirtualKey.Profile) throws -> Bool? {
+        guard profile.extensions.contains("thirdPartyPayment") else { return nil }
+        return try row("SELECT id FROM payment_credentials WHERE id = ?", credentialID) != nil
     }
 }
 
@@ -80,9 +88,7 @@ extension Store {
         profile.storesCTAP22State ? try read { try $0.ctap22State(for: profile) } : nil
     }
 
-    /// Whether the credential was made for third-party payments. Nil on a key without the thirdPartyPayment extension.
     func isThirdPartyPayment(_ credential: Credential) throws -> Bool? {
-        guard profile.extensions.contains("thirdPartyPayment") else { return nil }
-        return try read { try $0.row("SELECT id FROM payment_credentials WHERE id = ?", credential.id) != nil }
+        try read { try $0.isThirdPartyPayment(credentialID: credential.id, profile: profile) }
     }
 }

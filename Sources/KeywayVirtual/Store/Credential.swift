@@ -20,7 +20,8 @@ struct Credential {
     /// The signature counter. Nil for a credential that does not count, and so always reports zero.
     var signCount: UInt32?
     var protection = Protection.optional
-    /// hmac-secret's two keys: 32 bytes for use without verification, then 32 for use with it.
+    /// hmac-secret's two keys: 32 bytes for use without verification, then 32 for use with it. Empty for a credential that
+    /// was imported without them, since made-up ones would give results that its first key never gave.
     var hmacSecrets: Bytes
     var credBlob: Bytes?
     var largeBlobKey: Bytes?

@@ -16,6 +16,12 @@ extension Connection {
             .map(credential)
     }
 
+    /// The discoverable credential of one account.
+    func credential(rpIDHash: Bytes, userID: Bytes) throws -> Credential? {
+        try row("SELECT * FROM credentials WHERE discoverable AND rp_id_hash = ? AND user_id = ?", rpIDHash, userID)
+            .map(credential)
+    }
+
     func allCredentials() throws -> [Credential] {
         try rows("SELECT * FROM credentials ORDER BY serial").map(credential)
     }

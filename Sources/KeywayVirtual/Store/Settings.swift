@@ -42,9 +42,20 @@ struct Settings: Equatable {
         fingerprintCount = try row.int("fingerprint_count")
     }
 
+    /// Whether built-in user verification is set up.
+    func canVerify(_ profile: VirtualKey.Profile) -> Bool {
+        profile.hasFingerprintReader ? fingerprintCount > 0 : profile.enables("uv")
+    }
+
+    /// CTAP's "protected by some form of user verification".
+    func isProtected(_ profile: VirtualKey.Profile) -> Bool { pinHash != nil || canVerify(profile) }
+
+    /// What a key keeps of a PIN.
+    static func hash(ofPIN pin: Bytes) throws -> Bytes { Bytes(try Crypto.sha256(pin).prefix(16)) }
+
     /// Stores the hash of a new PIN. Throws `pinPolicyViolation` for a PIN that the key's rules forbid.
     fileprivate mutating func setPIN(_ pin: Bytes, profile: VirtualKey.Profile, enforcesComplexity: Bool) throws {
-        let hash = Bytes(try Crypto.sha256(pin).prefix(16))
+        let hash = try Self.hash(ofPIN: pin)
         guard let codePoints = String(validating: pin, as: UTF8.self)?.unicodeScalars.map({ Int($0.value) }),
             codePoints.count >= minPINLength, codePoints.count <= profile.longestPIN, pin.count <= Self.maximumPINBytes,
             !(enforcesComplexity && Self.isTrivial(codePoints)), !(mustChangePIN && hash == pinHash)

@@ -43,19 +43,61 @@ struct Store: Sendable {
 
     /// Opens the key at `path`, or with nil makes one in memory. The other arguments describe a key that is new.
     init(path: String?, profile: VirtualKey.Profile, pin: String?, seed: String?, waiter: Waiter = Waiter()) throws {
+        var isNew = false
+        let database = try Self.open(path, profile: profile, pin: pin, seed: seed, waiter: waiter) { isNew = true }
+        try self.init(database, newProfile: isNew ? profile : nil, isInMemory: path == nil, waiter: waiter)
+    }
+
+    /// Opens the key at `path`. A missing one reads as a new standard key, and is made at its first change: after
+    /// `prepare`, and before `didMake`.
+    init(
+        madeOnFirstChange path: String, waiter: Waiter, prepare: @escaping @Sendable () throws -> Void = {},
+        didMake: @escaping @Sendable () -> Void = {}
+    ) throws {
+        let database = try Database.madeOnFirstWrite(path, waiter: waiter) { path, waiter in
+            if path != nil { try prepare() }
+            var isNew = false
+            let database = try Self.open(path, profile: .standard, pin: nil, seed: nil, waiter: waiter) { isNew = true }
+            if isNew, path != nil { didMake() }
+            return database
+        }
+        try self.init(database, newProfile: nil, isInMemory: false, waiter: waiter)
+    }
+
+    private static func open(
+        _ path: String?, profile: VirtualKey.Profile, pin: String?, seed: String?, waiter: Waiter, ifNew: () -> Void
+    ) throws -> Database {
         var settings = Settings(factory: profile)
         if let pin { try settings.setStartingPIN(pin, profile: profile) }
-        var isNew = false
-        let database = try Database(path: path, format: Self.format, waiter: waiter) { tables in
-            isNew = true
+        return try Database(path: path, format: format, waiter: waiter) { tables in
+            ifNew()
             try tables.execute(
                 "INSERT INTO identity (profile, seed) VALUES (?, ?)", profile.storedJSON.encoded,
-                try seed.map { try Crypto.sha256(Bytes($0.utf8)) })
+                seed.map(hash(ofSeed:)))
             try tables.save(settings)
             try tables.addCTAP22TablesIfMissing(for: profile)
             if profile.hasFingerprintReader, profile.enables("uv") { try tables.addFingerprint(id: [0, 1]) }
         }
-        try self.init(database, newProfile: isNew ? profile : nil, isInMemory: path == nil, waiter: waiter)
+    }
+
+    private static func hash(ofSeed seed: String) throws -> Bytes { try Crypto.sha256(Bytes(seed.utf8)) }
+
+    /// How this key differs from one that is described so, in words that follow "a key". Nil if it does not.
+    func difference(profile wanted: VirtualKey.Profile?, pin: String?, seed: String?) throws -> String? {
+        if let wanted, !wanted.describes(profile) {
+            let other = wanted.name == profile.name ? "whose members differ" : "not \(wanted.name.quoted)"
+            return "with the profile \(profile.name.quoted), \(other)"
+        }
+        let (pinHash, seedHash) = try read {
+            try ($0.settings().pinHash, $0.onlyRow("SELECT seed FROM identity").optionalBytes("seed"))
+        }
+        if let seed, try Self.hash(ofSeed: seed) != seedHash {
+            return "with \(seedHash == nil ? "no" : "another") seed"
+        }
+        if let pin, try Settings.hash(ofPIN: pin.nfcBytes) != pinHash {
+            return "with \(pinHash == nil ? "no" : "another") PIN"
+        }
+        return nil
     }
 
     /// Opens a file that already holds a key. A missing, empty or foreign file is an error, and is left as it is.

@@ -14,20 +14,29 @@ package enum CredentialFormat: String, CaseIterable, Sendable {
 extension VirtualKey {
     /// Every credential, as an array like that of WebDriver's Get Credentials. It holds the private keys.
     ///
-    /// That form has no place for a credential's prf secrets, credProtect level or credBlob, so another key that
-    /// imports it does not get them.
+    /// What that form has no place for, such as prf secrets, is in each credential's member `keyway`.
     public func exportCredentials() throws -> Data { try exportCredentials(as: .webdriver, waiter: Waiter()).json() }
 
     /// Every credential in `format`. One made through U2F has `rpIdHash` in place of `rpId`, which U2F never sends.
     package func exportCredentials(as format: CredentialFormat, waiter: Waiter) throws -> JSONValue {
-        let (credentials, blobs) = try store.waiting(with: waiter).read {
-            try ($0.allCredentials(), $0.largeBlobEntries())
+        let (credentials, blobs) = try store.waiting(with: waiter).read { tables in
+            let verification = CredentialExtras.Verification(try tables.settings(), profile: profile)
+            let credentials = try tables.allCredentials().map {
+                ($0, try CredentialExtras(of: $0, in: tables, profile: profile, verification: verification))
+            }
+            return (credentials, try tables.largeBlobEntries())
         }
         let list = JSONValue(
-            try credentials.map { credential in
+            try credentials.map { credential, extras in
                 try waiter.check()
-                return try format == .playwright
-                    ? credential.playwrightJSON() : credential.webDriverJSON(as: format, largeBlobs: blobs)
+                var json = try credential.webDriverJSON(as: format, largeBlobs: blobs)
+                var own = extras.json
+                if format == .playwright {
+                    for name in ImportedCredential.membersThatPlaywrightLacks { own[name] = json[name] }
+                    json = try credential.playwrightJSON()
+                }
+                json["keyway"] = own
+                return json
             })
         return format == .playwright ? ["cookies": [], "origins": [], "credentials": list] : list
     }
@@ -39,11 +48,14 @@ extension VirtualKey {
 }
 
 extension Credential {
+    /// The credential's blob, if one of these entries of the large-blob array is its own.
+    func largeBlob(in entries: [CBOR]) -> Bytes? {
+        largeBlobKey.flatMap { key in entries.lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first }
+            .flatMap(Deflate.expand)
+    }
+
     fileprivate func webDriverJSON(as format: CredentialFormat, largeBlobs: [CBOR]) throws -> JSONValue {
         func text(_ bytes: Bytes) -> JSONValue { JSONValue(format == .devtools ? bytes.base64 : bytes.base64URL) }
-        let blob = largeBlobKey.flatMap { key in
-            largeBlobs.lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first
-        }
         return .object([
             "credentialId": text(id),
             "isResidentCredential": JSONValue(isDiscoverable),
@@ -52,7 +64,7 @@ extension Credential {
             "privateKey": text(try privateKey().pkcs8()),
             "userHandle": user.map { text($0.id) },
             "signCount": signCount.map { JSONValue($0) } ?? (format == .devtools ? -1 : 0),
-            "largeBlob": blob.flatMap(Deflate.expand).map(text),
+            "largeBlob": largeBlob(in: largeBlobs).map(text),
             "backupEligibility": JSONValue(backupFlags.contains(.backupEligible)),
             "backupState": JSONValue(backupFlags.contains(.backedUp)),
             "userName": user?.name.map { JSONValue($0) },

@@ -14,6 +14,13 @@ struct ImportedCredential {
     private let isBackupEligible: Bool?
     private let isBackedUp: Bool?
     private let largeBlob: Bytes?
+    /// Nil for a credential that another tool saved.
+    private let extras: CredentialExtras?
+
+    /// The members of WebDriver's form that an export in Playwright's has inside `keyway`.
+    static let membersThatPlaywrightLacks = [
+        "largeBlob", "backupEligibility", "backupState", "userName", "userDisplayName",
+    ]
 
     /// Reads one credential, an array of them, or an object that holds the array.
     static func all(in json: Data, profile: VirtualKey.Profile, waiter: Waiter) throws -> [Self] {
@@ -33,6 +40,9 @@ struct ImportedCredential {
     }
 
     private init(_ field: JSONField, profile: VirtualKey.Profile) throws {
+        let own = field["keyway"]
+        func member(_ name: String) -> JSONField? { field[name] ?? own?[name] }
+        extras = try own.map { try CredentialExtras($0, profile: profile) }
         let playwrightID = field["credentialId"] == nil ? field["id"] : nil
         id = try (playwrightID ?? field.required("credentialId")).bytes(count: 1...profile.longestCredentialID)
         key = try Self.key(field.required("privateKey"), profile: profile)
@@ -46,8 +56,8 @@ struct ImportedCredential {
             let name = try field.required("rpId").string()
             (rpID, rpIDHash) = (name, try Crypto.sha256(Bytes(name.utf8)))
         }
-        func name(_ member: String) throws -> String? {
-            try field[member].flatMap { try $0.string().isEmpty ? nil : $0.string().truncated(toBytes: 64) }
+        func name(_ name: String) throws -> String? {
+            try member(name).flatMap { try $0.string().isEmpty ? nil : $0.string().truncated(toBytes: 64) }
         }
         user =
             try isDiscoverable
@@ -56,35 +66,77 @@ struct ImportedCredential {
                 displayName: name("userDisplayName")) : nil
         // WebDriver writes "no counter" as null, and the DevTools protocol as -1.
         let count = try field["signCount"]?.int(in: -1...Int(clamping: UInt32.max)) ?? 0
-        signCount = profile.countsSignatures && field.value["signCount"] != .null ? UInt32(exactly: count) : nil
-        isBackupEligible = try field["backupEligibility"]?.bool()
-        isBackedUp = try field["backupState"]?.bool()
-        largeBlob = try field["largeBlob"]?.bytes().octets
+        // A counter that has begun goes on under any profile, since a server takes one that falls back for a clone.
+        let hasCounter = count > 0 || extras?.hasCounter ?? profile.countsSignatures
+        signCount = hasCounter && field.value["signCount"] != .null ? UInt32(exactly: count) : nil
+        isBackupEligible = try member("backupEligibility")?.bool()
+        isBackedUp = try member("backupState")?.bool()
+        largeBlob = try member("largeBlob")?.bytes().octets
         if largeBlob != nil, !profile.enables("largeBlobs") { throw Self.lacking("large blobs", profile) }
+        if let missing = extras?.neededExtensions.first(where: { !profile.extensions.contains($0) }) {
+            throw Self.lacking("\(missing), which the exported key had", profile)
+        }
     }
 
-    /// Stores the credential. Throws `keyStoreFull` or `largeBlobStoreFull` if there is no room.
-    func add(to tables: Connection, profile: VirtualKey.Profile) throws {
-        let secret = try tables.drawSecret()
+    /// Stores the credential, and returns those that this destroyed or changed. Throws `keyStoreFull` or
+    /// `largeBlobStoreFull` if there is no room.
+    func add(to tables: Connection, profile: VirtualKey.Profile) throws -> [Credential] {
         let former = try tables.credential(id: id)
+        let same = try former.flatMap { try $0.privateKey().publicKey.isSame(as: key.publicKey) ? $0 : nil }
+        let credential = try credential(updating: same, in: tables, profile: profile)
+        if credential.hmacSecrets != same?.hmacSecrets { try checkVerification(in: tables, profile: profile) }
+        let sameAccount = try user.flatMap { try tables.credential(rpIDHash: rpIDHash, userID: $0.id) }
+        let formerBlob = try largeBlob == nil ? nil : same?.largeBlob(in: tables.largeBlobEntries())
+        let isKept = same?.isKeptWhole(in: credential) == true && (formerBlob == nil || formerBlob == largeBlob)
+
+        try tables.add(credential, slots: profile.discoverableSlots)
+        if profile.extensions.contains("thirdPartyPayment"), extras != nil || same == nil {
+            try tables.markThirdPartyPayment(credentialID: id, extras?.isThirdPartyPayment == true)
+        }
+        if let largeBlob, let blobKey = credential.largeBlobKey {
+            let others = try tables.largeBlobEntries().filter { LargeBlobEntry.open($0, key: blobKey) == nil }
+            let array = CBOR.array(others + [try LargeBlobEntry.seal(largeBlob, key: blobKey)]).encoded
+            let serialized = try array + Crypto.sha256(array).prefix(16)
+            guard serialized.count <= profile.maxLargeBlobArraySize else { throw CTAPStatus.largeBlobStoreFull }
+            try tables.setLargeBlobs(serialized)
+        }
+        return [isKept ? nil : former, sameAccount?.id == id ? nil : sameAccount].compactMap { $0 }
+    }
+
+    /// The credential to store. It keeps from `same`, which has its id and private key, whatever the JSON leaves out.
+    private func credential(updating same: Credential?, in tables: Connection, profile: VirtualKey.Profile) throws
+        -> Credential
+    {
+        // With the id, because a key with the same seed has drawn the same secret for a credential of its own.
+        let secret = try tables.drawSecret() + id
         var credential = try Credential(secret: secret, key: key, rpIDHash: rpIDHash, idLength: 16, profile: profile)
-        (credential.id, credential.signCount) = (id, signCount)
-        if let former, try former.privateKey().publicKey.isSame(as: key.publicKey) {
-            // It is the same credential, so it keeps the secrets that no export holds.
-            credential = former
+        (credential.id, credential.signCount, credential.hmacSecrets) = (id, signCount, [])
+        if let same {
+            credential = same
             // A count must never repeat. WebDriver's and Playwright's exports write "no counter" as zero.
-            if let signCount, signCount > former.signCount ?? 0 { credential.signCount = signCount }
+            if let signCount, signCount > same.signCount ?? 0 { credential.signCount = signCount }
         }
         describe(&credential)
-        let blobKey = try former?.largeBlobKey ?? Credential.largeBlobKey(from: secret)
-        if credential.isDiscoverable || largeBlob != nil { credential.largeBlobKey = blobKey }
-        try tables.add(credential, slots: profile.discoverableSlots)
-        guard let largeBlob else { return }
-        let others = try tables.largeBlobEntries().filter { LargeBlobEntry.open($0, key: blobKey) == nil }
-        let array = CBOR.array(others + [try LargeBlobEntry.seal(largeBlob, key: blobKey)]).encoded
-        let serialized = try array + Crypto.sha256(array).prefix(16)
-        guard serialized.count <= profile.maxLargeBlobArraySize else { throw CTAPStatus.largeBlobStoreFull }
-        try tables.setLargeBlobs(serialized)
+        if let extras {
+            credential.hmacSecrets = extras.prf?.secrets ?? credential.hmacSecrets
+            (credential.protection, credential.credBlob) = (extras.protection, extras.credBlob)
+            credential.largeBlobKey = extras.largeBlobKey ?? credential.largeBlobKey
+        }
+        if credential.largeBlobKey == nil, largeBlob != nil || credential.isDiscoverable && extras == nil {
+            credential.largeBlobKey = try Credential.largeBlobKey(from: secret)
+        }
+        return credential
+    }
+
+    /// Refuses a key that would answer the same request with the credential's other prf secret.
+    private func checkVerification(in tables: Connection, profile: VirtualKey.Profile) throws {
+        guard let exported = extras?.prf?.verification else { return }
+        let here = CredentialExtras.Verification(try tables.settings(), profile: profile)
+        guard here != exported else { return }
+        throw KeywayError(
+            .missingCapability,
+            "the prf results would differ: the exported key \(exported.phrase), and this one \(here.phrase)",
+            advice: ImportAdvice.matchExportedKey)
     }
 
     /// Sets the site, the account and the backup flags, and keeps whichever of them the JSON left out.
@@ -115,8 +167,20 @@ struct ImportedCredential {
     }
 }
 
+extension Credential {
+    /// Whether `updated` has all that this has. Its counter may be higher, and it may have what this lacks.
+    fileprivate func isKeptWhole(in updated: Credential) -> Bool {
+        func isKept<Value: Equatable>(_ member: (Credential) -> Value?) -> Bool {
+            member(self) == nil || member(self) == member(updated)
+        }
+        return rpIDHash == updated.rpIDHash && isKept(\.user?.id) && isKept(\.user?.name) && isKept(\.user?.displayName)
+            && protection == updated.protection && isKept(\.credBlob) && backupFlags == updated.backupFlags
+            && (hmacSecrets.isEmpty || hmacSecrets == updated.hmacSecrets) && isKept(\.largeBlobKey)
+    }
+}
+
 extension JSONField {
-    fileprivate func bytes(count allowed: ClosedRange<Int>) throws -> Bytes {
+    func bytes(count allowed: ClosedRange<Int>) throws -> Bytes {
         let bytes = try bytes().octets
         guard allowed.contains(bytes.count) else {
             throw KeywayError(

@@ -22,6 +22,7 @@ from support import PROJECT, b64url, unb64url
 from support.attestations import AAGUID
 from support.bindings import APP_PIN, APPLICATION, binding, signing
 from support.cli import Keyway
+from support.credentials import prf, serving
 from support.journeys import PIN, Client, ping_fixture  # noqa: F401
 from support.metadata import MetadataService, blob
 from support.okta import Okta, okta, org  # noqa: F401
@@ -56,6 +57,35 @@ def test_a_virtual_key(keyway, servers):
             **expectations(),
         )
     keyway("register", "--rp", RP_ID, "--user", "dave", "--discoverable").ok()
+
+
+# What Keyway 0.2.0 gives for the prf input "salt", without user verification and with it.
+PRF_RESULTS = {
+    "0.1.0": {
+        "alice": ["kImw4F1DGjSV_02kdbcICazl_cIfRfP8d_bFAD4lnKI", "9PMJ4k_yDCNvqAKnm3Jdg_L2lluwlblsHfYGr1KAbjM"],
+        "bob": ["SD6KiDyPw4kEca_4cU3Qbw4PRYAVpJatlqYS_KQRQJE", "k7D_chrtXZv183piYgvy7UAEs8HtibN0aTTHyDlPbew"],
+        "carol": ["ZcdPIrucIAQ4q5_TayiOXjrKSrVPeCNvurksoJXVigM", "K9EX92qsyj7rccfDZqOBpZKDA7BWkeV30SAOYLq4qPQ"],
+    },
+    "0.2.0": {
+        "alice": ["IdNDuM6brxgevmwmZQnFlgqlBZ3-Awg8p_jd1oDAMso", "gh2_v1Mt5oE6oOk4uz-qsuY07pCbysugYCsBpnlasKc"],
+        "bob": ["LI9zrZYijN_L6oNdOEZWOJtQ3h29r_ZOjbLdFVkdfXk", "3c4STAPInv0MXFhM73ORkrWxBJkumFeZOkH3ed2KCdk"],
+        "carol": ["Qcu3vlf4pSFxABCi6uJsYwkT84Z8m5rv9fpyw-lXOAg", "S63uYOPdnyhCPrhqmLrDav6I0XGnSS6i0d5eaWUtGgQ"],
+    },
+}
+
+
+@pytest.mark.parametrize("servers", PRF_RESULTS, indirect=True)
+def test_a_virtual_key_and_its_copy_give_the_same_prf_results(keyway, servers, request):
+    expected, file = PRF_RESULTS[request.node.callspec.params["servers"]], keyway.home / "virtual.db"
+    ids = {name: known["id"] for name, known in servers["credentials"].items()}
+    keyway("virtual", "run", "--file", file, "--profile", "standard", "--pin", PIN, "true").ok()
+    keyway("virtual", "create", "copy.db", "--pin", PIN).ok()
+    keyway("virtual", "import", "copy.db", input=keyway("virtual", "export", file).json()).ok()
+
+    for key in (file, "copy.db"):
+        with serving(keyway, key) as ctap:
+            for name, credential_id in ids.items():
+                assert [prf(ctap, credential_id, how, PIN) for how in ("discouraged", "required")] == expected[name]
 
 
 def test_a_binding_vault(ping, servers):

@@ -14,7 +14,7 @@ from fido2.ctap1 import Ctap1
 from fido2.ctap2 import ClientPin, Ctap2, LargeBlobs
 
 from support import b64url, unb64url
-from support.credentials import KEYS, serving, webdriver_credential
+from support.credentials import KEYS, serving, webdriver_credential, without_extras
 from support.ctap import CLIENT_DATA_HASH, descriptors, get, make, status_of
 from support.servers import RP_ID
 
@@ -159,7 +159,7 @@ def test_imported_credential_signs(keyway, algorithm):
 
     keyway("virtual", "import", file, input=credential).ok()
 
-    assert keyway("virtual", "export", file).json() == [credential]
+    assert without_extras(keyway("virtual", "export", file).json()) == [credential]
     with serving(keyway, file) as ctap:
         assertion = ctap.get_assertion(RP_ID, CLIENT_DATA_HASH, extensions={"largeBlobKey": True})
         assertion.verify(CLIENT_DATA_HASH, CoseKey.for_alg(algorithm).from_cryptography_key(private_key.public_key()))

@@ -54,6 +54,67 @@ def test_command_ends_with_its_wrapper(keyway, number):
     assert run.wait().returncode == -number
 
 
+# A child, a grandchild, one that ignores SIGTERM, a stopped one, and an orphan in a session of its own.
+FAMILY = """
+    sleep 600 & echo $! >>pids
+    sh -c 'sleep 600 & echo $! >>pids; wait' &
+    sh -c 'trap "" TERM HUP INT; echo $$ >>pids; exec sleep 600' &
+    sh -c 'echo $$ >>pids; kill -STOP $$' &
+    (setsid sh -c 'echo $$ >>pids; exec sleep 600' &)
+    until [ $(wc -l <pids) = 5 ]; do sleep 0.02; done
+    echo started
+"""
+
+
+@pytest.fixture
+def survivors(keyway):
+    """Lists those of FAMILY that are running, and kills them after the test."""
+
+    def running():
+        return [pid for pid in map(int, (keyway.folder / "pids").read_text().split()) if is_running(pid)]
+
+    yield running
+    for pid in running():
+        os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_nothing_outlives_a_signal(keyway, survivors, send, number):
+    run = keyway.start("virtual", "run", "--", "sh", "-c", FAMILY + "wait").wait_for("started")
+    assert len(survivors()) == 5
+
+    send(run.pid, number)
+
+    assert run.wait().returncode in (-number, 128 + number)
+    wait_until(lambda: not survivors(), "the command's children to end")
+
+
+def test_nothing_outlives_the_command_and_each_may_tidy_up(keyway, survivors):
+    tidy = "sh -c 'trap \"touch tidied; exit\" TERM; touch ready; while :; do sleep 0.02; done' &"
+    script = f"{tidy}\n{FAMILY}\nuntil [ -e ready ]; do sleep 0.02; done; exit 9"
+
+    assert keyway("virtual", "run", "--", "sh", "-c", script).returncode == 9
+
+    assert not survivors() and (keyway.folder / "tidied").exists()
+
+
+def test_terminal_serves_prompts_and_job_control(keyway):
+    shell = ["sh", "-c", 'PS1="outer$ " exec bash --norc -i </dev/tty >/dev/tty 2>&1']
+    terminal = keyway.on_terminal(prefix=shell).expect("outer$ ")
+
+    terminal.send(f"keyway virtual run --pin 4711 -- env -u KEYWAY_PIN {' '.join(REGISTER)} --verification required\n")
+    terminal.expect("required").send_secret("4711").expect("attestationObject").expect("outer$ ")
+
+    terminal.send("keyway virtual run -- sh -c 'echo $((6*7)); read word; echo got $word; exec cat'\n").expect("42")
+    terminal.send("\x1a").expect("Stopped").expect("outer$ ").send("fg\n").expect("exec cat")
+    terminal.send("it\n").expect("got it").send("\x03").expect("outer$ ").send("echo is $?\n").expect("is 130")
+
+    terminal.send("PS1=inner'> ' keyway virtual run -- bash --norc\n").expect("inner> ")
+    terminal.send("sh -c 'echo $((7*8)); exec cat'\n").expect("56").send("\x1a").expect("Stopped").expect("inner> ")
+    terminal.send("exec sh -c 'exit 9'\n").expect("outer$ ").send("echo is $?\n").expect("is 9")
+
+
 def test_own_pin_prompt_and_fallback_are_not_passed_on(keyway):
     env = {"KEYWAY_PIN": "real", "KEYWAY_ASKPASS": "/bin/echo", "KEYWAY_FALLBACK": "virtual", "KEYWAY_PINS": "kept"}
 
@@ -62,25 +123,41 @@ def test_own_pin_prompt_and_fallback_are_not_passed_on(keyway):
     assert names & set(env) == {"KEYWAY_PINS"}
 
 
-def test_file_is_made_kept_and_not_reshaped(keyway):
+def test_file_is_made_and_kept(keyway):
     options = ["virtual", "run", "--file", "key.db", "--pin", "4711"]
     made = keyway(*options, "--", *REGISTER, "--verification", "required").json()
     (keyway.folder / "made.json").write_text(json.dumps(made))
 
     sign = ["keyway", "assert", "--rp", "example.com", "--credential", "made.json", "--verification", "required"]
-    signed = keyway(*options, "--profile", "u2f", "--", *sign)
+    signed = keyway(*options, "--profile", "standard", "--", *sign)
 
     assert signed.json()["id"] == made["id"]
 
 
-def test_a_pin_for_an_existing_key_without_one_gets_a_notice_that_helps(keyway):
-    keyway("virtual", "create", "key.db").ok()
-    run = ["virtual", "run", "--file", "key.db", "--pin", "4711", "--", *REGISTER, "--verification", "required"]
+@pytest.mark.parametrize(
+    ("made", "asked", "words"),
+    [
+        ([], ["--profile", "u2f"], 'profile "standard", not "u2f"'),
+        (["--profile", "u2f"], ["--profile", "standard"], 'profile "u2f", not "standard"'),
+        (["--profile", "one.json"], ["--profile", "two.json"], "members differ"),
+        ([], ["--pin", "4711"], "no PIN"),
+        (["--pin", "4711"], ["--pin", "4712"], "another PIN"),
+        ([], ["--seed", "1"], "no seed"),
+        (["--seed", "1"], ["--seed", "2"], "another seed"),
+    ],
+)
+def test_what_disagrees_with_the_file_is_refused(keyway, made, asked, words):
+    for slots, name in enumerate(["one.json", "two.json"], 1):
+        (keyway.folder / name).write_text(json.dumps({"discoverableSlots": slots}))
+    keyway("virtual", "create", "key.db", *made).ok()
+    before = (keyway.folder / "key.db").read_bytes()
 
-    assert "To set it: keyway pin set --device virtual:key.db" in keyway(*run).fails(5, "has no PIN").stderr
-    keyway("pin", "set", "--device", "virtual:key.db", env={"KEYWAY_NEW_PIN": "4711"}).ok()
+    keyway("virtual", "run", "--file", "key.db", *asked, "touch", "ran").fails(2, "key.db", words)
+    keyway("virtual", "import", "key.db", *asked, input=[]).fails(2, "key.db", words)
 
-    assert keyway(*run).ok().stderr == ""
+    assert (keyway.folder / "key.db").read_bytes() == before and not (keyway.folder / "ran").exists()
+    for options in (made, []):
+        keyway("virtual", "run", "--file", "key.db", *options, "true").ok()
 
 
 def test_one_command_line_serves_every_profile(keyway):

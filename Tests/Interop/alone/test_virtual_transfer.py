@@ -10,11 +10,10 @@ import sqlite3
 import pytest
 from fido2.ctap1 import Ctap1
 from fido2.ctap2 import ClientPin, Ctap2
-from fido2.webauthn import PublicKeyCredentialRequestOptions
 
 from support import b64url, wait_until
-from support.credentials import serving, webdriver_credential
-from support.ctap import CLIENT_DATA_HASH, Browser, ask, get, make, status_of
+from support.credentials import id_of, prf, serving, webdriver_credential, without_extras
+from support.ctap import CLIENT_DATA_HASH, ask, get, make, status_of
 from support.servers import RP_ID
 
 FORMATS = ["webdriver", "devtools", "playwright"]
@@ -22,14 +21,6 @@ FORMATS = ["webdriver", "devtools", "playwright"]
 
 def export(keyway, file, form):
     return keyway("virtual", "export", file, *(["--format", form] if form != "webdriver" else [])).json()
-
-
-def prf(ctap, made):
-    allowed = [{"type": "public-key", "id": b64url(made.auth_data.credential_data.credential_id)}]
-    options = {"challenge": b64url(bytes(32)), "rpId": RP_ID, "allowCredentials": allowed}
-    options |= {"userVerification": "discouraged", "extensions": {"prf": {"eval": {"first": b64url(b"salt")}}}}
-    selection = Browser(ctap.device).client.get_assertion(PublicKeyCredentialRequestOptions.from_dict(options))
-    return selection.get_response(0).client_extension_results["prf"]["results"]["first"]
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -40,12 +31,13 @@ def test_importing_an_export_loses_nothing(keyway, form, discoverable):
         extensions = {"hmac-secret": True, "credProtect": 2, "credBlob": b"blob"}
         made = make(ctap, options={"rk": discoverable}, extensions=extensions)
         saved = export(keyway, file, form)
-        secret, count = prf(ctap, made), get(ctap, made).auth_data.counter
+        secret, count = prf(ctap, id_of(made)), get(ctap, made).auth_data.counter
+        assert secret
         before = keyway("virtual", "export", file).json()
 
         keyway("virtual", "import", file, input=saved).ok()
 
-        assert prf(ctap, made) == secret
+        assert prf(ctap, id_of(made)) == secret
         signed = get(ctap, made, extensions={"credBlob": True}).auth_data
         assert signed.extensions == {"credBlob": b"blob"} and signed.counter > count
         # credProtect level 2 hides it from a request with no allow list.
@@ -60,20 +52,22 @@ def test_large_blob_and_backup_flags_outlast_a_form_that_lacks_them(keyway):
 
     keyway("virtual", "import", file, input=export(keyway, file, "playwright")).ok()
 
-    assert export(keyway, file, "webdriver") == [credential]
+    assert without_extras(export(keyway, file, "webdriver")) == [credential]
 
 
 def test_another_private_key_under_the_same_id_inherits_nothing(keyway):
     file = keyway.create_key()
     with serving(keyway, file) as ctap:
         made = make(ctap, extensions={"hmac-secret": True})
-        secret = prf(ctap, made)
+        assert prf(ctap, id_of(made))
         credential_id = b64url(made.auth_data.credential_data.credential_id)
 
-        keyway("virtual", "import", file, input=webdriver_credential(credentialId=credential_id, signCount=0)).ok()
+        keyway(
+            "virtual", "import", file, "--replace", input=webdriver_credential(credentialId=credential_id, signCount=0)
+        ).ok()
 
         assert export(keyway, file, "webdriver")[0]["signCount"] == 0
-        assert prf(ctap, made) != secret
+        assert prf(ctap, id_of(made)) is None
 
 
 @pytest.mark.parametrize("form", FORMATS)
