@@ -5,6 +5,7 @@ Run as a program with a name, it saves a new set, made by today's binary.
 
 import dataclasses
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -115,6 +116,16 @@ def test_an_okta_vault(okta, servers):  # noqa: F811
         "enroll", "--org", stand_in.url, "--client-id", stand_in.client_id, "--platform", "ios", token_of=okta.ada
     ).ok()
     assert okta.ada.enrollment.device is device and stand_in.complaints == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's files")
+def test_a_vault_and_its_lock_belong_to_the_data_folders_owner(keyway, okta):  # noqa: F811
+    keyway.home.mkdir(exist_ok=True)
+    os.chown(keyway.home, 4711, 4712)
+
+    okta.enroll()
+
+    assert {path.name: path.stat().st_uid for path in keyway.home.iterdir()} == {"okta.db": 4711, "okta.lock": 4711}
 
 
 def samples(name):
