@@ -36,7 +36,8 @@ extension CredentialRecord {
         // A record that was written again by other code may spell the name in its own way, and the check must not be lost.
         let account = document["userId"] ?? document["userID"] ?? document["user_id"] ?? document["userHandle"]
         self.init(
-            id: try id.bytes(), publicKey: try publicKey.bytes(), signCount: signCount, userID: try account?.bytes())
+            id: try id.bytes(), publicKey: try publicKey.bytes(), signCount: signCount,
+            userID: try account?.exactBytes())
     }
 
     /// The record, with the flags of the response that was just verified.

@@ -160,7 +160,8 @@ private func check(_ response: AuthenticationResponse, _ verifier: Verifier, _ s
 extension Invocation {
     /// The account's id: that of `--user-id`, which may not contradict one that is `known` from `source`.
     fileprivate func account(known: Data?, from source: String) throws -> Data? {
-        guard let given = try base64(userID)?.data else { return known }
+        guard let text = try base64(userID).flatMap({ _ in self[userID] }) else { return known }
+        let given = try JSONField(JSONValue(text.trimmed), path: "--user-id").exactBytes()
         guard known ?? given == given else { throw usageError("--user-id differs from the user id in \(source)") }
         return given
     }

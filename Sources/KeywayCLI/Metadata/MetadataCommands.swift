@@ -36,6 +36,8 @@ private let update = Command(
         } catch let error as KeywayError where error.code == .untrustedMetadata {
             invocation.output.event("notice", "The kept BLOB is replaced, because \(error.message).")
             rival = try await KeptMetadata.replace(with: blob, signed: signed, distrusting: file)
+        } catch let error as KeywayError where error.code == .metadataUnavailable {
+            throw error.reworded("the kept BLOB stays, being as new as the download: \(error.message)")
         }
     }
     let kept = rival?.blob

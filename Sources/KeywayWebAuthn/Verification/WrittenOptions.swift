@@ -69,10 +69,14 @@ struct WrittenOptions: Sendable, Equatable {
         }
     }
 
-    /// The members of that name in the reply that wraps the options, where a browser never looks.
+    /// The members of that name in the objects that wrap the options, where a browser never looks.
     private func beside(_ name: String) -> [JSONField] {
-        guard let document, !document.options.path.isEmpty else { return [] }
-        return JSONField(document.reply).members.filter { $0.name.looseSpelling == name.looseSpelling }.map(\.field)
+        guard let document, case let path = document.options.path else { return [] }
+        let wrappers = sequence(first: JSONField(document.reply)) { wrapper in
+            wrapper.children.first { path.hasPrefix($0.path + ".") || path.hasPrefix($0.path + "[") }
+        }
+        return wrappers.filter { $0.path != path }.flatMap(\.members)
+            .filter { $0.name.looseSpelling == name.looseSpelling }.map(\.field)
     }
 
     /// The members whose loose spelling is an alias, or differs from `name` in at most a quarter of its letters.

@@ -95,7 +95,9 @@ def test_verification_counts_however_it_is_spelt(verify, slip):
 def test_verification_counts_wherever_it_is_put(verify):
     selection = {"authenticatorSelection": {"userVerification": "Required"}}
     verify({**CREATION, **selection}, MADE.json()).fails(8, "verification is required")
-    verify({"publicKey": REQUEST, "userVerification": "required"}, MADE.assertion()).fails(8, "is required")
+    beside = {"publicKey": REQUEST, "userVerification": "required"}
+    for reply in (beside, {"data": [beside]}):
+        verify(reply, MADE.assertion()).fails(8, "is required")
     verify({**REQUEST, "userVerification": "Discouraged"}, MADE.assertion()).ok()
 
 
@@ -157,6 +159,7 @@ class TestAccount:
         verify(REQUEST, naming("AQ"), "--user-id", "AQ").ok()
         verify(REQUEST, naming("Ag"), "--user-id", "AQ").fails(8, "user handle")
         verify(CREATION, MADE.json(), "--user-id", "Ag").fails(2, "--user-id")
+        verify(REQUEST, naming("AQ"), "--user-id", "AR").fails(2, "--user-id", "canonical")
 
         record = self.record(keyway, keyway("verify", *EXPECTED, "--user-id", "AQ", "--json", input=MADE.json()))
         verify(REQUEST, naming("Ag"), *record).fails(8, "user handle")
