@@ -21,7 +21,7 @@ extension KeywayError.Code {
     public static let keyFull = Self("keyFull", .noKey, exception: "ConstraintError")
     /// The key answered with nonsense, or with an error that has no better name.
     public static let keyFault = Self("keyFault", .failure, exception: "UnknownError")
-    /// The key holds a credential from the exclude list.
+    /// The key holds a credential from the exclude list, or a passkey for the same user id that may not be replaced.
     public static let alreadyRegistered = Self("alreadyRegistered", .excluded, exception: "InvalidStateError")
     /// Several accounts fit, and nobody chose one.
     public static let accountChoiceNeeded = notAllowed("accountChoiceNeeded", .input)

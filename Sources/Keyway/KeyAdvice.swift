@@ -2,7 +2,7 @@
 package enum KeyAdvice: Advice, Equatable {
     /// `notes` are what each source had to add.
     case attachKey(notes: [String])
-    case checkPath, checkReader, nameOneKey, installUdevRule, addPolkitRule
+    case checkPath, checkReader, nameOneKey, installUdevRule, addPolkitRule, restartCardService
     case serveKey(path: String)
     case allowLonger
     case checkKey(AuthenticatorDescription)
@@ -17,7 +17,7 @@ package enum KeyAdvice: Advice, Equatable {
     case deleteFingerprint(AuthenticatorDescription)
     case resetToUnblock(AuthenticatorDescription)
     case resetToClear(AuthenticatorDescription)
-    case useRegisteredKey, nameTheCredential, nameAccount
+    case useRegisteredKey, nameTheCredential, nameAccount, allowReplacing
     /// Each of these keys may hide the credential.
     case revealWithPIN([AuthenticatorDescription])
     /// The key may hide the credential, and its PIN cannot be tried.
@@ -35,6 +35,7 @@ package enum KeyAdvice: Advice, Equatable {
             "install the udev rule 70-keyway.rules, join its group (sudo usermod -aG plugdev $USER), "
                 + "log in again and replug the key"
         case .addPolkitRule: "add a polkit rule that grants org.debian.pcsc-lite.access_pcsc and access_card"
+        case .restartCardService: "sudo systemctl restart pcscd"
         case .serveKey: "start the program that serves it"
         case .allowLonger: "plug it in again, or allow more time"
         case .checkKey: "plug it in again"
@@ -52,6 +53,7 @@ package enum KeyAdvice: Advice, Equatable {
         case .useRegisteredKey: "use the key that was registered there, or register this one"
         case .nameTheCredential:
             "with no allow list, only a discoverable credential is found: name the credential, or register one"
+        case .allowReplacing: "sign in with that passkey, register another key, or agree to replace it"
         case .nameAccount: "choose one of them"
         case .revealWithPIN:
             "use the key that was registered there; or, since a key can hide a credential until its PIN is given, "

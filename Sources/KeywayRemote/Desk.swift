@@ -49,6 +49,7 @@ struct Desk: Sendable {
         var access = keys
         let interaction = RelayedInteraction(desk: keys.interaction, post: post)
         (access.fallback, access.requiresPerson, access.interaction) = (nil, true, interaction)
+        access.expectedAccount = request.account
         // The event is sent before any key is asked, so that its timing says nothing of what the key holds.
         if (try? await keys.securityKeys())?.isEmpty == false { interaction.relayTouch() }
         // A timeout on the access also makes it wait for a key, which is right only if one of the two sides would wait.
@@ -65,8 +66,10 @@ struct Desk: Sendable {
         case .assert(var options):
             options.timeout = remaining
             let response = try await client.assert(options)
-            return try result(
+            var reply = try result(
                 JSONValue(parsing: response.json(includingSecrets: policy.allowsSecrets)), by: response.authenticator)
+            if let account = request.account { reply["account"] = JSONValue(account) }
+            return reply
         }
     }
 

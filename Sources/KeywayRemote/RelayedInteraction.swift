@@ -33,6 +33,13 @@ struct RelayedInteraction: UserInteraction {
         try await desk.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
     }
 
+    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
+    {
+        relayTouch()
+        return try await desk.confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
+    }
+
     private func relay(_ event: String) {
         lastEvent.withLock { last in
             guard last != "touch", last != event else { return }

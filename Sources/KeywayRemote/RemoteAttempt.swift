@@ -1,12 +1,13 @@
 /// One ceremony on a desk: it sends the request, passes the desk's events on to the user, and reads the result.
 actor RemoteAttempt<Value: Sendable>: Attempt {
-    /// Makes the result from the credential's JSON; nil if that is malformed.
-    typealias Reader = @Sendable (JSONValue, AuthenticatorDescription) throws -> Value?
+    /// Makes the result from the credential's JSON and the account's name, if the desk confirmed one; nil if malformed.
+    typealias Reader = @Sendable (JSONValue, AuthenticatorDescription, String?) throws -> Value?
 
     private let key: RemoteKey
     private let options: RemoteRequest.Options
     private let origins: (own: Origin?, top: Origin?)
     private let clientDataHash: Bytes
+    private let account: String?
     private let ceremony: Ceremony
     private let read: Reader
     private var connection: Connection?
@@ -18,6 +19,7 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
     ) {
         (self.key, self.options, self.ceremony, self.read) = (key, options, ceremony, read)
         (origins, clientDataHash) = ((request.origin, request.topOrigin), request.clientDataHash)
+        account = request.account
     }
 
     func prepare() async throws -> Readiness {
@@ -51,17 +53,15 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
                 .missingCapability, "\(key.description) serves only sites, so it cannot protect a local key",
                 remedy: "use a security key that is attached to this machine")
         }
-        if ceremony.interaction.wantedAccount != nil {
-            ceremony.notify(.notice, "The account that was named here is ignored: accounts are chosen on the desk.")
-        }
         // The desk's time runs out a little sooner, so that its account of why arrives before this side gives up.
         let remaining = ceremony.deadline - .now
         let request = RemoteRequest(
             options: options, origin: origin, topOrigin: origins.top,
-            timeout: remaining - min(remaining / 5, .seconds(1)), waitsForKey: ceremony.waitsForKey)
+            timeout: remaining - min(remaining / 5, .seconds(1)), waitsForKey: ceremony.waitsForKey, account: account)
         do {
             return try await WorkerThread.run(deadline: ceremony.deadline) { [self] waiter in
-                try connection.send(request.message(), waiter: waiter)
+                // A busy desk answers and closes without reading the request.
+                do { try connection.send(request.message(), waiter: waiter) } catch is Connection.Closed {}
                 while true {
                     if let value = try handle(connection.receive(waiter: waiter), for: request) { return value }
                 }
@@ -102,7 +102,8 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
         // The desk writes the client data for itself, and the signature is of use only if it is the same as this side's.
         guard let credential = message["result"],
             let clientData = credential["response"]?["clientDataJSON"]?.string.flatMap(Bytes.init(base64:)),
-            try Crypto.sha256(clientData) == clientDataHash, let value = try? read(credential, maker)
+            try Crypto.sha256(clientData) == clientDataHash,
+            let value = try? read(credential, maker, message["account"]?.string)
         else { throw key.notADesk.reworded("the desk at \(key.path) sent a result that does not fit the request") }
         return value
     }

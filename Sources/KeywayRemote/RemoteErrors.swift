@@ -40,6 +40,11 @@ extension KeywayError {
         case .originRefused: self.init(code, cause, advice: RemoteAdvice.listRelyingParty(relyingPartyID))
         case .missingCapability: self.init(code, cause, advice: RemoteAdvice.allowSecrets)
         case .accountChoiceNeeded: self.init(code, cause, advice: RemoteAdvice.chooseAccountOnDesk)
+        case .keyBusy: self.init(code, cause, remedy: "try again when the desk is free")
+        case .alreadyRegistered:
+            self.init(
+                code, cause,
+                remedy: "sign in with it, or register another key; only the desk can agree to replace a passkey")
         default: self.init(code, cause, remedy: "the desk shows the details, and what to do")
         }
         if let exception = message["exception"]?.string, exception.hasSuffix("Error") {
@@ -57,7 +62,7 @@ extension KeywayError {
         (.noKey, "no security key is attached to the desk"),
         (.keyRemoved, "the key on the desk was removed"),
         (.noPermission, "the desk may not open its key"),
-        (.keyBusy, "the key on the desk is in use"),
+        (.keyBusy, "the desk is busy: its key is in use, or too many requests are waiting"),
         (.smartCardServiceUnavailable, "the desk's smart-card service is not available"),
         (.missingCapability, "the desk or its key lacks something that the options require"),
         (.noSharedAlgorithm, "the key on the desk has none of the server's algorithms"),

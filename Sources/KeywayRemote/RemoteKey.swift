@@ -36,7 +36,7 @@ package struct RemoteKey: Authenticator {
     package func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
         var options = request.options
         options.relyingParty.id = request.rpID
-        return RemoteAttempt(on: self, .register(options), for: request, in: ceremony) { json, key in
+        return RemoteAttempt(on: self, .register(options), for: request, in: ceremony) { json, key, _ in
             let response = try RegistrationResponse(json: json.json())
             guard let attestation = AttestationObject(response.attestationObject) else { return nil }
             var result = CreationResult(attestation: attestation, authenticator: key, transports: response.transports)
@@ -49,7 +49,7 @@ package struct RemoteKey: Authenticator {
     package func attempt(_ request: AssertionRequest, in ceremony: Ceremony) -> any Attempt<AssertionResult> {
         var options = request.options
         options.relyingPartyID = request.rpID
-        return RemoteAttempt(on: self, .assert(options), for: request, in: ceremony) { json, key in
+        return RemoteAttempt(on: self, .assert(options), for: request, in: ceremony) { json, key, name in
             let response = try AuthenticationResponse(json: json.json())
             let reply = CTAP2.GetAssertion.Response {
                 ($0.authenticatorData, $0.signature) = (response.authenticatorData.octets, response.signature.octets)
@@ -57,7 +57,7 @@ package struct RemoteKey: Authenticator {
             guard var result = AssertionResult(reply, sentIDs: [response.id.octets], authenticator: key) else {
                 return nil
             }
-            result.account = response.userHandle.map { Account(id: $0, name: "") }
+            result.account = response.userHandle.map { Account(id: $0, name: name ?? "") }
             result.attachment = response.authenticatorAttachment ?? result.attachment
             result.extensions = response.extensions
             return result
@@ -91,7 +91,8 @@ package struct RemoteKey: Authenticator {
         do {
             return try await WorkerThread.run(deadline: min(limit, deadline)) { try connect(waiter: $0) }
         } catch let error as KeywayError where error.code == .timedOut {
-            throw limit < deadline ? notADesk : absence
+            // Something took the connection, so this must not read as an absent desk, for which the fallback serves.
+            throw limit < deadline ? notADesk : busy
         }
     }
 
@@ -109,6 +110,7 @@ package struct RemoteKey: Authenticator {
         } catch let error as Errno {
             switch error.code {
             case ENOENT, ENOTDIR, ECONNREFUSED, ECONNRESET: throw absence
+            case EAGAIN: throw busy
             case EACCES:
                 throw KeywayError(
                     .noPermission, "no permission to connect to \(path)", remedy: "run as the socket's owner")
@@ -121,6 +123,11 @@ package struct RemoteKey: Authenticator {
         } catch let error as KeywayError where error.code.category == .input {
             throw notADesk
         }
+    }
+
+    private var busy: KeywayError {
+        KeywayError(
+            .keyBusy, "the desk at \(path) is busy, or has stopped", remedy: "check that it is running, and try again")
     }
 
     var notADesk: KeywayError {

@@ -10,7 +10,7 @@ import Glibc
 /// The other host is not trusted. It can ask only to register or sign in, only for the listed rp ids, and each request
 /// needs a touch. PINs and accounts are asked for here, and only error codes cross.
 public struct RemoteKeyServer: Sendable {
-    /// Past this, the oldest connection that has asked for nothing is dropped, or else the new one.
+    /// Past this, the oldest connection that has asked for nothing is told "busy" and dropped, or else the new one.
     private static let connectionLimit = 32
     /// How long the other host may take to send its request, and to take the reply.
     private static let transferLimit = Duration.seconds(10)
@@ -44,6 +44,8 @@ public struct RemoteKeyServer: Sendable {
             while !Task.isCancelled {
                 do {
                     let connection = Connection(socket: try await WorkerThread.run(listener.accept))
+                    // The greeting comes first: a host that gets none takes the desk for absent, and uses its fallback.
+                    connection.post(["keyway": "remote", "version": JSONValue(Connection.version)])
                     if admit(connection) { group.addTask { await serve(connection) } }
                 } catch let error as KeywayError where error.code == .cancelled {
                     return
@@ -55,8 +57,11 @@ public struct RemoteKeyServer: Sendable {
     private func admit(_ connection: Connection) -> Bool {
         connections.withLock { open in
             if open.count >= Self.connectionLimit {
-                guard let idle = open.firstIndex(where: { !$0.hasAsked }) else { return false }
-                open.remove(at: idle).connection.close()
+                let idle = open.firstIndex { !$0.hasAsked }
+                let dropped = idle.map { open.remove(at: $0).connection } ?? connection
+                dropped.post(KeywayError(.keyBusy, "too many requests are waiting").remoteMessage)
+                dropped.close()
+                if idle == nil { return false }
             }
             open.append((connection, false))
             return true
@@ -65,7 +70,6 @@ public struct RemoteKeyServer: Sendable {
 
     private func serve(_ connection: Connection) async {
         defer { connections.withLock { $0.removeAll { $0.connection.socket === connection.socket } } }
-        connection.post(["keyway": "remote", "version": JSONValue(Connection.version)])
         let reply: JSONValue
         do {
             let request = try await WorkerThread.run(deadline: .now + Self.transferLimit) { waiter in

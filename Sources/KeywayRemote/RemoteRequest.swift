@@ -13,6 +13,8 @@ struct RemoteRequest: Sendable {
     let timeout: Duration
     /// Whether the other host would wait for a key to be plugged in.
     let waitsForKey: Bool
+    /// The account that a sign-in must be for.
+    let account: String?
 
     var relyingPartyID: String? {
         switch options {
@@ -46,6 +48,7 @@ extension RemoteRequest {
         topOrigin = try root["topOrigin"].map { try Origin(topLevel: $0.string()) }
         timeout = .milliseconds(min(max(try root.required("timeout").int(), 0), 86_400_000))
         waitsForKey = try root["waitsForKey"]?.bool() ?? false
+        account = try root["account"]?.string()
     }
 
     func message() throws -> JSONValue {
@@ -58,7 +61,7 @@ extension RemoteRequest {
             "version": JSONValue(Connection.version), "ceremony": ceremony, "origin": JSONValue(origin.description),
             "topOrigin": topOrigin.map { JSONValue($0.description) },
             "timeout": JSONValue(Int(timeout / .milliseconds(1))), "waitsForKey": JSONValue(waitsForKey),
-            "options": try JSONValue(parsing: json),
+            "account": account.map { JSONValue($0) }, "options": try JSONValue(parsing: json),
         ])
     }
 }

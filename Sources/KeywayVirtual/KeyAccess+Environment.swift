@@ -58,6 +58,12 @@ private struct EnvironmentInteraction: UserInteraction {
 
     func pin(for request: PINRequest) async throws -> String? { try await user.pin(for: request) }
 
+    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
+    {
+        try await user.confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
+    }
+
     func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
         let picked = try await VirtualKeyState.of(device: device)?.pick(from: accounts, at: relyingPartyID)
         if let picked { return picked }

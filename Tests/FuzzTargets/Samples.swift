@@ -24,7 +24,9 @@ enum Sample {
     }
 
     static func keys(_ sources: AuthenticatorSource...) -> KeyAccess {
-        KeyAccess(sources: sources, interaction: ScriptedInteraction(pin: pin))
+        var keys = KeyAccess(sources: sources, interaction: ScriptedInteraction(pin: pin))
+        keys.replacesPasskeys = true
+        return keys
     }
 
     static func client(_ source: AuthenticatorSource) throws -> WebAuthnClient {

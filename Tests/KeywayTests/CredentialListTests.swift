@@ -93,6 +93,20 @@ func longIDsAreCarriedThroughEveryLayer(length: Int) async throws {
     }
 }
 
+@Test func aPasskeyIsReplacedOnlyWithConsent() async throws {
+    let (key, options) = (VirtualKey(), creation(residentKey: .required))
+    let first = try await key.enrol(options)
+    var keys = KeyAccess(sources: [.virtual(key)], interaction: ScriptedInteraction())
+    func register() async throws -> RegistrationResponse {
+        try await WebAuthnClient(origin: Origin("https://" + site), keys: keys).register(options)
+    }
+    #expect(await failure { try await register() }?.code == .alreadyRegistered)
+    #expect(try await client(key).assert(request([])).id == first.id)
+    keys.replacesPasskeys = true
+    let second = try await register()
+    #expect(try await client(key).assert(request([])).id == second.id)
+}
+
 @Test func aNamedAccountIsNotReplacedByTheOnlyOne() async throws {
     let key = VirtualKey(pin: rightPIN)
     _ = try await key.enrol(creation(residentKey: .required))

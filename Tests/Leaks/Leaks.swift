@@ -57,9 +57,10 @@ import TestSupport
             relyingParty: RelyingParty(name: "Example"), user: Account(id: Data([1]), name: "alice"),
             challenge: challenge, residentKey: .required)
         for round in 0..<count / 10 {
-            let client = try WebAuthnClient(
-                origin: "https://example.com", sources: [sources[round % sources.count]],
-                interaction: ScriptedInteraction(pin: "1234"))
+            var keys = KeyAccess(
+                sources: [sources[round % sources.count]], interaction: ScriptedInteraction(pin: "1234"))
+            keys.replacesPasskeys = true
+            let client = WebAuthnClient(origin: try Origin("https://example.com"), keys: keys)
             let allowed = [try await client.register(creation).descriptor]
             _ = try await client.assert(RequestOptions(challenge: challenge, userVerification: .required))
             let request = RequestOptions(

@@ -53,6 +53,17 @@ package struct Ceremony: Sendable {
         }
     }
 
+    /// Throws unless the user agrees that `request` overwrites the passkey of `held`.
+    func confirmReplacing(_ held: Account, for request: CreationRequest, on key: AuthenticatorDescription) async throws
+    {
+        let account = [held].hidesNames ? request.options.user : held
+        if try await ask({ try await $0.confirmReplacing(account, relyingPartyID: request.rpID, on: key) }) { return }
+        throw KeywayError(
+            .alreadyRegistered,
+            "\(key) already holds a passkey for \(account.label) at \(request.rpID), which a new one would erase",
+            advice: KeyAdvice.allowReplacing)
+    }
+
     /// The index of the account to sign in with: the one named beforehand, the only one, or the one that the user picks.
     ///
     /// It stays on the caller's thread unless the user must be asked.
@@ -60,10 +71,7 @@ package struct Ceremony: Sendable {
         -> Int
     {
         let chosen: Account?
-        // A key often withholds the name of its only account, which then cannot be compared with a wanted name.
-        if let name = interaction.wantedAccount,
-            accounts.count > 1 || accounts.first?.name != ""
-        {
+        if let name = interaction.wantedAccount {
             chosen = try accounts.named(name, at: rpID)
         } else if accounts.count == 1 {
             chosen = accounts.first

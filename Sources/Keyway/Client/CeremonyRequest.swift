@@ -15,6 +15,10 @@ package struct CeremonyRequest<Options: Sendable>: Sendable {
     /// What the client data names, for an authenticator that checks the origin again. Nil if there is no client data.
     package var origin: Origin?
     package var topOrigin: Origin?
+    /// Whether a registration may overwrite the passkey of the same user id without asking.
+    var replacesPasskeys = false
+    /// The name, display name or user id that an assertion's account must have.
+    package internal(set) var account: String?
 
     package init(_ options: Options, rpID: String, clientDataHash: Bytes, allowsPIN: Bool = true) {
         self.options = options

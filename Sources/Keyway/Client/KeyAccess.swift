@@ -14,6 +14,11 @@ public struct KeyAccess: Sendable {
     public var timeout: Duration?
     /// Lets an origin use an rp id that lists it in `/.well-known/webauthn`. With nil, such an rp id is refused.
     public var relatedOrigins: RelatedOrigins?
+    /// Lets a registration overwrite the passkey that a key holds for the same rp id and user id, with its prf secrets
+    /// and its large blob. Otherwise ``interaction`` is asked, and without its consent the error is `alreadyRegistered`.
+    public var replacesPasskeys = false
+    /// The account that another host named. It chooses none, and a sign-in as any other fails.
+    package var expectedAccount: String?
     /// For ceremonies that another host asks for. A failure that says what a key holds is then thrown only after a
     /// touch, and a card that already lies on its reader must be tapped again.
     package var requiresPerson = false
@@ -33,11 +38,14 @@ public struct KeyAccess: Sendable {
     }
 
     /// A registration under any rp id. Origin rules are the caller's business.
-    package func makeCredential(_ request: CreationRequest) async throws -> CreationResult {
+    package func makeCredential(_ asked: CreationRequest) async throws -> CreationResult {
+        var request = asked
+        request.replacesPasskeys = replacesPasskeys
         let ceremony = ceremony(rpID: request.rpID, timeout: request.options.timeout)
         do {
             return try await run(
-                ceremony, begin: { try $0.attempt(request, in: ceremony) }, check: { try $0.checked(against: request) })
+                ceremony, begin: { [request] in try $0.attempt(request, in: ceremony) },
+                check: { try $0.checked(against: asked) })
         } catch var error as KeywayError where error.code == .missingCapability {
             error.exceptionName = "ConstraintError"
             throw error
@@ -45,13 +53,16 @@ public struct KeyAccess: Sendable {
     }
 
     /// An assertion under any rp id. Origin rules are the caller's business.
-    package func getAssertion(_ request: AssertionRequest) async throws -> AssertionResult {
+    package func getAssertion(_ asked: AssertionRequest) async throws -> AssertionResult {
+        var request = asked
+        request.account = expectedAccount ?? interaction.wantedAccount
         let passkeys = ListedPasskeys(sources.allSatisfy(\.isAttached) ? request.options.allowCredentials : [])
         let ceremony = ceremony(
             rpID: request.rpID, timeout: request.options.timeout, expectsPasskey: passkeys == .all && !requiresPerson)
         do {
             return try await run(
-                ceremony, begin: { try $0.attempt(request, in: ceremony) }, check: { try $0.checked(against: request) })
+                ceremony, begin: { [request] in try $0.attempt(request, in: ceremony) },
+                check: { [request] in try $0.checked(against: request) })
         } catch let error as KeywayError {
             throw passkeys.suggestingPhone(in: error)
         }

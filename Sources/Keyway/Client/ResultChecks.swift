@@ -47,6 +47,14 @@ extension AssertionResult {
             }
         }
 
+        // A credential that is not discoverable has no account but the one whose allow list names it.
+        if let name = request.account, let account, try [account].matching(name).isEmpty {
+            throw KeywayError(
+                .noCredential,
+                "\(authenticator) answered as \(account.label), and does not show that this is \(name.quoted)",
+                remedy: "choose the account there; if it gives no names, name the account by its user id")
+        }
+
         var results = ExtensionResults()
         if inputs.appID != nil { results.usedAppID = extensions.usedAppID ?? false }
         if inputs.wantsPRF { (results.mentionsPRF, results.prf) = (true, extensions.prf) }

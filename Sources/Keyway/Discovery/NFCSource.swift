@@ -83,7 +83,7 @@ final class CardScanner: Sendable {
         } catch let status as PCSCStatus where status == .sharingViolation {
             throw KeywayError(
                 .smartCardServiceUnavailable, "the smart-card service pcscd does not answer",
-                remedy: "sudo systemctl restart pcscd")
+                advice: KeyAdvice.restartCardService)
         } catch let status as PCSCStatus {
             throw status.error()
         }

@@ -5,20 +5,28 @@ extension Account {
 }
 
 extension [Account] {
-    /// The one account that `name` means.
-    package func named(_ name: String, at relyingPartyID: String) throws -> Account {
+    /// Whether the key gave no name for any of them.
+    var hidesNames: Bool { allSatisfy { $0.name.isEmpty && $0.displayName.isEmpty } }
+
+    /// The accounts that `name` may mean.
+    func matching(_ name: String) throws -> [Account] {
         // Where the key withholds names, an account is still found if its id is the name or the name's hash.
         let derivedIDs = [Bytes(name.utf8), try Account.madeUpID(for: name)]
         let tests: [(Account) -> Bool] = [
             { $0.name == name }, { $0.id.base64URL == name }, { $0.displayName == name },
             { derivedIDs.contains($0.id.octets) },
         ]
-        guard let matches = tests.lazy.map({ filter($0) }).first(where: { !$0.isEmpty }) else {
-            let namesAreHidden = allSatisfy { $0.name.isEmpty && $0.displayName.isEmpty }
+        return tests.lazy.map { filter($0) }.first { !$0.isEmpty } ?? []
+    }
+
+    /// The one account that `name` means.
+    package func named(_ name: String, at relyingPartyID: String) throws -> Account {
+        let matches = try matching(name)
+        guard !matches.isEmpty else {
             throw KeywayError(
                 .noCredential, "the key has no account \(name.quoted) for \(relyingPartyID); it has \(listing)",
-                remedy: namesAreHidden
-                    ? "a key shows names only once its PIN is given, so choose by one of these ids" : nil)
+                remedy: hidesNames
+                    ? "a key shows names only once its PIN is given, so give that, or choose by one of these ids" : nil)
         }
         guard let match = matches.first, matches.count == 1 else { throw matches.choiceNeeded(at: relyingPartyID) }
         return match

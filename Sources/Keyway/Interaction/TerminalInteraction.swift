@@ -26,4 +26,19 @@ public struct TerminalInteraction: UserInteraction {
         guard let terminal = Terminal() else { return nil }
         return accounts[try await terminal.choose("Accounts for \(relyingPartyID):", from: accounts.labels)]
     }
+
+    /// Says what would be lost, and asks. Any answer but yes is `declined`.
+    public func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
+    {
+        guard let terminal = Terminal() else { return false }
+        let loss =
+            "\(authenticator) already holds a passkey for \(account.label) at \(relyingPartyID). "
+            + "A new one erases it, with its prf secrets and its large blob."
+        terminal.write(loss.printableLine + "\n")
+        guard try await terminal.confirm("Replace it?") else {
+            throw KeywayError(.declined, "not confirmed; the passkey was kept")
+        }
+        return true
+    }
 }

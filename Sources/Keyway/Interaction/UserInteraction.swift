@@ -4,7 +4,7 @@
 /// way to ask, and throw when the user says no: any error that is not a ``KeywayError`` becomes `declined`,
 /// with that error as its ``KeywayError/underlyingError``.
 ///
-/// An interaction that wraps another should pass on all six members. With ``chooseAccount(from:relyingPartyID:)``
+/// An interaction that wraps another should pass on all its members. With ``chooseAccount(from:relyingPartyID:)``
 /// alone, a named account is still chosen among several, but is not compared with a key's only account.
 public protocol UserInteraction: Sendable {
     /// Whether someone is there to plug a key in. If not, a ceremony with no key and no timeout fails at once.
@@ -18,7 +18,7 @@ public protocol UserInteraction: Sendable {
     /// The account that was named beforehand: a name, a display name or a base64url user id.
     ///
     /// It takes the place of ``chooseAccount(from:relyingPartyID:)``. Unlike a choice, it also refuses a key's only
-    /// account if that has another name.
+    /// account, or the one picked on a phone or a desk, unless that is shown to have this name.
     var wantedAccount: String? { get }
 
     /// Tells the user what to do next. It may be called on any thread, and must return promptly.
@@ -29,6 +29,11 @@ public protocol UserInteraction: Sendable {
 
     /// One of several `accounts` that a key holds for the site.
     func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account?
+
+    /// Whether a registration may erase the passkey of `account` on `authenticator`. With false, it fails with
+    /// `alreadyRegistered`. It is not asked if ``KeyAccess/replacesPasskeys`` is set.
+    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
 }
 
 extension UserInteraction {
@@ -44,6 +49,10 @@ extension UserInteraction {
     public func pin(for request: PINRequest) async throws -> String? { nil }
     /// By default no account is chosen, so several are the error `accountChoiceNeeded`.
     public func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? { nil }
+    /// By default no passkey is replaced.
+    public func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
+    { false }
 }
 
 /// What a PIN prompt should show.

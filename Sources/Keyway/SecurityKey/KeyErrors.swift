@@ -40,6 +40,11 @@ extension KeywayError {
             advice: advice)
     }
 
+    /// Whether the key's PIN could not be had, or the key would have taken none.
+    var meansUntriedPIN: Bool {
+        [.pinRequired, .pinBlocked, .pinTemporarilyBlocked, .pinChangeRequired].contains(code)
+    }
+
     /// What a CTAP status means to the user.
     package init(_ status: CTAPStatus, from key: AuthenticatorDescription, info: KeyInfo? = nil, site: String?) {
         switch status {

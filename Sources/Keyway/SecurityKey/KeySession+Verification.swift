@@ -30,6 +30,7 @@ extension KeySession {
             if let value { return value }
         }
         if let fingerFailure { throw fingerFailure }
+        guard plan.usesFingerprint || plan.usesPIN else { return try persisting { try request(.none) } }
         guard plan.need == .preferred, let value = try withoutVerification(plan, request) else { throw missingPIN }
         if wasPINGiven { ceremony.notify(.notice, "The user was not verified: \(Self.spentPIN).", about: description) }
         return value

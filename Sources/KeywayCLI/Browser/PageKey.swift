@@ -51,7 +51,8 @@ struct PageKey: Sendable {
         perform: (WebAuthnClient) async throws -> Data
     ) async throws -> JSONValue {
         let (origin, topOrigin) = try request.origins()
-        let keys = KeyAccess(sources: [source], interaction: User(device: device, script: script))
+        var keys = KeyAccess(sources: [source], interaction: User(device: device, script: script))
+        keys.replacesPasskeys = true
         var giveUp: ContinuousClock.Instant?
         while true {
             do {

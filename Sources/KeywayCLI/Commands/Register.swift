@@ -13,7 +13,7 @@ private let quickFlags = [user, .quickChallenge, discoverable, attestation, excl
 extension Command {
     static let register = Command(
         name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
-        options: Option.ceremonyOptions(quickFlags),
+        options: Option.ceremonyOptions(quickFlags + [.replace]),
         details: "Prints RegistrationResponseJSON, ready to be posted back. The options may be nested anywhere "
             + "in the server's reply.",
         examples: [

@@ -27,12 +27,13 @@ extension KeyAdvice: CommandLineAdvice {
             "delete one: keyway credentials list \(key.flag), then keyway credentials delete ID \(key.flag)"
         case .deleteFingerprint(let key): "delete one: keyway fingerprints delete ID \(key.flag)"
         case .resetToUnblock(let key), .resetToClear(let key): "\(text): keyway reset \(key.flag)"
+        case .allowReplacing: "sign in with that passkey, register another key, or add --replace"
         case .nameAccount: "name one with --account"
         case .revealWithPIN(let keys):
             "\(text): " + keys.map { "\($0.flag) --pin-file FILE" }.joined(separator: ", or ")
         case .usePhone(let otherwise): "sign in with the phone that has it: --device phone; or \(otherwise.hint)"
         case .useVerifyingKey(let key): key.virtualKeyHint(lacking: .verification) ?? text
-        case .useRegisteredKey, .nameTheCredential, .cannotReveal: text
+        case .useRegisteredKey, .nameTheCredential, .cannotReveal, .restartCardService: text
         }
     }
 }

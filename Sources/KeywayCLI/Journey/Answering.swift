@@ -9,7 +9,7 @@ private let useRecoveryCode = Option("use-recovery-code", "Ask for a recovery co
 extension JourneyOption {
     /// What `login` and `answer` both accept.
     static let answering =
-        [answersFile, deviceName, useRecoveryCode, .account] + BindingOption.all + Option.relatedOriginOptions
+        [answersFile, deviceName, useRecoveryCode, .account, .replace] + BindingOption.all + Option.relatedOriginOptions
         + Option.keyOptions
 }
 

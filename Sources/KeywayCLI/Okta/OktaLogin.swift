@@ -3,7 +3,7 @@ import KeywayOkta
 private let user = Option("user", "NAME", "The name that the user signs in with")
 private let password = SecretOption("password-file", variable: "KEYWAY_OKTA_PASSWORD", "the user's password")
 private let enrollKey = Option("register", "Enroll the security key, if the org offers that during the sign-in")
-private let accountOptions: [Option] = [OktaOption.org, user, password.option, enrollKey, .account]
+private let accountOptions: [Option] = [OktaOption.org, user, password.option, enrollKey, .replace, .account]
 private let serverOptions: [Option] = [OktaOption.server, .caFile]
 
 extension Command {

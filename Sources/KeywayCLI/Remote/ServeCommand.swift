@@ -22,7 +22,7 @@ extension RemoteKey {
 extension Command {
     fileprivate static let serveToHost = Command(
         name: "serve", summary: "Let an SSH session or a container use this machine's keys",
-        options: [socket, servedID, allowSecrets, .account, longestWait] + deskOptions,
+        options: [socket, servedID, allowSecrets, .replace, .account, longestWait] + deskOptions,
         details: """
             It prints `ready`, and serves until it is interrupted. Forward the socket with `ssh -R`, or mount its \
             folder, and give the other host --device remote:PATH.

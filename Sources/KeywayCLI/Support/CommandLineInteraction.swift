@@ -43,6 +43,12 @@ struct CommandLineInteraction: UserInteraction {
         return try await TerminalInteraction().chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
     }
 
+    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
+        async throws -> Bool
+    {
+        try await TerminalInteraction().confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
+    }
+
     /// Programs get every event. People are spared those that tell them nothing.
     private func isWorthPrinting(_ event: InteractionEvent) -> Bool {
         switch event.kind {

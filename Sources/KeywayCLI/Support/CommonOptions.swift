@@ -16,7 +16,7 @@ extension Option {
         "fallback", "DEVICE", "The device to use when no key is attached", environment: "KEYWAY_FALLBACK")
     static let timeout = Option("timeout", "SECONDS", "How long to wait, for a key to be attached too")
     static let account = Option(
-        "account", "NAME", "The account to use where there are several: its name, display name or user id")
+        "account", "NAME", "The account to sign in as: its name, display name or user id")
     static let replace = Option("replace", "Replace a passkey that the key holds for the same site and user id")
     static let caFile = Option("ca-file", "FILE", "More trust roots for HTTPS, in PEM")
 

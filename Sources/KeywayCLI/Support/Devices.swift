@@ -16,6 +16,7 @@ extension Invocation {
             wantedAccount: self[.account], devices: deviceNames, announcedFallback: announcingFallback ? fallback : nil)
         var keys = KeyAccess(
             sources: sources, fallback: fallbackSource, interaction: interaction, timeout: try timeout())
+        keys.replacesPasskeys = has(.replace)
         keys.relatedOrigins = try await relatedOrigins()
         return keys
     }

@@ -61,7 +61,8 @@ def disk(keyway):
 
 
 def register(keyway, user):
-    return keyway("register", "--rp", RP_ID, "--user", user, "--discoverable")
+    # Without --replace, looking for the account would move other credentials' counters, and so change the file.
+    return keyway("register", "--rp", RP_ID, "--user", user, "--discoverable", "--replace")
 
 
 @pytest.mark.parametrize("fault", FAULTS)

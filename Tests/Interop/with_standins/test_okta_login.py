@@ -171,6 +171,16 @@ def test_the_user_handle_is_the_decoded_id(engine):
     [credential] = engine.keyway("virtual", "export", engine.key_file).json()
     assert unb64url(credential["userHandle"]) == unb64url(engine.server.user.id)
 
+    # The org forgets the key, so it excludes nothing.
+    engine.server.keys.clear()
+    engine.server.inject(faults.edited(discoverable), "POST /idp/idx/credential/enroll")
+    engine.login("--register").fails(7, "--replace")
+    engine.server.inject(faults.edited(discoverable), "POST /idp/idx/credential/enroll")
+    signs_in(engine, "--register", "--replace")
+
+    engine.server.policy.factors = ["password", "key"]
+    engine.login("--account", "somebody").fails(4, "somebody")
+
 
 @pytest.mark.parametrize("server", [None, "aus1custom"])
 @pytest.mark.parametrize("custom_domain", [False, True])

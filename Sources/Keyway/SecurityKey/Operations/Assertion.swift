@@ -49,9 +49,11 @@ struct Assertion: KeyOperation {
 
     func perform(on session: isolated KeySession) async throws -> AssertionResult {
         let (device, inputs) = (try session.device, request.options.extensions)
-        let (candidates, verification) = try await signedCandidates(on: session)
+        let (candidates, verification) = try await named(signedCandidates(on: session), on: session)
         let accounts = candidates.map { $0.result.account ?? Account(id: $0.result.credentialID.data, name: "") }
-        var (result, largeBlobKey) = candidates[try await session.ceremony.choose(among: accounts, at: request.rpID)]
+        let hasNoAccount = !plan.allowedIDs.isEmpty && candidates.first?.result.account == nil
+        var (result, largeBlobKey) = candidates[
+            hasNoAccount ? 0 : try await session.ceremony.choose(among: accounts, at: request.rpID)]
         let outputs = CTAP2.GetAssertion.ExtensionOutputs(lenient: result.authenticatorData.extensions)
         result.attachment = device.info.attachment
         result.extensions.usedAppID = rpID != request.rpID
@@ -73,6 +75,41 @@ struct Assertion: KeyOperation {
         return result
     }
 
+    /// Looks for a named account that `signed` does not show. A key gives names only to a verified user, and perhaps
+    /// not in an assertion. The account may also be hidden, or later in the allow list; it then signs in their place.
+    private func named(_ signed: ([Candidate], Verification), on session: isolated KeySession) async throws
+        -> ([Candidate], Verification)
+    {
+        let (accounts, wanted) = (signed.0.compactMap(\.result.account), session.ceremony.interaction.wantedAccount)
+        let showsAll = signed.1.isVerified && plan.allowedIDs.isEmpty && !accounts.hidesNames
+        guard !accounts.isEmpty, !showsAll,
+            try [wanted, request.account].compactMap({ $0 }).contains(where: { try accounts.matching($0).isEmpty })
+        else { return signed }
+        let naming = try VerificationPlan(
+            .preferred, info: session.info, key: session.description, allowsPIN: request.allowsPIN)
+        let held = try await session.verifying(naming) {
+            try session.device.namedPasskeys(at: rpID, clientDataHash: request.clientDataHash, $0)
+        }.filter { plan.allowedIDs.isEmpty || plan.allowedIDs.contains($0.id) }
+        let known = Dictionary(held.map { ($0.id, $0.account) }) { first, _ in first }
+        var (candidates, verification) = signed
+        if let wanted, try !held.map(\.account).matching(wanted).isEmpty {
+            let account = try held.map(\.account).named(wanted, at: request.rpID)
+            if !accounts.contains(where: { $0.id == account.id }),
+                let id = held.first(where: { $0.account == account })?.id
+            {
+                var exact = self
+                exact.match = .found(id)
+                (candidates, verification) = try await session.verifying(naming) {
+                    (try exact.sign($0, on: session.device), $0)
+                }
+            }
+        }
+        for index in candidates.indices {
+            if let account = known[candidates[index].result.credentialID] { candidates[index].result.account = account }
+        }
+        return (candidates, verification)
+    }
+
     /// Nothing showed without verification. Throws that, unless verifying the user may reveal a credential.
     private mutating func expectHiddenCredential(after nothingFound: KeywayError) throws {
         guard plan.verificationToReveal != nil else { throw nothingFound }
@@ -92,8 +129,7 @@ struct Assertion: KeyOperation {
         } catch let error as KeywayError {
             if error.code == .pinRequired, error.advice as? KeyAdvice != .typePIN { throw nothingFound }
             // The key is probably just the wrong one, so a PIN that cannot be tried is not the failure to report.
-            let untried: [KeywayError.Code] = [.pinRequired, .pinBlocked, .pinTemporarilyBlocked, .pinChangeRequired]
-            guard untried.contains(error.code), !session.wasPINGiven else { throw error }
+            guard error.meansUntriedPIN, !session.wasPINGiven else { throw error }
             throw KeywayError.noCredential(
                 on: session.description, for: request.rpID, advice: .cannotReveal(cause: error.message))
         }

@@ -27,6 +27,13 @@ struct VerificationPlan: Equatable {
             advice: .useVerifyingKey(key))
     }
 
+    /// The PIN that was given beforehand, where the options ask for no verification and so no finger is asked for.
+    static let storedPIN = VerificationPlan(need: .preferred, usesFingerprint: false, usesPIN: true)
+
+    private init(need: Requirement, usesFingerprint: Bool, usesPIN: Bool) {
+        (self.need, self.usesFingerprint, self.usesPIN) = (need, usesFingerprint, usesPIN)
+    }
+
     /// For managing a key. The PIN is used if there is one, since it is asked for once and a finger for each command.
     init(managing info: KeyInfo) {
         need = .required

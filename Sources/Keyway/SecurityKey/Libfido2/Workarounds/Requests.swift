@@ -66,7 +66,9 @@ extension FidoDevice {
     func authorize(
         _ verification: Verification, for permissions: CTAP2.ClientPIN.Permissions, rpID: String, clientDataHash: Bytes
     ) throws -> Verification {
-        guard verification.isVerified, !verification.isFingerOnRequest(info) else { return verification }
+        guard verification.isVerified, verification.authorization == nil, !verification.isFingerOnRequest(info) else {
+            return verification
+        }
         return try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: []) { assertion in
             try Self.set(fido_assert_set_uv(assertion, verification.uvOption))
             let request: CTAP2.GetAssertion.Request = try capture(verification, permissions: permissions) {
