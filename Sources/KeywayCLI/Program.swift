@@ -81,6 +81,11 @@ enum Program {
         guard let action = command.run else {
             throw invocation.usageError("name a command: \(command.subcommands.map(\.name).joined(separator: ", "))")
         }
+        let (patience, output) = (try invocation.timeout(), invocation.output)
+        LockWait.policy.withLock { policy in
+            policy.patience = patience
+            policy.notify = { output.event("notice", $0) }
+        }
         try await action(invocation)
     }
 }

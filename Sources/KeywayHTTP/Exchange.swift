@@ -4,6 +4,8 @@ import FoundationEssentials
 /// One request and its answer, on a blocking thread.
 final class Exchange {
     private static let headerLimit = 256 << 10
+    /// How long a request that may have changed something outlasts cancellation.
+    private static let grace = Duration.seconds(3)
     private static let mayHaveActed = "the server may have acted on the request; check before you repeat it"
 
     private let transfer: Transfer
@@ -51,8 +53,14 @@ final class Exchange {
         } catch let error as KeywayError where error.code == .timedOut {
             result = Int32(CURLE_OPERATION_TIMEDOUT)
         } catch let error as KeywayError where error.code == .cancelled && wasSent && !mayResend {
-            throw KeywayError(
-                .cancelled, "cancelled after a request was sent to \(transfer.endpoint)", remedy: Self.mayHaveActed)
+            // The answer cannot be had again, and may hold the only refresh token, an enrollment or recovery codes.
+            let end = ContinuousClock.now + Self.grace
+            guard let late = try? transfer.resume(Waiter(deadline: min(waiter.deadline ?? end, end))), late == CURLE_OK
+            else {
+                throw KeywayError(
+                    .cancelled, "cancelled after a request was sent to \(transfer.endpoint)", remedy: Self.mayHaveActed)
+            }
+            result = late
         }
         guard result == CURLE_OK else { throw failure(result) }
         return HTTPResponse(status: transfer.info(CURLINFO_RESPONSE_CODE, default: 0), headers: headers, body: body)

@@ -29,7 +29,8 @@ public final class HTTPClient: Sendable {
     /// A client with the same settings, and no cookies or connections.
     package func fresh() -> HTTPClient { HTTPClient(extraRoots: extraRoots, timeout: timeout) }
 
-    /// Sends a request and gives the answer, whatever its status. Cancelling the task ends it at once.
+    /// Sends a request and gives the answer, whatever its status. Cancelling the task ends it at once, but a request
+    /// other than `GET` or `HEAD` that has been sent gets three more seconds, since its answer cannot be had twice.
     public func send(_ request: HTTPRequest) async throws -> HTTPResponse {
         try await send(request, bodyLimit: Limit.httpBodyBytes, deadline: .now + timeout)
     }

@@ -82,6 +82,11 @@ final class Transfer {
     /// Runs the transfer to its end, and returns libcurl's result code. Throws if the waiter is stopped or times out.
     func run(_ waiter: Waiter) throws -> Int32 {
         guard curl.add(channel.raw, raw) == 0 else { throw Curl.failure("start a transfer") }
+        return try resume(waiter)
+    }
+
+    /// Goes on with a transfer whose wait was cut short.
+    func resume(_ waiter: Waiter) throws -> Int32 {
         var stop = curl_waitfd(fd: waiter.stop?.descriptor ?? -1, events: Int16(CURL_WAIT_POLLIN), revents: 0)
         var count: Int32 = 0
         while true {

@@ -11,6 +11,10 @@ extension KeywayError.Code {
     public static let consentNeeded = Self("consentNeeded", .refused)
     /// The access token has expired and cannot be refreshed.
     public static let tokenExpired = Self("tokenExpired", .refused)
+    /// The token file's tokens have been revoked.
+    public static let tokenRevoked = Self("tokenRevoked", .refused)
+    /// Another program kept a token file locked for longer than the timeout.
+    public static let tokenFileLocked = Self("tokenFileLocked", .failure)
     /// A token file cannot be written.
     package static let tokenFileUnwritable = Self("tokenFileUnwritable", .failure)
 }

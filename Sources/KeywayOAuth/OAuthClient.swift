@@ -53,7 +53,7 @@ package struct OAuthClient: Sendable {
         let sent = Date()
         let response: HTTPResponse
         do {
-            response = try await Self.outlastingCancellation { try await transport.post(endpoint, form: form) }
+            response = try await transport.post(endpoint, form: form)
         } catch let error as KeywayError where !error.wasNeverSent {
             throw KeywayError(
                 error.code, "\(error.message); the server may have replaced the refresh token",
@@ -72,7 +72,13 @@ package struct OAuthClient: Sendable {
             return new
         }
         let rotated = try reply["refresh_token"]?.tokenText.map(old.replacingRefreshToken)
-        if let kept = (try? checked.get()) ?? rotated { try await keep(kept) }
+        do {
+            if let kept = (try? checked.get()) ?? rotated { try await keep(kept) }
+        } catch {
+            // The disk may have no room for the whole reply.
+            if let rotated { try? await keep(rotated) }
+            throw error
+        }
         guard !Task.isCancelled else { throw KeywayError.cancelled }
         return try checked.get()
     }
@@ -96,25 +102,14 @@ package struct OAuthClient: Sendable {
         guard response.body.isEmpty || response.object != nil else { throw response.unexpected("revocation") }
     }
 
-    /// Gives `request` three more seconds when the task is cancelled, since its reply may hold the only refresh token.
-    private static func outlastingCancellation(_ request: @escaping @Sendable () async throws -> HTTPResponse)
-        async throws -> HTTPResponse
-    {
-        let running = Task(operation: request)
-        return try await withTaskCancellationHandler {
-            try await running.value
-        } onCancel: {
-            Task {
-                try? await sleep(until: .now + .seconds(3))
-                running.cancel()
-            }
-        }
-    }
-
     /// The members of `reply` laid over `earlier`, as a token file. Nil if the reply has no usable access token.
     private func token(from reply: JSONValue, over earlier: JSONValue, sent: Date) -> Token? {
-        var document = earlier.merging((reply.members ?? []).filter { !$0.value.isNull && $0.value != "" })
-        guard reply["access_token"]?.tokenText != nil,
+        let given = (reply.members ?? []).filter { !$0.value.isNull && $0.value != "" }
+        var document = earlier.merging(given)
+        // A file past the limit could not be read again. The margin is for the members that are added to it.
+        func fits(_ document: JSONValue) -> Bool { document.encoded.count < Limit.documentBytes - 8192 }
+        if !fits(document) { document = earlier.merging(given.filter { Token.standardMembers.contains($0.name) }) }
+        guard fits(document), reply["access_token"]?.tokenText != nil,
             let lifetime = document["expires_in"]?.lenientInt.flatMap(UInt32.init(exactly:))
         else { return nil }
         document["issuer"] = earlier["issuer"] ?? JSONValue(provider.issuer)

@@ -48,6 +48,9 @@ public struct Token: Sendable, Equatable {
             }
             return value
         }
+        guard !document.isRevoked else {
+            throw KeywayError(.tokenRevoked, "the tokens of \(name) have been revoked", remedy: "sign in again")
+        }
         accessToken = try required("access_token", \.tokenText)
         issuer = try required("issuer", \.tokenText)
         clientId = try required("client_id", \.tokenText)
@@ -82,6 +85,7 @@ extension Token: Codable {
         "access_token", "token_type", "scope", "refresh_token", "id_token", "issuer", "client_id",
     ]
     private static let numbers = ["expires_in", "expires_at"]
+    static let standardMembers = texts + numbers
 
     private struct Key: CodingKey {
         let stringValue: String

@@ -1,7 +1,7 @@
-import Glibc
 import KeywayHTTP
 
-/// Tokens that are kept in a file and refreshed there. Any number of processes may share the file.
+/// Tokens that are kept in a file and refreshed there. Any number of processes may share the file, under any of its
+/// names.
 ///
 /// ```swift
 /// let file = try TokenFile(path: "tokens.json")
@@ -9,45 +9,44 @@ import KeywayHTTP
 /// ```
 public struct TokenFile: Sendable {
     private let path: String
+    private let timeout: Duration
     private let transport: OAuthTransport
 
-    /// Opens nothing yet. `caFile` is a PEM file of roots to trust besides the system's, and `timeout` bounds each request.
+    /// Opens nothing yet. `caFile` is a PEM file of roots to trust besides the system's. `timeout` bounds each request,
+    /// and each wait for another program that is using the file.
     public init(path: String, caFile: String? = nil, timeout: Duration = .seconds(30)) throws {
         self.path = path
+        self.timeout = min(max(timeout, .zero), .seconds(86_400))
         transport = OAuthTransport(try HTTPClient(caFile: caFile, timeout: timeout))
     }
 
-    /// Writes `token` to the file, atomically and with mode 0600.
-    public func save(_ token: Token) async throws { try await Self.write(token.document, to: path) }
+    /// Writes `token` to the file, with mode 0600. It throws if the file holds anything but an earlier sign-in.
+    public func save(_ token: Token) async throws { try await write(token.document) }
 
-    /// Writes a sign-in's result to `path`, atomically and with mode 0600.
-    package static func write(_ document: JSONValue, to path: String) async throws {
-        try await WorkerThread.run { try Replacement(of: path, waiter: $0).commit(document.fileContents) }
+    /// Writes any sign-in's result, as ``save(_:)`` does.
+    package func write(_ document: JSONValue) async throws {
+        try await withFileForSignIn { try $0.replace(with: document.fileContents) }
     }
 
-    /// Throws now if ``write(_:to:)`` would fail later.
-    package static func requireWritable(_ path: String) async throws {
-        try await WorkerThread.run { waiter in
-            let replacement = try Replacement(of: path, waiter: waiter)
-            if try finishKilledWrite(of: replacement) == nil { try replacement.reserve() }
-        }
-    }
+    /// Throws now if ``write(_:)`` would fail later.
+    package func requireWritable() async throws { try await withFileForSignIn { _ in } }
 
     /// The file's tokens, with an access token that is valid. If they had to be refreshed, the file is rewritten first.
     ///
     /// Of several callers, one refreshes and the others wait for it, so a refresh token that rotates is used once.
     public func token() async throws -> Token {
-        let seen = try await WorkerThread.run { _ in try Self.read(path) }
-        guard seen.isDueForRefresh else { return seen }
-        guard seen.refreshToken != nil else { return try seen.unlessExpired(else: .noRefreshToken) }
-        let (replacement, stored) = try await locked()
+        let (seen, isUnfinished) = try await read { (try Token($0.document(), name: path), $0.isUnfinished) }
+        if !isUnfinished {
+            guard seen.isDueForRefresh else { return seen }
+            guard seen.refreshToken != nil else { return try seen.unlessExpired(else: .noRefreshToken) }
+        }
+        let file = try await open(for: .changing)
+        let stored = try Token(file.document(), name: path)
         // Another process may have refreshed while this one waited for the lock.
-        if stored != seen, !stored.isExpired { return stored }
-        guard let replacement else { return try await token() }
-        try await WorkerThread.run { _ in try replacement.reserve() }
-        return try await OAuthClient(of: stored, transport: transport).refresh(stored) { new in
-            // The write takes no notice of cancellation, since the old refresh token may no longer work.
-            try await WorkerThread.run { _ in try replacement.commit(new.document.fileContents) }
+        if !stored.isDueForRefresh || stored != seen && !stored.isExpired { return stored }
+        try await WorkerThread.run { _ in try file.reserve() }
+        return try await OAuthClient(of: stored, transport: transport).refresh(stored) {
+            try await store($0.document, in: file)
         }
     }
 
@@ -57,56 +56,81 @@ public struct TokenFile: Sendable {
         return try await OAuthClient(of: token, transport: transport).userinfo(token)
     }
 
-    /// Revokes the tokens at their issuer, and leaves the file.
+    /// Revokes the tokens at their issuer and takes them out of the file, so that ``token()`` fails from then on.
     public func revoke() async throws {
-        // The lock keeps a refresh from replacing the token meanwhile. In a read-only folder none can.
-        let held: (replacement: Replacement?, token: Token)
+        var document = try await read { try $0.document() }
+        guard !document.isRevoked else { return }
+        _ = try Token(document, name: path)
+        // The lock keeps a refresh from replacing the tokens meanwhile. Those of a read-only file are revoked too.
+        let (file, obstacle): (LockedFile, KeywayError?)
         do {
-            held = try await locked()
+            (file, obstacle) = (try await open(for: .changing), nil)
         } catch let error as KeywayError where error.code == .tokenFileUnwritable {
-            held = (nil, try await WorkerThread.run { _ in try Self.read(path) })
+            (file, obstacle) = (try await open(for: .reading), error)
         }
-        defer { withExtendedLifetime(held) {} }
-        try await OAuthClient(of: held.token, transport: transport).revoke(held.token)
-    }
-
-    /// Takes the file's lock, and then reads it. There is no lock if a killed process's write had to be finished.
-    private func locked() async throws -> (Replacement?, Token) {
-        try await WorkerThread.run { waiter in
-            let replacement = try Replacement(of: path, waiter: waiter)
-            if let left = try Self.finishKilledWrite(of: replacement) { return (nil, left) }
-            return (replacement, try Self.read(path))
-        }
-    }
-
-    /// A process that was killed between writing new tokens and renaming them has left the only refresh token in the
-    /// draft. If so, this renames the draft, which uses up `replacement`, and returns its tokens.
-    private static func finishKilledWrite(of replacement: Replacement) throws -> Token? {
-        guard let left = try? read(replacement.draftPath), !isOlder(replacement.draftPath, than: replacement.target)
-        else { return nil }
-        try replacement.publish()
-        return left
-    }
-
-    private static func read(_ path: String) throws -> Token {
+        document = try file.document()
+        guard !document.isRevoked else { return }
+        let token = try Token(document, name: path)
+        try await OAuthClient(of: token, transport: transport).revoke(token)
+        for name in ["access_token", "refresh_token", "id_token"] { document[name] = nil }
+        document["revoked"] = true
         do {
-            guard let bytes = try Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(limit: Limit.documentBytes)
-            else { throw Limit.tooLarge(path, limit: Limit.documentBytes) }
-            return try Token(JSONValue(parsing: bytes, name: path), name: path)
-        } catch let error as Errno {
-            throw KeywayError(.invalidInput, "cannot read \(path): \(error)", remedy: "check the path")
+            if let obstacle { throw obstacle }
+            try await store(document, in: file)
+        } catch let error as KeywayError {
+            throw KeywayError(
+                error.code, "the tokens are revoked, but are still in the file: \(error.message)", remedy: "delete it")
         }
     }
 
-    private static func isOlder(_ path: String, than other: String) -> Bool {
-        var (first, second) = (stat(), stat())
-        guard stat(path, &first) == 0, stat(other, &second) == 0 else { return true }
-        return (first.st_mtim.tv_sec, first.st_mtim.tv_nsec) < (second.st_mtim.tv_sec, second.st_mtim.tv_nsec)
+    private func open(for purpose: LockedFile.Purpose) async throws -> LockedFile {
+        try await WorkerThread.run { try LockedFile(path, for: purpose, patience: timeout, waiter: $0) }
     }
+
+    /// The lock ends with `body`.
+    private func read<Value: Sendable>(_ body: @escaping @Sendable (LockedFile) throws -> Value) async throws -> Value {
+        try await WorkerThread.run { try body(LockedFile(path, for: .reading, patience: timeout, waiter: $0)) }
+    }
+
+    private func withFileForSignIn(_ body: @escaping @Sendable (LockedFile) throws -> Void) async throws {
+        try await WorkerThread.run { waiter in
+            let file = try LockedFile(path, for: .creatingOrChanging, patience: timeout, waiter: waiter)
+            let isBlank = file.contents.allSatisfy(" \t\r\n".utf8.contains)
+            guard isBlank || (try? file.document())?.isSignIn == true else {
+                throw KeywayError(
+                    .invalidInput, "\(path) already exists, and is not the result of a sign-in",
+                    remedy: "name another file, or remove that one; it was not changed")
+            }
+            try file.requirePrivate()
+            try file.reserve()
+            try body(file)
+        }
+    }
+
+    /// It takes no notice of cancellation, since `document` may hold the only refresh token that works.
+    private func store(_ document: JSONValue, in file: LockedFile) async throws {
+        try await WorkerThread.run { _ in try file.replace(with: document.fileContents) }
+    }
+}
+
+extension LockedFile {
+    fileprivate func document() throws -> JSONValue { try JSONValue(parsing: contents, name: path) }
 }
 
 extension JSONValue {
     package var fileContents: Bytes { json().octets + [UInt8(ascii: "\n")] }
+
+    /// Whether this is a token file whose tokens ``TokenFile/revoke()`` has taken out.
+    var isRevoked: Bool { self["revoked"] == true && self["access_token"] == nil && self["issuer"] != nil }
+
+    /// Whether a sign-in wrote this: a token file, Okta's session token, or the success of a Ping journey.
+    var isSignIn: Bool {
+        if isRevoked || (try? Token(self, name: "")) != nil { return true }
+        let names = Set(members?.map(\.name) ?? [])
+        // A success without a session has no tokenId.
+        return names == ["sessionToken"] || names == ["tokenId"] || names.isSuperset(of: ["tokenId", "successUrl"])
+            || names.subtracting(["realm", "message"]) == ["successUrl"]
+    }
 }
 
 extension Token {

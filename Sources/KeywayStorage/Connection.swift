@@ -93,7 +93,7 @@ package final class Connection {
     /// SQLite's busy handler: whether to try for the lock again.
     private func waitForLock() -> Bool {
         do {
-            return try wait.pauseBeforeRetry()
+            return try wait.pauseBeforeRetry(for: file.path ?? file.kind)
         } catch {
             interruption = error
             return false

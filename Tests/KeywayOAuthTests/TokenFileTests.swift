@@ -30,12 +30,12 @@ import Testing
         #expect(try FileManager.default.contentsOfDirectory(atPath: folder.path).sorted() == ["link", "tokens.json"])
     }
 
-    @Test func userinfoRefreshesAndRevokeLeavesTheFile() async throws {
+    @Test func userinfoRefreshesAndRevokeEndsTheFilesUse() async throws {
         #expect(try await file.userinfo()["sub"] == "ada")
         #expect(issuer.requests(to: "/userinfo").first?.contains("Bearer secret-access-1") == true)
         try await file.revoke()
         #expect(issuer.requests(to: "/revocation").first?.hasSuffix("token=secret-refresh-1") == true)
-        #expect(try stored().accessToken == "secret-access-1")
+        #expect(await failure { try await file.token() }?.code == .tokenRevoked)
     }
 
     @Test func aRefusedRefreshLeavesTheFile() async throws {
@@ -50,9 +50,16 @@ import Testing
     func tokensThatAKilledProcessLeftBesideTheFileAreUsed(afterAFailedSignIn: Bool) async throws {
         let left = try makeToken(["access_token": "left", "expires_at": 9_000_000_000])
         try left.json().write(to: URL(filePath: folder.file(".tokens.json.new")))
-        if afterAFailedSignIn { try await TokenFile.requireWritable(path) }
+        if afterAFailedSignIn { try await file.requireWritable() }
         #expect(try await file.token() == left)
         #expect(try stored() == left && issuer.server.requests.isEmpty)
+    }
+
+    @Test func savingLeavesAFileThatNoSignInWrote() async throws {
+        let (token, notes) = (try stored(), Data("my notes".utf8))
+        try notes.write(to: URL(filePath: path))
+        #expect(await failure { try await file.save(token) }?.code == .invalidInput)
+        #expect(try Data(contentsOf: URL(filePath: path)) == notes)
     }
 
     @Test func aMissingFileIsNamed() async throws {

@@ -2,7 +2,8 @@ import Glibc
 import KeywayOAuth
 
 extension Invocation {
-    /// Prints the result of `signIn`, or writes it to `--output`. A place that cannot be written fails before the sign-in.
+    /// Prints the result of `signIn`, or writes it to `--output`. A place that cannot be written, or a file that no
+    /// sign-in wrote, fails before the sign-in.
     func deliverSecret(from signIn: () async throws -> JSONValue) async throws {
         guard let path = self[OAuthOption.output], !["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].contains(path)
         else {
@@ -15,8 +16,9 @@ extension Invocation {
             throw KeywayError(.tokenFileUnwritable, "cannot write \(path): \(error)", remedy: "name a regular file")
         }
         // The file's lock is not held during the sign-in, which may wait minutes for the user while `token get` runs.
-        try await TokenFile.requireWritable(path)
-        try await TokenFile.write(signIn(), to: path)
+        let file = try TokenFile(path: path)
+        try await file.requireWritable()
+        try await file.write(signIn())
     }
 
     /// Opens `path` if it is a device such as /dev/null, or the user's own pipe, as the shell's `>(…)` gives. Those

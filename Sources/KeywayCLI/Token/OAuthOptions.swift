@@ -7,7 +7,8 @@ enum OAuthOption {
     static let redirectURI = Option(
         "redirect-uri", "URI", "With --client-id: a redirect URI that the client has registered. Nothing listens there")
     static let scope = Option("scope", "SCOPES", "With --client-id: the scopes to ask for, separated by spaces")
-    static let output = Option("output", "FILE", "Write the result to this file, with mode 0600, and print nothing")
+    static let output = Option(
+        "output", "FILE", "Write the result to this file, with mode 0600. It replaces only an earlier sign-in")
 
     static let all = [clientID, redirectURI, scope, output]
 }

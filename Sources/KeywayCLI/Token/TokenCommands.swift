@@ -10,7 +10,8 @@ let tokenCommands = [
         subcommands: [.tokenGet, .tokenUserinfo, .tokenRevoke])
 ]
 
-private let requestTimeout = Option("timeout", "SECONDS", "How long to wait for each answer of the server")
+private let requestTimeout = Option(
+    "timeout", "SECONDS", "How long to wait for each answer of the server, or for another user of FILE")
 
 extension Command {
     fileprivate static let tokenGet = Command(
@@ -38,8 +39,8 @@ extension Command {
 
     fileprivate static let tokenRevoke = Command(
         name: "revoke", summary: "Revoke the tokens at the server", operands: ["[FILE]"],
-        options: [.caFile, requestTimeout], details: "FILE is left as it is.",
-        examples: ["keyway token revoke tokens.json && rm tokens.json"]
+        options: [.caFile, requestTimeout], details: "The tokens are taken out of FILE, so that `get` then fails.",
+        examples: ["keyway token revoke tokens.json"]
     ) { invocation in
         if let file = try invocation.tokenFile(at: invocation.operands.first) {
             try await file.revoke()

@@ -13,9 +13,18 @@ public struct JSONValue: Sendable {
         case object([Member])
     }
 
-    package var storage: Storage
+    /// Searching an object of up to this many members is quicker than indexing it.
+    private static let searchedMembers = 32
 
-    package init(storage: Storage) { self.storage = storage }
+    package private(set) var storage: Storage
+    /// Where each name of a large object last occurs, so that a loop over its members does not take quadratic time.
+    private var places: [Bytes: Int]?
+
+    package init(storage: Storage) {
+        self.storage = storage
+        guard case .object(let members) = storage, members.count > Self.searchedMembers else { return }
+        places = Dictionary(members.enumerated().map { (Bytes($1.name.utf8), $0) }) { $1 }
+    }
 
     /// JSON's `null`.
     public static let null = JSONValue(storage: .null)
@@ -32,7 +41,7 @@ public struct JSONValue: Sendable {
     public init(_ elements: [JSONValue]) { storage = .array(elements) }
     /// An object, with its members sorted by name.
     public init(_ members: [String: JSONValue]) {
-        storage = .object(members.sorted { $0.key < $1.key }.map { ($0.key, $0.value) })
+        self.init(storage: .object(members.sorted { $0.key < $1.key }.map { ($0.key, $0.value) }))
     }
 
     /// Reads a document of at most 1 MiB, nested at most 64 deep.
@@ -77,32 +86,32 @@ public struct JSONValue: Sendable {
     /// An object's member; the last, as in a browser, if the name repeats. Setting one on another kind of value
     /// does nothing.
     public subscript(name: String) -> JSONValue? {
-        get { members?.last { $0.name.isIdentical(to: name) }?.value }
+        get { place(of: name).flatMap { members?[$0].value } }
         set {
             guard var members else { return }
-            switch (newValue, members.lastIndex { $0.name.isIdentical(to: name) }) {
-            case (let value?, let index?): members[index].value = value
-            case (let value?, nil): members.append((name, value))
-            case (nil, _): members.removeAll { $0.name.isIdentical(to: name) }
+            let place = place(of: name)
+            // With no second reference to the members, they change in place.
+            storage = .null
+            switch (newValue, place) {
+            case (let value?, let place?): members[place].value = value
+            case (let value?, nil):
+                places?[Bytes(name.utf8)] = members.count
+                members.append((name, value))
+            case (nil, _?):
+                members.removeAll { $0.name.isIdentical(to: name) }
+                places = nil
+            case (nil, nil): break
             }
-            storage = .object(members)
+            if places == nil { self = JSONValue(storage: .object(members)) } else { storage = .object(members) }
         }
     }
 
-    /// This object with each of `others` set in turn. The subscript searches all members, so a loop over it would take
-    /// quadratic time.
-    package func merging(_ others: [Member]) -> JSONValue {
-        guard var members else { return self }
-        var places = Dictionary(members.enumerated().map { (Bytes($1.name.utf8), $0) }) { $1 }
-        for member in others {
-            if let place = places[Bytes(member.name.utf8)] {
-                members[place] = member
-            } else {
-                places[Bytes(member.name.utf8)] = members.count
-                members.append(member)
-            }
-        }
-        return JSONValue(storage: .object(members))
+    /// This object with each of `others` set in turn.
+    package func merging(_ others: [Member]) -> JSONValue { others.reduce(into: self) { $0[$1.name] = $1.value } }
+
+    private func place(of name: String) -> Int? {
+        if let places { return places[Bytes(name.utf8)] }
+        return members?.lastIndex { $0.name.isIdentical(to: name) }
     }
 }
 
@@ -134,5 +143,5 @@ extension JSONValue: ExpressibleByStringInterpolation, ExpressibleByIntegerLiter
     /// Makes a JSON array from a literal.
     public init(arrayLiteral elements: JSONValue...) { self.init(elements) }
     /// An object, in the order written.
-    public init(dictionaryLiteral members: (String, JSONValue)...) { storage = .object(members) }
+    public init(dictionaryLiteral members: (String, JSONValue)...) { self.init(storage: .object(members)) }
 }

@@ -111,10 +111,13 @@ struct Enrolling {
         }
         do {
             try await afterOrg(has: "enrolled it as \(enrolled.id.quoted)") {
-                try await installation.vault.write { vault in
-                    try vault.store(enrolled.stored)
-                    if let device { try vault.store(device) }
-                }
+                // A task of its own is not cancelled with this one, so it outlasts a wait for the file's lock.
+                try await Task { [vault = installation.vault] in
+                    try await vault.write { records in
+                        try records.store(enrolled.stored)
+                        if let device { try records.store(device) }
+                    }
+                }.value
             }
         } catch {
             throw DeviceAuthenticatorError(error).advising("remove it in your Okta settings, then enroll again")

@@ -1,5 +1,6 @@
 #pragma once
 // Kernel and glibc interfaces that Swift's Glibc module leaves out.
+#include <linux/falloc.h>
 #include <linux/uhid.h>
 #include <malloc.h>
 #include <sys/eventfd.h>
@@ -7,5 +8,6 @@
 #include <sys/signalfd.h>
 #include <sys/types.h>
 
-// glibc declares it only under _GNU_SOURCE.
+// glibc declares these only under _GNU_SOURCE.
+int fallocate(int file, int mode, off_t offset, off_t length);
 ssize_t tee(int from, int to, size_t count, unsigned int flags);

@@ -1,5 +1,6 @@
 """What both logins must check in a server's replies, and where they put the result."""
 
+import json
 import time
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ def pointing_elsewhere(server, request):
 
 
 def test_output_replaces_a_file_that_others_could_read(any_site):
-    any_site.file.write_text("old " * 5000)
+    any_site.save({"sessionToken": "old " * 5000})
     any_site.file.chmod(0o644)
     result = any_site.login("--output", any_site.file).ok()
     assert result.stdout == "" and "POST" in result.stderr
@@ -30,10 +31,10 @@ def test_output_replaces_a_file_that_others_could_read(any_site):
 
 
 def test_a_failed_login_leaves_the_output_file(any_site):
-    any_site.file.write_text("old")
+    old = any_site.save({"sessionToken": "old"})
     any_site.server.inject(faults.html_page(502), TOKEN)
     rejects(any_site.login("--output", any_site.file), "502")
-    assert any_site.file.read_text() == "old"
+    assert any_site.file.read_text() == json.dumps(old)
 
 
 def test_state_nonce_and_challenge_are_new_each_time(any_site):

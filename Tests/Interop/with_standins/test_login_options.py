@@ -5,9 +5,11 @@ import os
 
 import pytest
 
+from standins.pingam import nodes
 from standins.signin import SignInOrg
 from standins.web import faults
 from standins.web.proxy import Proxy
+from support.journeys import credentials
 from support.signin import OktaSite
 
 pytest_plugins = ["support.signin"]
@@ -18,7 +20,7 @@ def test_an_output_that_is_a_link_stays_a_link(classic, exists):
     link = classic.keyway.folder / "link"
     link.symlink_to("tokens/tokens.json")
     if exists:
-        classic.file.write_text("old")
+        classic.save({"sessionToken": "old"})
 
     assert classic.login("--output", link).ok().stdout == ""
 
@@ -48,6 +50,53 @@ def test_an_output_that_cannot_be_written_fails_before_the_password_is_sent(clas
     classic.login("--output", name).fails(1, "cannot write", name)
 
     assert classic.server.passwords == []
+
+
+@pytest.mark.parametrize(
+    "text", ["my notes", '{"User Name": "alice"}', '{"access_token": "x"}', '{"successUrl": "/", "port": 1}', "[]"]
+)
+def test_an_output_that_no_sign_in_wrote_is_refused_before_the_sign_in(any_site, text):
+    any_site.file.write_text(text)
+    any_site.file.chmod(0o644)
+
+    any_site.login("--output", any_site.file).fails(2, "tokens.json", "not the result of a sign-in")
+
+    assert (any_site.file.read_text(), any_site.file.stat().st_mode & 0o777) == (text, 0o644)
+    assert [request for request in any_site.server.requests if request.method == "POST"] == []
+
+
+def test_an_output_may_be_empty_or_hold_any_earlier_sign_in(am_site):
+    am_site.file.touch()
+    os.link(am_site.file, twin := am_site.keyway.folder / "twin")
+    for arguments in ["--no-session"], []:
+        am_site.client.login([nodes.Login()], "--output", am_site.file, *arguments, answers=credentials()).ok()
+    for _ in range(2):
+        am_site.login("--output", am_site.file).ok()
+    am_site.token("revoke").ok()
+    am_site.login("--output", am_site.file).ok()
+    am_site.check_tokens(json.loads(twin.read_text()))
+
+
+def test_a_new_file_that_the_shell_made_for_a_secret_becomes_private(am_site):
+    def mode_after(redirection, *arguments):
+        script = f'umask 022; "$@" {redirection} out'
+        am_site.keyway(*arguments, prefix=["sh", "-c", script, "sh"]).ok()
+        mode = (out := am_site.keyway.folder / "out").stat().st_mode & 0o777
+        out.unlink()
+        return mode
+
+    key = am_site.keyway.create_key()
+    am_site.save(am_site.server.token_file(3000))
+    assert mode_after(">", *am_site.client.command([nodes.Login()], credentials())) == 0o600
+    assert mode_after(">", *am_site.token_command("get")) == 0o600
+    assert mode_after(">", "virtual", "export", key) == 0o600
+    journey = [nodes.AsUser("alice"), nodes.WebAuthnRegistration(), nodes.RecoveryCodeDisplay("Codes")]
+    assert mode_after("2>", *am_site.client.command(journey), "--device", f"virtual:{key}") == 0o600
+
+    assert mode_after(">", "virtual", "list", key) == 0o644
+    (am_site.keyway.folder / "out").write_text("a log\n")
+    (am_site.keyway.folder / "out").chmod(0o664)
+    assert mode_after(">>", *am_site.token_command("get")) == 0o664
 
 
 def test_quiet_leaves_only_the_result(any_site):

@@ -317,3 +317,24 @@ def test_an_interrupt_ends_the_wait_for_a_locked_file(okta):
         descriptors = Path(f"/proc/{process.pid}/fd")
         wait_until(lambda: any(each.resolve().name == "okta.db" for each in descriptors.iterdir()), "the file to open")
         process.stop(signal.SIGINT).fails(130, "interrupted")
+
+
+def test_the_wait_for_a_locked_file_is_announced_and_ends_at_the_timeout(okta):
+    okta.enroll()
+    with okta.database() as database:
+        database.execute("BEGIN EXCLUSIVE")
+        process = okta.start("pending", "--timeout", "2")
+        process.timeout = 30
+        process.wait_for("Waiting for another program").wait().fails(1, "okta.db", "locked")
+
+
+def test_the_wait_for_another_change_is_announced_and_ends_at_the_timeout(okta, org):
+    okta.enroll()
+    org.inject(held := Held(after_effect=False), UPDATE)
+    first = okta.start("update", "--ciba")
+    assert held.arrived.wait(60)
+    second = okta.start("update", "--no-ciba", "--timeout", "2")
+    second.timeout = 20
+    second.wait_for("Waiting for another program").wait().fails(1, "another program")
+    held.release.set()
+    first.wait().ok()

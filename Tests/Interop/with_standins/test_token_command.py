@@ -58,9 +58,12 @@ def test_userinfo_refreshes_and_revoke_ends_the_grant(any_site):
 
     any_site.token("revoke").ok()
     assert any_site.server.seen(REVOKE)[0].form["token"] == tokens["refresh_token"]
-    assert any_site.saved() == tokens
+    assert [secret for secret in any_site.server.secrets if secret in any_site.file.read_text()] == []
 
-    any_site.token("userinfo").fails(8, "keyway: hint:")
+    for action in "get", "userinfo":
+        explains(any_site.token(action), "revoked", "again")
+    explains(any_site.token("get", "-", input=any_site.saved()), "revoked", "again")
+    any_site.token("revoke").ok()
     any_site.save(tokens | {"expires_at": 1})
     explains(any_site.token("get"), "invalid_grant", "again")
 
@@ -223,10 +226,22 @@ def test_a_refresh_that_fails_leaves_the_file(am_site, expired):
     prints_the_newest_token(am_site)
 
 
-def test_in_a_read_only_folder_no_refresh_token_is_spent(am_site, expired):
+def test_a_reply_with_very_many_members(am_site, expired):
+    """With the second count, the members would not fit in a token file."""
+    for count, are_kept in (90_000, True), (250_000, False):
+        am_site.save(am_site.server.token_file())
+        extra = {f"{number:x}": 0 for number in range(count)}
+        am_site.server.inject(faults.edited(lambda reply, extra=extra: reply.update(extra)), TOKEN)
+        prints_the_newest_token(am_site)
+        assert (extra.items() <= am_site.saved().items()) == are_kept
+        prints_the_newest_token(am_site)
+
+
+def test_a_read_only_file_in_a_read_only_folder(am_site, expired):
     am_site.file.parent.chmod(0o500)
-    rejects(am_site.token("get", prefix=BOUND_BY_MODES), "tokens.json")
-    assert am_site.server.seen(TOKEN) == []
+    am_site.file.chmod(0o400)
+    prints_the_newest_token(am_site, prefix=BOUND_BY_MODES)
+    assert am_site.saved()["refresh_token"] == am_site.oauth.issued[1]["refresh_token"]
 
     am_site.save(am_site.server.token_file(3000))
     am_site.file.chmod(0o400)
