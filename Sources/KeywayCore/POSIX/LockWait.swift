@@ -35,7 +35,7 @@ package struct LockWait {
 
     /// Sleeps before the next try for the lock on `name`, a little longer each time. Returns false once the time limit
     /// has passed.
-    package mutating func pauseBeforeRetry(for name: String = "the same key") throws -> Bool {
+    package mutating func pauseBeforeRetry(for name: String) throws -> Bool {
         guard try mayContinue() else { return false }
         if let due = noticeTime, due <= .now {
             noticeTime = nil
