@@ -124,6 +124,7 @@ def test_a_vault_and_its_lock_belong_to_the_data_folders_owner(keyway, okta):  #
     os.chown(keyway.home, 4711, 4712)
 
     okta.enroll()
+    okta("update", "--ciba", token_of=okta.ada).ok()
 
     assert {path.name: path.stat().st_uid for path in keyway.home.iterdir()} == {"okta.db": 4711, "okta.lock": 4711}
 
