@@ -7,6 +7,8 @@ package enum BindingAdvice: Advice {
     case checkApplicationID
     case tryOtherKey
     case allowWeakerKey(UserKey)
+    /// There is no room for a further key beside `kid` and its spares.
+    case settleKeys(kid: String)
 
     package var text: String {
         switch self {
@@ -20,6 +22,8 @@ package enum BindingAdvice: Advice {
         case .allowWeakerKey(let key):
             "the server may hold your other bound key, which has weaker protection (\(key.authType.rawValue)) "
                 + "and is used only if you ask"
+        case .settleKeys:
+            "sign in with the bound key, which shows which one the server holds, or delete the key; then bind again"
         }
     }
 }

@@ -1,5 +1,4 @@
 import FoundationEssentials
-import KeywayStorage
 
 /// Sets device binding up, and manages the keys on this machine.
 public enum BindingModule {
@@ -54,7 +53,7 @@ public enum BindingModule {
     package static func inventory(storageConfig: UserKeyStorageConfig? = nil) async throws -> (
         keys: [UserKey], damaged: [String]
     ) {
-        let contents = try await KeyStore(storage(storageConfig)).contents()
+        let contents = try await KeyStore(storage(storageConfig), creating: false).contents()
         return (contents.bindings.shownKeys, contents.damaged)
     }
 
@@ -66,11 +65,9 @@ public enum BindingModule {
     /// replaced. It makes no store, and ignores failures, since a later sign-in learns the same.
     package static func confirm(_ devices: [RegisteredDevice], at server: Origin, asOf: Date) async {
         let (kids, storage) = (devices.filter { $0.kind == .binding }.flatMap(\.kids), storage(nil))
-        guard !kids.isEmpty, let folder = try? storage.folder ?? DataFolder.path(),
-            FileManager.default.fileExists(atPath: "\(folder)/bindings.db")
-        else { return }
+        guard !kids.isEmpty else { return }
         try? await withDeadline(.now + .seconds(5)) {
-            try await KeyStore(storage).update { bindings in
+            try await KeyStore(storage, creating: false).update { bindings in
                 let listed = bindings.filter { !$0.isSettled }.flatMap(\.keys).map(\.key).filter {
                     kids.contains($0.kid)
                 }
@@ -110,7 +107,7 @@ public enum BindingModule {
     private static func deleteKeys(
         from storage: UserKeyStorageConfig, _ doomed: @escaping @Sendable (Binding, [Binding]) -> [String]
     ) async throws {
-        let (store, config) = (try await KeyStore(storage), configuration())
+        let (store, config) = (try await KeyStore(storage, creating: false), configuration())
         config.userKeyStorage = storage
         let stored = try await store.contents().bindings
         let keys = stored.flatMap { doomed($0, stored.representatives(of: $0)).compactMap($0.key) }

@@ -45,9 +45,9 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         let store = try await KeyStore(config.userKeyStorage)
         try await store.checkWritable()
         _ = await Migrator(store: store, config: config, server: server).migrateUnprotected()
-        let existing = try await store.contents().bindings.compactMap(\.current).filter {
-            $0.key.userId == userId && $0.key.server == server.host
-        }
+        let bindings = try await store.contents().bindings
+        try bindings[id: Binding.id(of: userId, at: server)].requireRoom()
+        let existing = bindings.compactMap(\.current).filter { $0.key.userId == userId && $0.key.server == server.host }
         let former = existing.filter { $0.key.mayBelong(to: server) }
         let boundAs = (former.last ?? existing.last)?.applicationId
         authenticator.setPrompt(serverPrompt)
@@ -68,16 +68,13 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
                 let stored = StoredKey(key: key, sealed: pair.sealed, applicationId: signed.applicationId)
                 return (stored, try await authenticator.sign(params: signed))
             }
-            // A custom authenticator is told now to discard its former key, which therefore cannot be a spare.
-            let discarded = authenticator is DefaultDeviceAuthenticator ? [] : former.filter { $0.sealed == nil }
-            try await add(new, to: store, dropping: discarded, context: context, timeout: config.timeout)
-            for old in former where old.key.keyTag != new.key.keyTag {
-                try? await authenticator.deleteKeys(keyTag: old.key.keyTag)
-            }
+            // A custom authenticator that uses a tag again has overwritten that key, which therefore cannot be a spare.
+            let discarded = former.filter { $0.sealed == nil && $0.key.keyTag == new.key.keyTag }
+            let inUse = KeyInUse(store: store, key: new.key, server: server, config: config)
+            try await add(new, as: inUse, dropping: discarded, context: context)
             setDeviceId(deviceId)
             setDeviceName(config.deviceName)
             config.logger?.info("made the key \(new.key.kid) for \(userId) at \(server)")
-            let inUse = KeyInUse(store: store, key: new.key, server: server, config: config)
             return (jws, BindingObserver(inUse, keepsFormerKey: former.count > discarded.count))
         } catch {
             if let tag = made.value?.keyTag, let contents = try? await store.contents(),
@@ -91,15 +88,16 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
 
     /// Puts the new key on disk, before its public half can leave the machine. If the caller submits the step itself,
     /// Keyway never learns the outcome, so the new key becomes the current one at once.
-    private func add(
-        _ new: StoredKey, to store: KeyStore, dropping discarded: [StoredKey], context: StepContext, timeout: Int
-    ) async throws {
+    private func add(_ new: StoredKey, as use: KeyInUse, dropping discarded: [StoredKey], context: StepContext)
+        async throws
+    {
         if Task.isCancelled { throw KeywayError.cancelled }
         // The server takes the JWS until it expires, and for up to a minute more to allow for clocks.
-        let expiry = Date(timeIntervalSinceNow: TimeInterval(min(timeout, 86_400)) + 60)
-        let id = Binding.id(for: new.key)
-        try await store.update { bindings in
+        let expiry = Date(timeIntervalSinceNow: TimeInterval(min(use.config.timeout, 86_400)) + 60)
+        let id = use.id
+        try await use.apply { bindings in
             for old in discarded { bindings[id: Binding.id(for: old.key)].ring.remove(old.key.kid) }
+            try bindings[id: id].requireRoom()
             bindings[id: id].ring.add(new.ringKey, expiry: expiry)
             bindings[id: id].triesSecondChoice = false
             if !context.seesOutcome { bindings[id: id].ring.note(.unanswered, for: new.key.kid) }

@@ -49,7 +49,8 @@ public enum DeviceBindingStatus: LocalizedError, Sendable, Equatable {
         case (.timedOut, _): self = .timeout
         case (.invalidCustomClaims, _): self = .invalidCustomClaims
         case (.pinNotSet, _): self = .unsupported(errorMessage: error.description)
-        case (.keyRemoved, _), (_, .declined), (_, .interrupted), (_, .input): self = .abort
+        case (.keyRemoved, _), (.tooManyUnconfirmedKeys, _), (_, .declined), (_, .interrupted), (_, .input):
+            self = .abort
         case (_, .verification): self = .unAuthorize
         case (_, .noCredential): self = .clientNotRegistered
         default: self = .unsupported(errorMessage: error.description)

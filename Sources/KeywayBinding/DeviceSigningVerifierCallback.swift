@@ -40,7 +40,8 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         guard config.deviceAuthenticator?.validateCustomClaims(config.claims) != false else {
             throw DeviceBindingStatus.invalidCustomClaims
         }
-        let store = try await KeyStore(config.userKeyStorage)
+        let hasLegacyRecords = (try? LegacyFolder(config.userKeyStorage).names().isEmpty) == false
+        let store = try await KeyStore(config.userKeyStorage, creating: hasLegacyRecords)
         let migrator = Migrator(store: store, config: config, server: context.server)
         let waiting = await migrator.migrateUnprotected()
         let user = try await chooseUser(in: store.contents(), waiting: waiting, at: context.server, config: config)
@@ -49,7 +50,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         Trace.log("signing with the bound key \(key.kid) (\(key.authType.rawValue)), one of \(user.candidates.count)")
 
         var observer: SigningObserver?
-        if context.seesOutcome, user.isUnsettled || key.isPortless {
+        if context.seesOutcome, user.isUnsettled || key.origin == nil {
             let isOwn = user.own?.key(key.kid) != nil
             observer = SigningObserver(
                 KeyInUse(store: store, key: key, server: context.server, config: config),
@@ -76,6 +77,10 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         let issuer = config.issuer(boundAs: chosen.stored.applicationId)
         let jws = try await authenticator.sign(
             params: parameters(for: key, pair: released.get(), applicationId: issuer, claims: claims, config: config))
+        if !context.seesOutcome, key.origin == nil, key.server != context.server.host {
+            // Whether the server accepts it will never be known, so the first host that it signs for is its own.
+            try await store.update { $0.assignHost(context.server.host, to: key) }
+        }
         config.logger?.info("signed with the key \(key.kid) of \(key.userId)")
         return (jws, observer)
     }
@@ -84,7 +89,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
     private func chooseUser(
         in contents: KeyStore.Contents, waiting: [LegacyRecord], at server: Origin, config: DeviceBindingConfig
     ) async throws -> UserKeys {
-        var users = UserKeys.all(at: server, in: contents.bindings, waiting: waiting)
+        var users = UserKeys.all(at: server, in: contents.bindings, waiting: waiting, named: config.account)
         if let userId {
             users = users.filter { $0.likeliest?.key.userId == userId }
         } else if let account = config.account {

@@ -39,7 +39,7 @@ public struct UserKey: Sendable, Hashable, Identifiable {
     public let authType: DeviceBindingAuthenticationType
     /// When the key was bound.
     public let createdAt: Date
-    /// The only host that it signs for. Nil for a migrated key whose server is not known, which signs for any.
+    /// The only host that it signs for. Nil for a migrated key that has not signed in yet.
     public internal(set) var server: String?
     /// The origin at which it was bound, port included. Nil if only its host is known, as for a key that Keyway 0.1
     /// stored, or if nothing is.

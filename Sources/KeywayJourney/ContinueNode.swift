@@ -98,8 +98,15 @@ public final class ContinueNode: Node {
             + all(KbaCreateCallback.self).map(\.selectedAnswer) + [input["authId"]?.string ?? ""]
     }
 
+    /// The text answers by prompt, each with what cannot be seen at its ends.
+    private var slips: [(prompt: String, slip: String?)] {
+        callbacks.filter { !$0.prompt.isEmpty }.map {
+            ($0.prompt, (($0 as? KbaCreateCallback)?.selectedAnswer ?? $0.input()?.string)?.unseenEnd)
+        }
+    }
+
     private func submit(once: Query) async -> any Node {
-        guard let route else {
+        guard var route else {
             return FailureNode(KeywayError(.invalidInput, "this step was read from JSON, so it has no server"))
         }
         // The server would send such a step again for ever.
@@ -110,6 +117,7 @@ public final class ContinueNode: Node {
                     remedy: "import KeywayBinding, and call BindingModule.registerCallbacks() before the journey starts"
                 ))
         }
+        for (prompt, slip) in slips { route.slips[prompt] = slip }
         let submission = Submission(body: answered, secrets: secrets, observers: callbacks.compactMap(\.observer))
         return await route.journey.authenticate(on: route, once: once, submitting: submission)
     }

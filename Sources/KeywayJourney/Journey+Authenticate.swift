@@ -36,7 +36,8 @@ extension Journey {
             let reply = try await server.reply(to: request)
             if let refusal = reply.refusal {
                 guard reply.isRefused else { throw refusal }
-                return (ErrorNode(reply, error: refusal), .refused)
+                let slips = refusal.code == .journeyRefused ? route.possibleSlips : []
+                return (ErrorNode(reply, error: refusal.noting(slips)), .refused)
             }
             if let id = reply.body["authId"] {
                 guard id.string != nil, let node = try? ContinueNode(reply.body, context: server.context, route: route)

@@ -7,6 +7,8 @@ package enum JourneyAdvice: Advice {
     case checkSession
     case resumeFromLink
     case giveAnswer
+    /// There is an answer under the type, which this prompt may not take.
+    case namePrompt(type: String)
     case giveUnknownCallback
     case acknowledgeSecret(button: String?)
 
@@ -19,6 +21,8 @@ package enum JourneyAdvice: Advice {
         case .checkSession: "ask the server whether the session is still valid"
         case .resumeFromLink: "resume the journey with that link"
         case .giveAnswer: "give the answer beforehand, under the prompt or the type"
+        case .namePrompt(let type):
+            "give its answer under the prompt: the one under \(type.quoted) serves one prompt, and no one-time code"
         case .giveUnknownCallback: "use a journey without it, or give its value beforehand, under its type"
         case .acknowledgeSecret: "run the journey at a terminal"
         }

@@ -41,8 +41,12 @@ struct Route: Sendable {
     var query: Query
     /// Those of the steps that have been submitted.
     var observers: [any JourneyObserver] = []
+    /// By prompt, what cannot be seen at an end of the latest answer to it.
+    var slips: [String: String] = [:]
 
     var possibleChanges: [String] { observers.compactMap(\.possibleChange) }
+    /// The slips as phrases for an error. The server never says which answer it refused.
+    var possibleSlips: [String] { slips.map { "the answer to \($0.quoted) \($1)" }.sorted() }
 }
 
 extension KeywayError {

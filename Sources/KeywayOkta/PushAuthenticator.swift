@@ -27,9 +27,9 @@ public final class DeviceAuthenticatorBuilder {
         try reportingAtOnce { try authenticator(Vault(name: Installation.vaultName, folder: config.dataFolder)) }
     }
 
-    /// ``create()``, without blocking a thread of the cooperative pool.
-    package func open() async throws -> PushAuthenticator {
-        try await authenticator(Vault.open(name: Installation.vaultName, folder: config.dataFolder))
+    /// ``create()``, without blocking a thread of the cooperative pool. Unless `creating`, it makes no file.
+    package func open(creating: Bool) async throws -> PushAuthenticator {
+        try await authenticator(Vault.open(name: Installation.vaultName, folder: config.dataFolder, creating: creating))
     }
 
     /// Checks an org without touching the data folder.

@@ -1,4 +1,4 @@
-/// Where the PIN of a signing key comes from. It is not a security key's PIN.
+/// Where the PIN of a signing key comes from. It is not a security key's PIN. A new one needs four characters.
 public struct ApplicationPIN: Sendable {
     /// What a prompt should show.
     public struct Request: Sendable {
@@ -42,9 +42,29 @@ public struct ApplicationPIN: Sendable {
             }
             while true {
                 let pin = try await terminal.ask("Choose a PIN for \(name): ", secret: true)
-                if !pin.isEmpty, try await pin == terminal.ask("Enter it again: ", secret: true) { return pin }
-                terminal.write(pin.isEmpty ? "The PIN cannot be empty.\n" : "The two PINs differ.\n")
+                do {
+                    try check(new: pin)
+                } catch {
+                    terminal.write("Not accepted: \(KeywayError(error).message).\n")
+                    continue
+                }
+                if try await pin == terminal.ask("Enter it again: ", secret: true) { return pin }
+                terminal.write("The two PINs differ.\n")
             }
+        }
+    }
+
+    /// Throws unless a key may be sealed under `pin`. A key that is already stored opens with any PIN that it has.
+    package static func check(new pin: String) throws {
+        if pin.count < 4 {
+            throw KeywayError(
+                .invalidInput, "the new PIN is too short: a signing key's needs at least 4 characters",
+                remedy: "choose a longer one; a pass phrase is best")
+        }
+        if pin.utf8.contains(where: { $0 < 0x20 }) {
+            throw KeywayError(
+                .invalidInput, "the new PIN holds a control character, such as a tab or a line break",
+                remedy: "give it without that")
         }
     }
 
@@ -53,7 +73,7 @@ public struct ApplicationPIN: Sendable {
         let pin = try await collect(Request(isNew: isNew, isRetry: attempt > 0, triesLeft: tries - attempt))
         if Task.isCancelled { throw KeywayError.cancelled }
         guard let pin else { throw KeywayError(.declined, "the PIN prompt was dismissed") }
-        if isNew, pin.isEmpty { throw KeywayError(.invalidInput, "the PIN of a signing key cannot be empty") }
+        if isNew { try Self.check(new: pin) }
         return Secret(pin.nfcBytes)
     }
 }

@@ -5,4 +5,6 @@ extension KeywayError.Code {
     public static let wrongApplicationPIN = Self("wrongApplicationPIN", .verification)
     /// A stored signing key was changed or damaged, and cannot be used.
     public static let damagedSigningKey = Self("damagedSigningKey", .failure)
+    /// The server may hold any of several earlier keys, and a further one would displace one of them.
+    public static let tooManyUnconfirmedKeys = Self("tooManyUnconfirmedKeys", .excluded)
 }

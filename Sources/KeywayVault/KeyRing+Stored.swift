@@ -30,7 +30,7 @@ extension KeyRing.Entry {
         [
             "kid": JSONValue(key.kid), "protection": JSONValue(key.protection.rawValue), "details": key.details,
             "serial": JSONValue(serial), "status": JSONValue(status.rawValue), "failures": JSONValue(failures),
-            "settledAt": JSONValue(settledAt.timeIntervalSince1970),
+            "settledAt": JSONValue(settledAt.timeIntervalSince1970), "ruledOut": JSONValue(isRuledOut),
         ]
     }
 
@@ -46,6 +46,7 @@ extension KeyRing.Entry {
         else { throw KeywayError(.damagedFile, "a stored key's description cannot be read") }
         self.init(
             key: KeyRing.Key(kid: kid, protection: protection, sealed: sealed, details: fields["details"] ?? [:]),
-            serial: serial, status: status, settledAt: Date(timeIntervalSince1970: settledAt), failures: failures)
+            serial: serial, status: status, settledAt: Date(timeIntervalSince1970: settledAt), failures: failures,
+            isRuledOut: fields["ruledOut"] == true)
     }
 }

@@ -45,12 +45,14 @@ package struct KeyRing: Sendable, Equatable {
     struct Entry: Sendable, Equatable {
         let key: Key
         /// Higher for a key that was added later.
-        let serial: Int
+        var serial: Int
         var status: Status
         /// When its request ended. While that is under way, the last moment at which the server could still take it.
         var settledAt: Date
         /// The sign-ins that it has failed since the ring last learned anything else.
         var failures = 0
+        /// Whether, since its request ended, the server was seen to hold another of the ring's keys or none of them.
+        var isRuledOut = false
     }
 
     /// How many keys a ring keeps, not counting those whose requests are still under way.
@@ -100,16 +102,34 @@ package struct KeyRing: Sendable, Equatable {
         return next.failures == 0 && (next.serial > failed.serial || !next.isDoubtful)
     }
 
-    /// Adds a key as `unsent`. If the ring is full, it drops the spare that the server least likely holds.
+    /// Throws if the ring is full of keys that the server may hold. `advice` says how to settle which one it does.
+    package func requireRoom(now: Date = Date(), advice: any Advice) throws {
+        let count = entries.count { $0.settledAt <= now && !$0.isExpendable }
+        guard count >= Self.capacity else { return }
+        throw KeywayError(
+            .tooManyUnconfirmedKeys,
+            "the server may hold any of \(count) earlier keys, as it has not confirmed the last changes, "
+                + "so no further key is sent", advice: advice)
+    }
+
+    /// Adds a key as `unsent`. To stay within ``capacity`` it drops the oldest keys that were never sent or are ruled
+    /// out, and never another: call ``requireRoom(now:advice:)`` first.
     ///
     /// Until its outcome is noted or `expiry` passes, no other process's change removes it.
     package mutating func add(_ key: Key, expiry: Date, now: Date = Date()) {
         remove(key.kid)
+        let settled = entries.filter { $0.settledAt <= now }
+        let spares = settled.filter(\.isExpendable).sorted { $0.serial < $1.serial }
         let serial = (entries.map(\.serial).max() ?? -1) + 1
+        for spare in spares.prefix(max(settled.count + 1 - Self.capacity, 0)) { remove(spare.key.kid) }
         place(Entry(key: key, serial: serial, status: .unsent, settledAt: expiry))
-        while entries.count(where: { $0.settledAt <= now }) >= Self.capacity, let spare = leastUsefulSpare(at: now) {
-            remove(spare.key.kid)
-        }
+    }
+
+    /// Adds a key that the server took before any of the others.
+    package mutating func addOldest(confirmed key: Key) {
+        remove(key.kid)
+        for index in entries.indices { entries[index].serial += 1 }
+        entries += KeyRing(confirmed: key).entries
     }
 
     /// Notes how far the registration of a key got. It deletes nothing, and a confirmed key stays confirmed.
@@ -117,11 +137,12 @@ package struct KeyRing: Sendable, Equatable {
         guard var entry = entry(kid) else { return }
         if status != .unsent, status != .sent { entry.settledAt = min(entry.settledAt, now) }
         if entry.status != .confirmed { entry.status = status }
+        if status != .refused { entry.isRuledOut = false }
         place(entry)
     }
 
     /// Notes that the server holds these keys. The newest of them becomes current. Older keys are deleted, and newer
-    /// ones count as refused.
+    /// ones count as refused, and may be dropped to make room.
     ///
     /// `asOf` is a time just before the server was asked. A key that was still being sent to the server at that time is
     /// left as it is, because it may have arrived after the server answered.
@@ -132,8 +153,14 @@ package struct KeyRing: Sendable, Equatable {
         note(.confirmed, for: held.key.kid, now: asOf)
         entries.removeAll { $0.serial < held.serial && $0.settledAt <= asOf }
         for (index, entry) in entries.enumerated() where entry.serial > held.serial && entry.settledAt <= asOf {
-            entries[index].status = .refused
+            (entries[index].status, entries[index].isRuledOut) = (.refused, true)
         }
+    }
+
+    /// Notes that the server's list has none of these keys, so they may be dropped to make room. `asOf` is as in
+    /// ``confirm(_:asOf:)``.
+    package mutating func ruleOutAll(asOf: Date) {
+        for index in entries.indices where entries[index].settledAt <= asOf { entries[index].isRuledOut = true }
     }
 
     /// Notes that a sign-in with this key failed, so that ``keyToTry(allowingWeaker:)`` moves on.
@@ -157,27 +184,12 @@ package struct KeyRing: Sendable, Equatable {
         }
         for index in entries.indices { entries[index].failures = 0 }
     }
-
-    /// The spare to drop from a full ring: one that was replaced twice, or else a doubtful one, or else the oldest.
-    ///
-    /// Three kinds of key always stay: one whose request is under way; the likeliest of each status, which includes the
-    /// last key known to work; and the first whose outcome is unknown since a binding last succeeded. The server holds
-    /// that one if an outage began with a lost reply, and no later request got through.
-    private func leastUsefulSpare(at now: Date) -> Entry? {
-        func worth(_ entry: Entry) -> (Int, Int) {
-            let isOutdated = entries.count { $0.serial > entry.serial && $0.isBelievedHeld } > 1
-            return (isOutdated ? 0 : entry.isDoubtful ? 1 : 2, entry.serial)
-        }
-        let lastSuccess = entries.filter(\.isBelievedHeld).map(\.serial).max() ?? -1
-        let firstUnknown = entries.filter { $0.serial > lastSuccess && !$0.isDoubtful }.map(\.serial).min()
-        let kept = Status.allCases.map { status in entries.first { $0.status == status }?.serial } + [firstUnknown]
-        return entries.filter { $0.settledAt <= now && !kept.contains($0.serial) }.min { worth($0) < worth($1) }
-    }
 }
 
 extension KeyRing.Entry {
     fileprivate var isBelievedHeld: Bool { status == .accepted || status == .confirmed }
     fileprivate var isDoubtful: Bool { status == .unsent || status == .refused }
+    fileprivate var isExpendable: Bool { status == .unsent || isRuledOut }
 }
 
 extension KeyProtection {

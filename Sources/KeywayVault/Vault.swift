@@ -1,3 +1,4 @@
+import Glibc
 import KeywayStorage
 
 /// A file of signing keys and what their owner knows about them. Several processes may share it.
@@ -91,17 +92,23 @@ package struct Vault: Sendable {
 
     private let database: Database
     private let lockPath: String
+    /// Whether there is no file, so that the vault is empty and cannot be written.
+    private let isAbsent: Bool
 
-    /// Opens `NAME.db` in `folder`, by default the data folder, and makes both if they are missing.
-    package static func open(name: String, folder: String? = nil) async throws -> Vault {
-        try await WorkerThread.run { try Vault(name: name, folder: folder, waiter: $0) }
+    /// Opens `NAME.db` in `folder`, by default the data folder, and makes both if they are missing. Unless `creating`,
+    /// it makes nothing: a missing file then reads as empty, and cannot be written.
+    package static func open(name: String, folder: String? = nil, creating: Bool = true) async throws -> Vault {
+        try await WorkerThread.run { try Vault(name: name, folder: folder, creating: creating, waiter: $0) }
     }
 
-    /// The blocking form of ``open(name:folder:)``.
-    package init(name: String, folder: String? = nil, waiter: Waiter = Waiter()) throws {
-        let stem = try DataFolder.file(name, in: folder)
-        database = try Database(path: "\(stem).db", format: Self.format, waiter: waiter)
-        lockPath = "\(stem).lock"
+    /// The blocking form of ``open(name:folder:creating:)``.
+    package init(name: String, folder: String? = nil, creating: Bool = true, waiter: Waiter = Waiter()) throws {
+        let folder = try folder ?? DataFolder.path()
+        if creating { try DataFolder.create(folder) }
+        let path = "\(folder)/\(name).db"
+        isAbsent = !creating && access(path, F_OK) != 0 && errno == ENOENT
+        database = try Database(path: isAbsent ? nil : path, format: Self.format, waiter: waiter)
+        lockPath = "\(folder)/\(name).lock"
     }
 
     /// Runs `body` on one consistent view of the records.
@@ -126,7 +133,10 @@ package struct Vault: Sendable {
     /// The blocking form of `write`, for public calls that are not async.
     @discardableResult
     package func write<Value>(waiter: Waiter = Waiter(), _ body: (Transaction) throws -> Value) throws -> Value {
-        try database.write(waiter: waiter) { try body(Transaction(connection: $0)) }
+        guard !isAbsent else {
+            throw KeywayError(.storageUnavailable, "there is no file of stored keys to change", remedy: "try again")
+        }
+        return try database.write(waiter: waiter) { try body(Transaction(connection: $0)) }
     }
 
     /// Runs `body` while no other process or task runs one for the same record, so that changes reach the server and

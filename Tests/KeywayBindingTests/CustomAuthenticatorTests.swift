@@ -46,7 +46,6 @@ import Testing
 
     @Test func keepsItsKeysElsewhere() async throws {
         let (rig, token) = (try Rig(), Token())
-        try await rig.bind { $0.deviceAuthenticator = token }
         let bound = try await rig.bind { $0.deviceAuthenticator = token }
         token.corruptsSignatures = true
         #expect(await status { try await rig.bind { $0.deviceAuthenticator = token } }?.clientError == "Unsupported")

@@ -65,12 +65,21 @@ import Testing
         #expect(try await run(journey) { $0.allowsWeakerKey = true } == old)
     }
 
-    @Test func aCustomAuthenticatorDiscardsItsFormerKeyWithinBind() async throws {
-        let server = try LoopbackServer(.binding(), .successWithoutSession, .binding(), .drop, .signing, .refusal)
+    @Test func aCustomAuthenticatorKeepsItsFormerKeyUntilTheServerHoldsTheNewOne() async throws {
+        let server = try LoopbackServer(
+            .binding(), .successWithoutSession, .binding(), .drop, .signing, .refusal, .signing, .successWithoutSession)
         let (journey, token) = (server.journey(), CustomAuthenticatorTests.Token())
-        try await run(journey) { $0.deviceAuthenticator = token }
-        let new = try await run(journey) { $0.deviceAuthenticator = token }
+        let own = { (config: DeviceBindingConfig) in config.deviceAuthenticator = token }
+        let (old, new) = (try await run(journey, own), try await run(journey, own))
+        #expect(token.keys.count == 2)
+        #expect(try await [run(journey, own), run(journey, own)] == [old, new])
         #expect(try await rig.storedKeys.map(\.keyTag) == Array(token.keys.keys))
-        #expect(try await run(journey) { $0.deviceAuthenticator = token } == new)
+    }
+
+    @Test func aCollectorsShortPINBindsNothing() async throws {
+        let refused = await status {
+            try await rig.bind("APPLICATION_PIN") { $0.pinCollector = CustomPinCollector("123") }
+        }
+        #expect(try await rig.storedKeys.isEmpty && refused == .abort)
     }
 }

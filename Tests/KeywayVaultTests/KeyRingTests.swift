@@ -14,6 +14,10 @@ extension KeyRing {
         note(status, for: kid, now: start)
     }
 
+    fileprivate func hasRoom(at now: Date) -> Bool {
+        (try? requireRoom(now: now, advice: VaultAdvice.supplyApplicationPIN)) != nil
+    }
+
     /// The ring as the next process reads it.
     fileprivate func reloaded() throws -> KeyRing {
         var record = Vault.Record(id: "", keys: [:])
@@ -83,21 +87,17 @@ extension KeyRing {
         #expect(ring.kids == ["held", "newer"])
     }
 
-    @Test(arguments: [KeyRing.Status.refused, .unanswered])
-    func theKeyWhoseLostReplyBeganAnOutageStays(later: KeyRing.Status) {
-        var ring = KeyRing()
-        ring.bind("replaced", .confirmed)
-        ring.bind("stored", .unanswered)
-        for number in 1...50 { ring.bind("\(number)", later) }
-        #expect(ring.kids.count == KeyRing.capacity && ring.kids.contains("stored") && ring.kids.contains("replaced"))
-    }
-
-    @Test(arguments: [KeyRing.Status.refused, .unanswered, .accepted])
-    func sparesAreFewAndTheLastKeyKnownToWorkStays(status: KeyRing.Status) {
+    @Test(arguments: [KeyRing.Status.refused, .unanswered, .accepted, .sent])
+    func aFullRingRefusesUntilTheServerIsSeenToHoldAKey(status: KeyRing.Status) throws {
         var ring = KeyRing()
         ring.bind("works", .confirmed)
-        for number in 1...50 { ring.bind("\(number)", status) }
-        #expect(ring.kids.count == KeyRing.capacity && ring.kids.contains("works") && ring.kids.contains("50"))
+        for number in 1..<KeyRing.capacity { ring.bind("\(number)", status) }
+        #expect(!ring.hasRoom(at: start + 60))
+        ring.confirm(["works"], asOf: start + 60)
+        ring = try ring.reloaded()
+        #expect(ring.hasRoom(at: start + 60))
+        ring.add(.init(kid: "next", protection: .unprotected, sealed: nil), expiry: start + 120, now: start + 60)
+        #expect(ring.kids.count == KeyRing.capacity && ring.kids.contains("works") && !ring.kids.contains("1"))
     }
 
     @Test func aRelabelledKeyIsDamage() async throws {
@@ -108,8 +108,6 @@ extension KeyRing {
     }
 
     /// Runs random series of changes and mishaps against a model of a server.
-    ///
-    /// A ring of bounded size cannot outlast every series of mishaps, so a sign-in follows the fourth in a row.
     @Test(arguments: [true, false], 0..<4)
     func noSeriesOfMishapsLosesTheServersKey(keepsAllKeys: Bool, batch: UInt64) throws {
         for seed in batch * 50..<(batch + 1) * 50 {
@@ -118,7 +116,7 @@ extension KeyRing {
                 world.step()
                 world.ring = try world.ring.reloaded()
                 try #require(world.held.contains(where: world.ring.kids.contains), "seed \(seed): \(world.history)")
-                guard world.mishaps == 4 || Int.random(in: 0..<3, using: &world.random) == 0 else { continue }
+                guard !world.hasRoom || Int.random(in: 0..<6, using: &world.random) == 0 else { continue }
                 let (mishaps, tries) = (world.mishaps, world.signIn())
                 try #require(
                     tries <= (mishaps <= 1 ? mishaps + 1 : KeyRing.capacity + 4), "seed \(seed): \(world.history)")
@@ -150,6 +148,8 @@ private struct World {
     private var count = 0
 
     init(keepsAllKeys: Bool, random: SplitMix) { (self.keepsAllKeys, self.random) = (keepsAllKeys, random) }
+
+    var hasRoom: Bool { ring.hasRoom(at: now + 120) }
 
     mutating func step() {
         now += Double(Int.random(in: 1...100, using: &random))

@@ -47,6 +47,20 @@ private struct Typist: UserInteraction {
         #expect(try opened.jwk()["x"]?.string == SigningKeyTests.x)
     }
 
+    /// Sealed by Keyway 0.2.0, which took a PIN of any length.
+    @Test func aStoredKeyOpensWithAShortPIN() async throws {
+        let stored: JSONValue = [
+            "kid": "527CEF97-C80B-4778-B796-E8B1BC496F0A", "user": "id=alice,ou=user,o=alpha,ou=services,ou=am-config",
+            "protection": "APPLICATION_PIN",
+            "seal": [
+                "scrypt": ["n": 65536, "r": 8, "p": 1], "salt": "UrwHdZe8uMIFGIxJfWHppN1Tu6MerCdsKRs5-qMxr7Q",
+                "nonce": "6s90qi_N0d3fsGKx", "key": "LaivOcys3izLtN8siXrd2ICEn9T4s5-Gz0_qSyyMHtNSfqzD678I9C3_-Ple0qsr",
+            ],
+        ]
+        let sealed = try #require(SealedKey(stored))
+        #expect(try await sealed.open(using: Unlocker(pin: .fixed("1"))).kid == sealed.kid)
+    }
+
     @Test func asksForThePINAsOftenAsAllowed() async throws {
         let sealed = try await seal(.applicationPIN, Unlocker(pin: .fixed("1234")))
         let asked = Locked<[Int]>([])
@@ -62,8 +76,8 @@ private struct Typist: UserInteraction {
         #expect(asked.value == [2, 1, 5, 4])
     }
 
-    @Test(arguments: [(nil, .declined), ("", .invalidInput)] as [(String?, KeywayError.Code)])
-    func refusesToSealWithoutAPIN(pin: String?, code: KeywayError.Code) async {
+    @Test(arguments: [(nil, .declined), ("", .invalidInput), ("123", .invalidInput)] as [(String?, KeywayError.Code)])
+    func refusesToSealWithoutAPINOfFourCharacters(pin: String?, code: KeywayError.Code) async {
         #expect(await failure { try await seal(.applicationPIN, Unlocker(pin: .init { _ in pin })) }?.code == code)
     }
 

@@ -20,7 +20,7 @@ public protocol DeviceAuthenticator {
     func validateCustomClaims(_ customClaims: [String: Any]) -> Bool
     /// The JWS. The default is what the nodes expect.
     func sign(params: SigningParameters) async throws -> String
-    /// Discards a key whose binding failed, or the user's former key once the new one has signed its JWS.
+    /// Discards a key whose binding failed, or the user's former key once the server is seen to hold the new one.
     func deleteKeys(keyTag: String) async throws
 }
 

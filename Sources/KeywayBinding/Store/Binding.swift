@@ -72,12 +72,17 @@ struct Binding: Sendable {
 
     /// Whether the server has been seen to hold one of its keys.
     var hasProvenKey: Bool { ring.keys.contains { ring.status(of: $0.kid) == .confirmed } }
-    /// Whether a sign-in can teach nothing: there is one key, and the server has been seen to hold it.
-    var isSettled: Bool { ring.keys.count == 1 && hasProvenKey }
+    /// Whether a sign-in can teach nothing: there is one key, and the server at a known origin was seen to hold it.
+    var isSettled: Bool { ring.keys.count == 1 && hasProvenKey && current?.key.origin != nil }
     /// Whether even its likeliest key was refused or never sent.
     var isDoubtful: Bool { ring.isDoubtful }
 
     func key(_ kid: String?) -> StoredKey? { keys.first { $0.key.kid == kid } }
+
+    /// Throws if a further key would displace one that the server may hold.
+    func requireRoom() throws {
+        if let key = current?.key { try ring.requireRoom(advice: BindingAdvice.settleKeys(kid: key.kid)) }
+    }
 
     /// Notes that a new key was sent and that its fate is unknown.
     ///

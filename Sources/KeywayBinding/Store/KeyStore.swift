@@ -24,8 +24,9 @@ struct KeyStore: Sendable {
 
     private let vault: Vault
 
-    init(_ storage: UserKeyStorageConfig) async throws {
-        vault = try await Vault.open(name: "bindings", folder: storage.folder)
+    /// Unless `creating`, a missing file is not made, and reads as empty.
+    init(_ storage: UserKeyStorageConfig, creating: Bool = true) async throws {
+        vault = try await Vault.open(name: "bindings", folder: storage.folder, creating: creating)
     }
 
     func contents() async throws -> Contents { try await vault.read(Self.contents) }

@@ -11,10 +11,20 @@ struct KeyInUse: Sendable {
     /// The id of the key's record.
     var id: String { Binding.id(for: key) }
 
+    /// Changes the store, and then has a custom authenticator discard the keys that the change has deleted.
+    func apply(_ change: @escaping @Sendable (inout [Binding]) throws -> Void) async throws {
+        let unused = try await store.update { bindings in
+            let before = Set(bindings.flatMap(\.keys).map(\.key.keyTag))
+            try change(&bindings)
+            return before.subtracting(bindings.flatMap(\.keys).map(\.key.keyTag))
+        }
+        for tag in unused { try? await config.deviceAuthenticator?.deleteKeys(keyTag: tag) }
+    }
+
     /// Changes the store. A failure is only logged: the keys are on disk already, and the next sign-in learns again.
     func update(_ change: @escaping @Sendable (inout [Binding]) -> Void) async {
         do {
-            try await store.update(change)
+            try await apply(change)
         } catch {
             config.logger?.warn("could not note what became of the key \(key.kid): \(error)")
         }
@@ -91,19 +101,21 @@ struct SigningObserver: JourneyObserver {
             await used.update { bindings in
                 let kid = used.key.kid
                 bindings[id: ownID].triesSecondChoice = isSecondChoice
+                // Even a success that proves nothing settles the host, or the key would go on signing for all.
+                if listed?.contains(kid) != false { bindings.assignHost(used.server.host, to: used.key) }
                 if let listed {
                     // The list outranks the signature: a journey may also succeed after refusing one.
                     bindings.confirm(listed, of: used.key.userId, at: used.server, asOf: asOf)
                     if used.id != ownID { bindings[id: used.id].ring.confirm(listed, asOf: asOf) }
                 } else if isDirect {
-                    bindings[id: used.id].ring.confirm([kid], asOf: signedAt)
+                    bindings.assignOrigin(used.server, to: [kid], of: used.key.userId)
+                    bindings[id: used.key.origin == nil ? ownID : used.id].ring.confirm([kid], asOf: signedAt)
                 } else {
                     // A success after further steps proves nothing, but this key should sign first next time.
                     let wasAccepted = bindings[id: used.id].ring.status(of: kid) == .accepted
                     bindings[id: used.id].ring.note(wasAccepted ? .accepted : .unanswered, for: kid)
                 }
                 if listed == nil, used.id != ownID { bindings[id: ownID].noteNoneHeld() }
-                if listed?.contains(kid) ?? isDirect { bindings.assignOrigin(used.server, to: used.key) }
             }
         }
     }
@@ -121,14 +133,14 @@ struct SigningObserver: JourneyObserver {
 extension [Binding] {
     /// Notes that `server` lists these kids for the user, and deletes the keys that the newest of them replaced.
     mutating func confirm(_ kids: [String], of userId: String, at server: Origin, asOf: Date) {
-        let (id, hostID) = (Binding.id(of: userId, at: server), Binding.portlessID(of: userId, host: server.host))
+        assignOrigin(server, to: kids, of: userId)
+        let id = Binding.id(of: userId, at: server)
         guard self[id: id].ring.keys.contains(where: { kids.contains($0.kid) }) else {
-            return self[id: id].noteNoneHeld()
+            self[id: id].noteNoneHeld()
+            return self[id: id].ring.ruleOutAll(asOf: asOf)
         }
         self[id: id].ring.confirm(kids, asOf: asOf)
         self[id: id].triesSecondChoice = false
-        // A portless key that is listed too was this server's, so it is now replaced.
-        removeAll { $0.id == hostID && $0.ring.keys.allSatisfy { kids.contains($0.kid) } }
     }
 }
 

@@ -18,10 +18,14 @@ struct UserKeys: Sendable {
     private let waiting: LegacyRecord?
 
     /// Each user's keys, oldest user first. Keys bound at another host are left out, or one server could have
-    /// another's challenge signed.
-    static func all(at server: Origin, in bindings: [Binding], waiting: [LegacyRecord]) -> [UserKeys] {
-        let serving = bindings.compactMap { binding in binding.current.map { (key: $0.key, binding: binding) } }
-            .filter { $0.key.serves(server.host) }
+    /// another's challenge signed. The exception is a migrated key that no server has been seen to hold, if the user
+    /// has `named` its kid: it may have been tied to the wrong host.
+    static func all(at server: Origin, in bindings: [Binding], waiting: [LegacyRecord], named: String?) -> [UserKeys] {
+        let serving: [(key: UserKey, binding: Binding)] = bindings.compactMap { binding in
+            guard let stored = binding.current else { return nil }
+            let isAskedFor = stored.key.kid == named && stored.legacy != nil && stored.key.origin == nil
+            return stored.key.serves(server.host) || isAskedFor ? (stored.key, binding) : nil
+        }
         let waiting = waiting.filter { $0.key.serves(server.host) }
         let byUser = Dictionary(grouping: serving, by: \.key.userId)
         var seen = Set<String>()

@@ -15,7 +15,7 @@ extension Command {
         name: "set", summary: "Set the first PIN", options: [newPINSource.option] + Option.managementOptions,
         examples: ["keyway pin set", "keyway pin set --new-pin-file pin.txt"]
     ) { invocation in
-        let given = try await invocation.secret(newPINSource)
+        let given = try await invocation.givenNewPIN()
         try await invocation.manageKey(done: "The PIN is set.") { key in
             try await key.checkReadyToSetPIN()
             try await key.setPIN(invocation.newPIN(unless: given, for: key))
@@ -26,7 +26,7 @@ extension Command {
         name: "change", summary: "Change the PIN", options: [newPINSource.option] + Option.managementOptions,
         examples: ["keyway pin change", "keyway pin change --pin-file old.txt --new-pin-file new.txt"]
     ) { invocation in
-        let given = try await invocation.secret(newPINSource)
+        let given = try await invocation.givenNewPIN()
         try await invocation.manageKey(done: "The PIN is changed.") { key in
             try await key.changePIN { try await invocation.newPIN(unless: given, for: key) }
         }
@@ -55,6 +55,12 @@ extension Invocation {
     func manageKey(done: String, _ change: @Sendable (KeySession) async throws -> Void) async throws {
         try await keyAccess().withSecurityKey(change)
         try output.result(["done": true], lines: [done])
+    }
+
+    fileprivate func givenNewPIN() async throws -> String? {
+        guard let pin = try await secret(newPINSource) else { return nil }
+        try PINSlip.refuse(inNew: pin, from: self[newPINSource.option])
+        return pin
     }
 
     /// The `given` PIN, or else one that the user enters twice.

@@ -12,6 +12,9 @@ extension BindingAdvice: CommandLineAdvice {
             "if the server refused the bound key, check that --application-id is among the node's Application IDs"
         case .tryOtherKey: "\(text); or \(BindingAdvice.checkApplicationID.hint)"
         case .allowWeakerKey(let key): "\(text); to sign with it, add --account \(key.kid.shellQuoted)"
+        case .settleKeys(let kid):
+            "to find out which, sign in with the bound key or run `keyway journey devices list`; or give them all up "
+                + "with `keyway binding delete -- \(kid.shellQuoted)`. Then bind again"
         }
     }
 }

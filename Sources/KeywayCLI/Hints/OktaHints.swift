@@ -5,6 +5,8 @@ extension OktaAdvice: CommandLineAdvice {
         switch self {
         case .enrollWithVerification: "use --user-verification pin or security-key"
         case .addVerificationKey: "add one with `keyway okta update --user-verification pin`, or security-key"
+        case .settleKeys:
+            "first approve a challenge with user verification, or run `keyway okta update --user-verification off`"
         case .useFingerprint: "use a security key with a fingerprint reader: --user-verification fingerprint"
         case .enableCIBA: "run `keyway okta update --ciba`"
         case .allowCIBA: "for --ciba, ask an admin to allow CIBA"

@@ -65,6 +65,7 @@ struct OktaSession: Sendable {
         return .bearer(try Token(document, name: "the given token").unlessExpired(else: .notRefreshable).accessToken)
     }
 
+    /// A `platform` is given only to enroll, and only that makes the file of enrollments.
     init(_ invocation: Invocation, platform: DevicePlatform? = nil, displayName: String? = nil) async throws {
         let usesKeys = invocation.command.options.contains { $0.name == Option.device.name }
         let keys = usesKeys ? try await invocation.keyAccess() : KeyAccess(sources: [])
@@ -73,7 +74,7 @@ struct OktaSession: Sendable {
         self.invocation = invocation
         authenticator = try await Self.builder(invocation) {
             ($0.platform, $0.displayName, $0.keys, $0.applicationPIN) = (platform, displayName, keys, pin)
-        }.open()
+        }.open(creating: platform != nil)
     }
 
     /// The enrollment that `--enrollment` names, or else all, which may be none. Damaged ones get a warning, or are

@@ -5,15 +5,18 @@ extension Invocation {
     /// for the terminal. `name` completes "Enter the PIN of …".
     func applicationPIN(for name: String) async throws -> ApplicationPIN? {
         if let pin = try await secret(.appPIN) {
-            PINSlip.inApplicationPIN.withLock { $0 = PINSlip.find(in: pin) }
-            return .fixed(pin)
+            PINSlip.inApplicationPIN.withLock { $0 = pin.unseenEnd }
+            return ApplicationPIN(tries: 1) { request in
+                if request.isNew { try PINSlip.refuse(inNew: pin, from: self[SecretOption.appPIN.option]) }
+                return pin
+            }
         }
         guard let askpass else { return nil }
         let answers = Locked<[String]>([])
         return ApplicationPIN { request in
             if request.isNew { return try await askpass.newPIN(for: name) }
             let pin = try await askpass.ask("\(request.isRetry ? "Wrong PIN. " : "")Enter the PIN of \(name): ")
-            PINSlip.inApplicationPIN.withLock { $0 = PINSlip.find(in: pin) }
+            PINSlip.inApplicationPIN.withLock { $0 = pin.unseenEnd }
             let refused = request.isRetry ? answers.value : []
             guard !refused.contains(pin) else {
                 throw KeywayError(
@@ -29,6 +32,7 @@ extension Invocation {
 extension Askpass {
     fileprivate func newPIN(for name: String) async throws -> String {
         let pin = try await ask("Choose a PIN for \(name): ")
+        try ApplicationPIN.check(new: pin)
         guard try await pin == ask("Enter it again: ") else {
             throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
         }

@@ -8,14 +8,12 @@ enum PINSlip {
     /// The slip in the PIN that was last given for a binding or Okta key.
     static let inApplicationPIN = Locked<String?>(nil)
 
-    /// Words that complete "the PIN …", or nil if it looks right.
-    static func find(in pin: String) -> String? {
-        switch (pin.first, pin.last) {
-        case (_, let last?) where last.isNewline: "ends in a line break"
-        case (_, let last?) where last.isWhitespace: "ends in a space"
-        case (let first?, _) where first.isWhitespace: "starts with a space"
-        default: nil
-        }
+    /// Throws if a new PIN that was read from `path` has an unseen end, since nobody would type it so afterwards.
+    static func refuse(inNew pin: String, from path: String?) throws {
+        guard let path, let slip = pin.unseenEnd else { return }
+        throw KeywayError(
+            .invalidInput, "the new PIN in \(Input.name(of: path)) \(slip), so nothing was changed",
+            remedy: "remove it. Windows' `echo 1234 > FILE` writes the space before the >")
     }
 
     /// `failure`, with the slip that may have caused it.

@@ -34,7 +34,7 @@ final class PINSource: Sendable {
         stored?.notify(event)
         guard let pin = answers.value.latest else { return }
         answers.withLock { $0.refused.append(pin) }
-        PINSlip.inRefusedPIN.withLock { $0 = PINSlip.find(in: pin) }
+        PINSlip.inRefusedPIN.withLock { $0 = pin.unseenEnd }
     }
 
     /// The program may print a saved PIN with nobody watching, so it is kept from using up the key's tries.

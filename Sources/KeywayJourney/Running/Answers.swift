@@ -1,7 +1,12 @@
 /// Answers given beforehand, by a callback's prompt or its type. An array gives one element each time it is asked.
 package struct Answers: Sendable {
+    private static let codeWords = [
+        "code", "otp", "one time", "one-time", "onetime", "token", "verification", "einmal", "código", "codice",
+    ]
+
     private var values: [String: JSONValue] = [:]
-    private var used: Set<String> = []
+    /// For each type whose answer has been used, what the callback that got it is called.
+    private var served: [String: [String]] = [:]
 
     package init() {}
 
@@ -18,32 +23,35 @@ package struct Answers: Sendable {
     mutating func take(_ names: [String]) -> JSONValue? {
         for key in names.map(Self.key) where !key.isEmpty {
             guard let value = next(key) else { continue }
-            if let list = values[key]?.array {
-                values[key] = JSONValue(Array(list.dropFirst()))
-            } else {
-                used.insert(key)
-            }
+            if let list = values[key]?.array { values[key] = JSONValue(Array(list.dropFirst())) }
             return value
         }
         return nil
     }
 
-    /// Whether the user asks for a side button, by its label or its type. An index that has already answered another
-    /// confirmation was meant for that one.
-    mutating func presses(_ button: ConfirmationCallback) -> Bool {
-        let (label, type) = (button.options.first ?? "", Self.key(button.type))
-        if let wish = take([label]) { return wish.lenientBool == true }
-        guard let value = next(type), value == JSONValue(label) || (value == 0 && !used.contains(type)) else {
-            return false
+    /// The answer under one of the callback's own `names`, or else the one under its type.
+    ///
+    /// An answer under a type serves only the first prompt that takes it, since PingAM asks for a password and for a
+    /// one-time code in the same type. The code may come first, so a prompt that reads like one cannot be that first.
+    mutating func take(_ names: [String], orTypeOf callback: Callback) -> JSONValue? {
+        if let value = take(names) { return value }
+        let type = Self.key(callback.type)
+        let asker = names.map(Self.key) + ((callback as? ConfirmationCallback)?.options ?? [])
+        if let first = served[type] {
+            guard first == asker || values[type]?.array != nil else { return nil }
+        } else if callback is PasswordCallback, Self.codeWords.contains(where: Self.key(callback.prompt).contains) {
+            return nil
         }
-        return take([type]) != nil
+        served[type] = asker
+        return take([type])
     }
+
+    /// Whether the user asks for a lone button by its label. An answer under its type may be meant for another
+    /// confirmation, and must not skip the key.
+    mutating func presses(_ button: ConfirmationCallback) -> Bool { take(button.options)?.lenientBool == true }
 
     /// Whether there is an answer under `name`.
     func has(_ name: String) -> Bool { next(Self.key(name)) != nil }
-
-    /// Drops a used answer for `NameCallback`. A recovery code is asked for in one too, and must not get the user name.
-    mutating func forgetUserName() { if used.contains("namecallback") { values["namecallback"] = nil } }
 
     private func next(_ key: String) -> JSONValue? { values[key].flatMap { $0.array.map(\.first) ?? $0 } }
 

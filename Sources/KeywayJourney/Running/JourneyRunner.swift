@@ -19,11 +19,14 @@ package struct JourneyRunner {
     /// A failed ceremony is submitted too, as the journey may have another way in. If it has none, that failure is
     /// thrown: it says more than the server's "Login failure".
     package mutating func finish(from first: any Node) async throws -> SuccessNode {
-        var changes: [String] = []
+        var route: Route?
         do {
-            return try await follow(first) { changes = $0.route?.possibleChanges ?? [] }
+            return try await follow(first) { route = $0.route }
         } catch {
-            throw KeywayError(error).noting(changes)
+            let failure = KeywayError(error)
+            // Asking again, or for something else, is a server's other way to refuse an answer.
+            let slips = [.journeyStalled, .answerNeeded].contains(failure.code) ? route?.possibleSlips : nil
+            throw failure.noting((slips ?? []) + (route?.possibleChanges ?? []))
         }
     }
 

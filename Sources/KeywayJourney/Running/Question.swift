@@ -39,8 +39,8 @@ struct Question {
         self.prompt = prompt
     }
 
-    /// What an answers file may call it, the most exact first.
-    var names: [String] { [prompt, (callback as? AttributeInputCallback)?.name ?? "", callback.type] }
+    /// What an answers file may call it besides its type, the most exact first.
+    var names: [String] { [prompt, (callback as? AttributeInputCallback)?.name ?? ""] }
 
     var label: String { prompt.isEmpty ? callback.type : "\(prompt.quoted) (\(callback.type))" }
 

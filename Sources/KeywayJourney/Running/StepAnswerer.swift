@@ -79,7 +79,6 @@ package struct StepAnswerer {
         else { throw stalled(at: node, asking: asked, hasStoredAnswers: !stored.isEmpty) }
         guard !isPressed else {
             button?.selectedIndex = 0
-            if !node.isWait { answers.forgetUserName() }
             return nil
         }
         try await showAuthenticatorSecret(in: node, unanswered: open, hasStoredAnswers: !stored.isEmpty)
@@ -100,12 +99,12 @@ package struct StepAnswerer {
         -> JSONValue?
     {
         if let question {
-            guard let value = answers.take(question.names) else { return nil }
+            guard let value = answers.take(question.names, orTypeOf: callback) else { return nil }
             try question.set(value)
             return value
         }
         guard callback.hasInputs, handlers[callback.type] == nil, !callback.isOutcome(in: node) else { return nil }
-        guard let value = answers.take([callback.outputText("id"), callback.prompt, callback.type]) else {
+        guard let value = answers.take([callback.outputText("id"), callback.prompt], orTypeOf: callback) else {
             try (callback as? DeviceProfileCallback)?.collect()
             guard callback is HiddenValueCallback || callback is DeviceProfileCallback else {
                 throw unhandled(callback)
@@ -122,16 +121,17 @@ package struct StepAnswerer {
         if case .choice(let choices, _) = question.kind, choices.count == 1 { return try question.set(0) }
         if let terminal { return try await question.ask(on: terminal) }
         guard question.isOptional else {
+            let type = question.callback.type
             throw KeywayError(
                 .answerNeeded, "the journey asks for \(question.label), and there is no terminal to ask on",
-                advice: JourneyAdvice.giveAnswer)
+                advice: answers.has(type) ? JourneyAdvice.namePrompt(type: type) : .giveAnswer)
         }
         question.acceptDefault()
     }
 
     /// Runs the step's WebAuthn and binding ceremonies, and returns the error of one that failed. At a terminal, the
     /// user is then offered the recovery-code button.
-    private mutating func runCeremonies(in node: ContinueNode) async throws -> KeywayError? {
+    private func runCeremonies(in node: ContinueNode) async throws -> KeywayError? {
         do {
             for callback in node.callbacks {
                 switch callback {
@@ -149,7 +149,6 @@ package struct StepAnswerer {
                 terminal.write(failure.message + "\n")
                 if try await terminal.confirm("\(button.options.joined())?".printableLine) {
                     button.selectedIndex = 0
-                    answers.forgetUserName()
                     return nil
                 }
             }

@@ -29,8 +29,7 @@ extension KeyRing {
         self = confirmed.map { KeyRing(confirmed: Key($0)) } ?? KeyRing()
         let longAgo = Date(timeIntervalSince1970: 0)
         for key in unanswered {
-            // At a time before every expiry, so that none is dropped to make room.
-            add(Key(key), expiry: longAgo, now: longAgo - 1)
+            add(Key(key), expiry: longAgo)
             note(.unanswered, for: key.kid)
         }
     }
@@ -47,6 +46,8 @@ extension AuthenticatorEnrollment {
         let (kid, isRemoval) = (key.kid, key.sealed == nil)
         let change = isRemoval ? "switched user verification off" : "taken the new key"
         try await exclusively {
+            // Switching off adds no key to keep, and is always a way out of a full ring.
+            if !isRemoval { try await reload().verificationKeys.requireRoom(advice: OktaAdvice.settleKeys) }
             try await updateRecord {
                 $0.verificationKeys.add(key, expiry: Date() + Self.transitLimit)
                 $0.verificationKeys.note(.sent, for: kid)

@@ -12,6 +12,8 @@ package enum OktaAdvice: Advice {
     case removeDamaged(String)
     case enrollWithVerification
     case addVerificationKey
+    /// There is no room for a further user-verification key.
+    case settleKeys
     case useFingerprint
     case enableCIBA
     case allowCIBA
@@ -32,6 +34,7 @@ package enum OktaAdvice: Advice {
         case .removeDamaged(let id): "restore the data folder from a backup, or \(removal(id)) and enroll again"
         case .enrollWithVerification: "enroll with user verification, and keep it switched on"
         case .addVerificationKey: "switch user verification on for the enrollment"
+        case .settleKeys: "first approve a challenge with user verification, or switch that off"
         case .useFingerprint: "protect the key with a security key's fingerprint reader"
         case .enableCIBA: "switch CIBA on for the enrollment"
         case .allowCIBA: "to take them, ask an admin to allow CIBA"

@@ -25,7 +25,7 @@ struct ClassicLogin {
         let credentials: JSONValue = [
             "username": JSONValue(attempt.settings.user), "password": try await attempt.takePassword(),
         ]
-        var reply = try await post(credentials, to: "\(attempt.org.origin)/api/v1/authn", LoginFailure.wrongPassword)
+        var reply = try await post(credentials, to: "\(attempt.org.origin)/api/v1/authn", attempt.wrongPassword)
         for _ in 0..<LoginAttempt.stepLimit {
             if reply["status"] == "SUCCESS" {
                 guard let token = reply["sessionToken"]?.string, !token.isEmpty else {

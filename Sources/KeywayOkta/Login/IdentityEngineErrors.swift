@@ -8,7 +8,7 @@ extension LoginAttempt {
         let detail = self.detail(code: key, message["message"]?.string)
         switch key ?? "" {
         case "incorrectPassword", "errors.E0000004":
-            return hasSentPassword ? LoginFailure.wrongPassword(detail) : LoginFailure.refused(detail)
+            return hasSentPassword ? wrongPassword(detail) : LoginFailure.refused(detail)
         case "idx.session.expired": return LoginFailure.expired(detail)
         case "errors.E0000069", "errors.E0000119": return LoginFailure.locked(detail)
         case let key where key.contains("webauthn"): return LoginFailure.keyRefused(detail)
@@ -25,7 +25,7 @@ extension LoginAttempt {
             return KeywayError(oauthError: "consent_required", description: nil)
         }
         if names.contains("identify") {
-            return hasSentPassword ? LoginFailure.wrongPassword("") : LoginFailure.refused("")
+            return hasSentPassword ? wrongPassword("") : LoginFailure.refused("")
         }
         if names.contains(where: { $0.hasSuffix("unlock-account") }) { return LoginFailure.locked() }
         if let form = step["select-authenticator-enroll"] ?? step["enroll-authenticator"] {

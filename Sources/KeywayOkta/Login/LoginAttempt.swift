@@ -12,6 +12,7 @@ struct LoginAttempt {
     let isClassic: Bool
     let transport: OAuthTransport
     private(set) var hasSentPassword = false
+    private var passwordSlip: String?
     private var hasEnrolledKey = false
     /// What an error must not repeat, should the org quote it.
     private var secrets: [String] = []
@@ -39,16 +40,21 @@ struct LoginAttempt {
 
     /// The password, for the one request that may carry it. A second wrong try would bring a lockout nearer.
     mutating func takePassword() async throws -> JSONValue {
-        guard !hasSentPassword else { throw LoginFailure.wrongPassword(": it asks for the password again") }
+        guard !hasSentPassword else { throw wrongPassword(": it asks for the password again") }
         let given = if let known = settings.password { known } else { try await settings.askForPassword?() }
         guard let password = given, !password.isEmpty else {
             throw KeywayError(
                 .passwordNeeded, "the org asks for the user's password, and none was given",
                 advice: LoginAdvice.givePassword)
         }
-        hasSentPassword = true
+        (hasSentPassword, passwordSlip) = (true, password.unseenEnd)
         secrets.append(password)
         return JSONValue(password)
+    }
+
+    /// The error for a refused password, with the slip that may have caused it.
+    func wrongPassword(_ detail: String) -> KeywayError {
+        LoginFailure.wrongPassword(detail + (passwordSlip.map { "; the password that was given \($0)" } ?? ""))
     }
 
     /// Returns `link` if it is the org's own. Check before a ceremony too, so that no touch is asked for in vain.

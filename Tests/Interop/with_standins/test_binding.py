@@ -197,10 +197,12 @@ def test_two_thousand_signatures_verify_short_numbers_among_them(ping):
     """One number in 256 starts with a zero byte, which a careless encoder drops. Each callback makes its own key."""
     ping.am.journey("Bind", *binding())
     step = ping.am.start("Bind")
-    step["callbacks"] *= 250
+    many = [json.dumps(step["callbacks"][0]).replace("id=alice", f"id={number}") for number in range(50)]
+    step["callbacks"] = list(map(json.loads, many))
     verified, short = 0, set()
     while verified < 2000 or short != set("rsxy"):
         assert verified < 10_000, f"only {short} ever had a leading zero"
+        (ping.keyway.home / "bindings.db").unlink(missing_ok=True)
         for callback in ping.keyway("journey", "answer", "--origin", ping.am.url, input=step).json()["callbacks"]:
             token = callback["input"][0]["value"]
             header, _, signature = map(unb64url, token.split("."))

@@ -2,9 +2,11 @@
 
 import shutil
 import signal
+from dataclasses import replace
 
 import pytest
 
+from standins.pingam import PingAM, nodes
 from support.bindings import (
     APPLICATION,
     TYPES,
@@ -16,7 +18,8 @@ from support.bindings import (
     reveals,
     signing,
 )
-from support.journeys import ping_fixture  # noqa: F401
+from support.journeys import Client, ping_fixture  # noqa: F401
+from support.rebinding import UNLISTED, bind, without_device_list
 
 
 def stored(keyway):
@@ -32,6 +35,63 @@ def test_a_migrated_key_signs_under_its_own_protection(ping, kind):
     assert legacy_files(ping.keyway) == [] and reveals(ping.keyway.home, key) == (kind == "NONE")
     assert ping.user_of(ping.login(signing("old"), *APPLICATION)) == "old"
     assert ping.keyway("binding", "migrate", "--json").json() == []
+
+
+def answer_at(ping, origin, *arguments):
+    """`journey answer` for a signing step of the user old, as if it came from `origin`."""
+    ping.am.journey("Sign", *signing("old"))
+    return ping.keyway("journey", "answer", "--origin", origin, *APPLICATION, *arguments, input=ping.am.start("Sign"))
+
+
+@pytest.mark.parametrize("kind", ["NONE", "APPLICATION_PIN"])
+@pytest.mark.parametrize("lists_devices", [True, False])
+@pytest.mark.parametrize("after", [[], [nodes.TextOutput("Welcome")]], ids=["last", "not last"])
+def test_a_migrated_key_signs_for_no_other_host_once_it_has_signed_in(ping, kind, lists_devices, after):
+    add_legacy(ping, "old", kind)
+    equip(ping.keyway, kind)
+    if not lists_devices:
+        without_device_list(ping)
+    ping.login(signing("old") + after, *APPLICATION).ok()
+
+    assert answer_at(ping, "https://other.example").returncode == 4
+    assert stored(ping.keyway)["old"]["origin"] == (ping.am.url if lists_devices or not after else None)
+    ping.login(signing("old"), *APPLICATION).ok()
+
+
+def test_a_server_that_refuses_a_migrated_key_does_not_get_it(ping):
+    add_legacy(ping, "old", "NONE")
+    with PingAM() as am:
+        am.add_user("old").bound_devices.append(
+            replace(ping.am.users["old"].bound_devices[0], uuid="1", key={"kid": "1"})
+        )
+        other = Client(ping.keyway, am)
+        other.login(signing("old"), *APPLICATION).fails(8)
+    assert stored(ping.keyway)["old"]["server"] is None
+
+
+@pytest.mark.parametrize("how", ["signing", "listing", "binding"])
+def test_a_migrated_key_takes_the_origin_beside_a_newer_key(ping, how):
+    add_legacy(ping, "old", "NONE")
+    ping.login(binding(user="old"), *UNLISTED).fails(8)
+    if how == "signing":
+        ping.login(signing("old"), *APPLICATION).ok()
+    elif how == "listing":
+        ping.signed_in("devices", "list", token=ping.am.open_session(ping.am.users["old"])).ok()
+    else:
+        bind(ping, user="old").ok()
+    assert answer_at(ping, "https://other.example").returncode == 4
+    ping.login(signing("old"), *APPLICATION).ok()
+
+
+def test_answer_ties_a_migrated_key_to_its_first_host_until_the_key_is_named(ping):
+    add_legacy(ping, "old", "NONE")
+    answer_at(ping, "https://mistyped.example").ok()
+    assert answer_at(ping, ping.am.url).returncode == 4
+
+    named = ["--account", stored(ping.keyway)["old"]["kid"]]
+    ping.login(signing("old"), *APPLICATION, *named).ok()
+    assert stored(ping.keyway)["old"]["origin"] == ping.am.url
+    assert answer_at(ping, "https://mistyped.example", *named).returncode == 4
 
 
 def test_what_cannot_be_migrated_stays_and_is_reported(ping):

@@ -68,9 +68,18 @@ def test_a_spare_goes_only_when_the_server_is_seen_to_hold_the_new_key(ping):
     assert kids_on_disk(ping, ping.alice.bound_devices) == [False, False, True]
 
 
-def test_listing_the_devices_confirms_a_key(ping):
+def test_looking_for_keys_makes_no_file(ping):
+    bind(ping).ok()
+    shutil.rmtree(ping.keyway.home)
+    assert listed(ping) == [] and ping.keyway("okta", "list", "--json").json() == []
+    ping.keyway("binding", "delete", "alice", "--yes").fails(4)
+    ping.keyway("binding", "migrate").ok()
     ping.signed_in("devices", "list").ok()
+    ping.login(signing()).fails(4)
     assert not ping.keyway.home.exists()
+
+
+def test_listing_the_devices_confirms_a_key(ping):
     bind(ping).ok()
     ping.am.inject(faults.drop_after_effect, "POST .*/authenticate", skip=1)
     bind(ping).fails(1)
@@ -106,8 +115,8 @@ def test_a_weaker_spare_signs_only_when_asked(ping):
 
 
 def test_the_pin_of_the_other_key_works_at_the_second_try(ping):
-    bind(ping, "APPLICATION_PIN", env={"KEYWAY_APP_PIN": "old"}).ok()
-    ping.keyway.env["KEYWAY_APP_PIN"] = "new"
+    bind(ping, "APPLICATION_PIN", env={"KEYWAY_APP_PIN": "older"}).ok()
+    ping.keyway.env["KEYWAY_APP_PIN"] = "newer"
     ping.am.inject(faults.drop_after_effect, "POST .*/authenticate", skip=1)
     bind(ping, "APPLICATION_PIN").fails(1)
     assert any(ping.login(signing()).returncode == 0 for _ in range(2))

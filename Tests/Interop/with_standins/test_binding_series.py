@@ -33,15 +33,6 @@ def test_each_mishap_costs_one_try_although_nothing_ever_confirms_a_key(ping, mi
         assert any(ping.login([*signing(), nodes.TextOutput("Welcome")]).returncode == 0 for _ in range(2))
 
 
-def test_a_long_outage_that_began_with_a_lost_reply_loses_no_key(ping):
-    ping.am.keeps_all_keys = False
-    bind(ping).ok()
-    for fault in [faults.drop_after_effect] + [faults.drop] * 9:
-        ping.am.inject(fault, "POST .*/authenticate", skip=1)
-        bind(ping).fails(1)
-    assert any(ping.login(signing()).returncode == 0 for _ in range(7))
-
-
 def meeting(fault):
     def run(ping):
         ping.am.inject(fault, "POST .*/authenticate", skip=1)

@@ -148,7 +148,7 @@ def test_one_origin_serves_the_header_and_the_client_data(ping):
 
 @pytest.mark.parametrize(
     "arguments, wish",
-    [(["--use-recovery-code"], {}), ([], {"Use Recovery Code": True}), ([], {"ConfirmationCallback": 0})],
+    [(["--use-recovery-code"], {}), ([], {"Use Recovery Code": True})],
 )
 def test_recovery_codes_are_shown_and_used(ping, arguments, wish):
     use_key(ping.keyway)
@@ -160,12 +160,6 @@ def test_recovery_codes_are_shown_and_used(ping, arguments, wish):
     node = nodes.WebAuthnAuthentication(recovery_button=True).on(recoveryCode=[nodes.RecoveryCodeCollector()])
     ping.login([AS_ALICE, node], *arguments, answers=wish | {"Enter Recovery Code": codes[3]}).ok()
     assert ping.am.last("RecoveryCodeCollector").outcome == "true"
-
-
-def test_an_answer_to_another_confirmation_does_not_press_the_recovery_button(ping):
-    use_key(ping.keyway)
-    register(ping).ok()
-    ping.login([nodes.Message(), *sign_in(recovery_button=True)], answers={"ConfirmationCallback": 0}).ok()
 
 
 def test_a_terminal_user_is_offered_recovery_when_the_key_fails(ping):

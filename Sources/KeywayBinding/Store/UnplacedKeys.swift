@@ -2,6 +2,7 @@ import KeywayVault
 
 // Keyway 0.1 stored a key's host but not its port. When the user binds again at that host, the old key is probably
 // replaced, but it may be that of a server on another port. So it keeps its own record, and counts as a spare.
+// A migrated key may lack the host too. Both take the origin of the first server that is seen to hold them.
 
 extension UserKey {
     /// Whether its host is known and its port is not.
@@ -30,14 +31,26 @@ extension [Binding] {
         filter { representatives(of: $0).map(\.id) == [$0.id] }.compactMap { $0.current?.key }
     }
 
-    /// Gives a portless key the origin at which it was seen to work, unless its user has a record there. From then on,
-    /// binding at another port neither hides nor deletes it.
-    mutating func assignOrigin(_ origin: Origin, to key: UserKey) {
-        let id = Binding.id(of: key.userId, at: origin)
-        guard key.isPortless, self[id: id].current == nil, var stored = self[id: Binding.id(for: key)].key(key.kid)
-        else { return }
-        self[id: Binding.id(for: key)].ring.remove(key.kid)
-        stored.key.assign(to: origin)
-        self[id: id] = Binding(id: id, ring: KeyRing(confirmed: stored.ringKey))
+    /// Ties a key whose origin is not known to `host`, so that it signs no other host's challenge.
+    mutating func assignHost(_ host: String, to key: UserKey) {
+        let (old, new) = (Binding.id(for: key), Binding.portlessID(of: key.userId, host: host))
+        guard key.origin == nil, self[id: new].current == nil, var stored = self[id: old].key(key.kid) else { return }
+        self[id: old].ring.remove(key.kid)
+        stored.key.server = host
+        self[id: new].ring.addOldest(confirmed: stored.ringKey)
+    }
+
+    /// Gives `origin` to those of the user's keys that it holds and that have none. From then on, binding at another
+    /// port neither hides nor deletes them.
+    mutating func assignOrigin(_ origin: Origin, to kids: [String], of userId: String) {
+        for var stored in flatMap(\.keys) {
+            let key = stored.key
+            guard key.origin == nil, key.userId == userId, key.serves(origin.host), kids.contains(key.kid) else {
+                continue
+            }
+            self[id: Binding.id(for: key)].ring.remove(key.kid)
+            stored.key.assign(to: origin)
+            self[id: Binding.id(for: stored.key)].ring.addOldest(confirmed: stored.ringKey)
+        }
     }
 }
