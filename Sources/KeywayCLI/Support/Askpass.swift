@@ -1,3 +1,4 @@
+import CArguments
 import Glibc
 import Keyway
 
@@ -18,7 +19,8 @@ struct Askpass: Sendable {
 
     let program: String
 
-    /// The first line that the program prints. A non-zero status is `declined`. Cancelling the task ends the program.
+    /// The first line that the program prints. A non-zero status is `declined`. Cancelling the task ends the program,
+    /// and nothing that it starts outlives it.
     func ask(_ prompt: String) async throws -> String {
         Trace.log("askpass: running \(program)")
         let output = try await WorkerThread.run { try run(prompt: prompt.printable, waiter: $0) }
@@ -33,7 +35,7 @@ struct Askpass: Sendable {
         let (child, pipe) = try start(prompt: prompt)
         var (output, status, isOpen) = (Bytes(), Int32(0), true)
         do {
-            // Waits for the program to end, and not for the pipe to close: a process that it left behind may hold that.
+            // Waits for the program to end, and not for the pipe to close: it may have handed that to another process.
             var hasEnded = false
             while !hasEnded {
                 _ = try waiter.ready(among: isOpen ? [pipe.raw] : [], atMost: .milliseconds(isOpen ? 50 : 2))
@@ -47,7 +49,7 @@ struct Askpass: Sendable {
                 }
             }
         } catch {
-            kill(child, SIGTERM)
+            keyway_end_child(child)
             throw error
         }
         guard status == 0 else {
@@ -65,28 +67,15 @@ struct Askpass: Sendable {
         _ = fcntl(reader.raw, F_SETFL, O_NONBLOCK)
 
         let arguments = [strdup(program), strdup(prompt)]
-        var (actions, attributes) = (posix_spawn_file_actions_t(), posix_spawnattr_t())
-        posix_spawn_file_actions_init(&actions)
-        posix_spawnattr_init(&attributes)
         defer {
-            posix_spawn_file_actions_destroy(&actions)
-            posix_spawnattr_destroy(&attributes)
             for argument in arguments { free(argument) }
             withExtendedLifetime(writer) {}
         }
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
-        posix_spawn_file_actions_adddup2(&actions, writer.raw, STDOUT_FILENO)
-        // This thread blocks all signals, which the program must not inherit.
-        var (noSignals, child) = (sigset_t(), pid_t())
-        sigemptyset(&noSignals)
-        posix_spawnattr_setsigmask(&attributes, &noSignals)
-        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK))
-        // If the parent left SIGCHLD ignored, the kernel would discard the exit status.
-        signal(SIGCHLD, SIG_DFL)
-        let failure = posix_spawnp(&child, program, &actions, &attributes, arguments + [nil], environ)
-        guard failure == 0 else {
+        let child = keyway_start_child(arguments + [nil], environ, writer.raw)
+        guard child > 0 else {
+            let failure = Errno()
             throw KeywayError(
-                .usage, "cannot run the askpass program \(program.quoted): \(Errno(failure))",
+                .usage, "cannot run the askpass program \(program.quoted): \(failure)",
                 remedy: "give --askpass or KEYWAY_ASKPASS the path of one executable, with no arguments")
         }
         return (child, reader)

@@ -1,4 +1,5 @@
 import FoundationEssentials
+import Glibc
 import KeywayVirtual
 
 /// What the command line says about a key that is to be made, or that a file must hold.
@@ -14,6 +15,7 @@ struct NewKey {
 
     private let profile: VirtualKey.Profile?
     private let pin: String?
+    private let pinFile: String?
     private let seed: String?
 
     init(_ invocation: Invocation) async throws {
@@ -26,10 +28,8 @@ struct NewKey {
         } else {
             profile = nil
         }
-        pin =
-            if let path = invocation[Self.pinFileOption] { try await Input.secret(path) } else {
-                invocation[Self.pinOption]
-            }
+        pinFile = invocation[Self.pinFileOption]
+        pin = if let pinFile { try await Input.secret(pinFile) } else { invocation[Self.pinOption] }
         seed = invocation[Self.seedOption]
     }
 
@@ -37,9 +37,17 @@ struct NewKey {
 
     private func inMemory() -> VirtualKey { VirtualKey(profile: profile ?? .standard, pin: keyPIN, seed: seed) }
 
+    /// Refuses a slip in the PIN of a key that is yet to be made. One that is in `file` keeps the PIN that it has.
+    private func checkPIN(for file: String?) throws {
+        var status = stat()
+        if let file, stat(file, &status) == 0, status.st_size > 0 { return }
+        if let keyPIN { try PINSlip.refuse(inNew: keyPIN, from: pinFile) }
+    }
+
     /// Makes the key in `file`, or with nil in memory. A file that already holds such a key is opened instead.
     func make(in file: String?) async throws -> VirtualKey {
-        try await WorkerThread.run { waiter in
+        try checkPIN(for: file)
+        return try await WorkerThread.run { waiter in
             try file.map { try VirtualKey(file: $0, profile: profile, pin: keyPIN, seed: seed, waiter: waiter) }
                 ?? inMemory()
         }
@@ -50,6 +58,7 @@ struct NewKey {
     func make(in file: String?, importing path: String?, for invocation: Invocation) async throws -> (
         key: VirtualKey, count: Int
     ) {
+        try checkPIN(for: file)
         let json = try await Input.data(path, limit: Limit.bulkBytes)
         var agreed = Set<Bytes>()
         while true {

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -47,8 +48,38 @@ def test_first_line_is_the_answer_and_the_prompt_is_the_one_argument(keyway, reg
     assert prompt.startswith("1:") and "example.com" in prompt
 
 
-def test_a_process_that_the_program_leaves_behind_is_not_waited_for(register, program):
-    register("--askpass", program(f"sleep 600 & echo {PIN}")).ok()
+def is_running(keyway):
+    """Whether the process whose id the program wrote to `child` is there, and is no zombie."""
+    try:
+        return ") Z " not in Path("/proc", (keyway.folder / "child").read_text().strip(), "stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("start", ["", "setsid"])
+def test_a_process_that_the_program_leaves_behind_is_ended(keyway, register, program, start):
+    register("--askpass", program(f"{start} sleep 60 >/dev/null 2>&1 & echo $! > child; echo {PIN}")).ok()
+
+    assert not is_running(keyway)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_programs_children_end_with_the_command(keyway, key, program, number):
+    askpass = program("sleep 60 >/dev/null 2>&1 & echo $! > child; touch started; wait")
+    run = KeywayClient(keyway, key).start("credentials", "list", "--askpass", askpass)
+    wait_until((keyway.folder / "started").exists, "the program to start")
+    assert is_running(keyway)
+
+    os.kill(run.pid, number)
+
+    wait_until(lambda: not is_running(keyway), "its child to end", timeout=10)
+
+
+def test_the_program_may_ask_on_the_terminal(keyway, key, program):
+    askpass = program('printf Speak: >/dev/tty; read pin </dev/tty; echo "$pin"')
+    user = KeywayClient(keyway, key).on_terminal("credentials", "list", "--askpass", askpass)
+
+    user.expect("Speak:").send(PIN + "\n").wait().ok()
 
 
 def test_a_non_zero_status_declines(register, program, key):

@@ -35,6 +35,16 @@ def test_a_keys_new_pin_from_a_file(keyway, text, slip):
     keyway("credentials", "list", "--pin-file", pin_file(keyway, "meant so \r\n")).ok()
 
 
+def test_a_virtual_keys_pin_from_a_file(keyway):
+    given = ["--pin-file", pin_file(keyway, "482913 \r\n")]
+    keyway("virtual", "create", "key.db", *given).fails(2, "ends in a space")
+    keyway("virtual", "run", *given, "--", "true").fails(2, "ends in a space")
+    assert not (keyway.folder / "key.db").exists()
+
+    keyway("virtual", "create", "key.db", "--pin", "482913 ").ok()
+    keyway("virtual", "run", "--file", "key.db", *given, "--", "true").ok()
+
+
 def test_a_new_application_pin_from_a_file(ping, okta):
     given = ["--app-pin-file", pin_file(ping.keyway, "482913 \r\n")]
     ping.login(binding("APPLICATION_PIN"), *APPLICATION, *given).fails(2, "ends in a space")
