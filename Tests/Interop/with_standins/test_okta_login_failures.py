@@ -1,5 +1,6 @@
 """`okta login` on both pipelines: the ways in which an org says no."""
 
+import json
 import re
 
 import pytest
@@ -43,6 +44,15 @@ def test_a_password_that_is_asked_for_again_with_no_error_is_not_sent_again(engi
     engine.server.policy.factors = ["password", "password"]
     rejects(engine.login(), "password")
     assert len(engine.server.passwords) == 1
+
+
+def test_the_password_is_not_sent_as_a_one_time_code(engine):
+    def as_a_code(step):
+        step.update(json.loads(json.dumps(step).replace("okta_password", "google_otp")))
+
+    engine.server.inject(faults.edited(as_a_code), "POST /idp/idx/.*", times=None)
+    rejects(engine.login())
+    assert engine.server.seen(IDENTIFY) and engine.server.seen(ANSWER) == []
 
 
 def test_a_rate_limit_says_how_long_to_wait(okta_site):
