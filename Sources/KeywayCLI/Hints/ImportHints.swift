@@ -4,7 +4,6 @@ extension ImportAdvice: CommandLineAdvice {
     var hint: String {
         switch self {
         case .allowReplacing: "nothing was imported; add --replace, or import into another key"
-        case .matchExportedKey: text + ". --pin and --profile set up a new key"
         }
     }
 }

@@ -20,9 +20,8 @@ extension VirtualKey {
     /// Every credential in `format`. One made through U2F has `rpIdHash` in place of `rpId`, which U2F never sends.
     package func exportCredentials(as format: CredentialFormat, waiter: Waiter) throws -> JSONValue {
         let (credentials, blobs) = try store.waiting(with: waiter).read { tables in
-            let verification = CredentialExtras.Verification(try tables.settings(), profile: profile)
             let credentials = try tables.allCredentials().map {
-                ($0, try CredentialExtras(of: $0, in: tables, profile: profile, verification: verification))
+                ($0, try CredentialExtras(of: $0, in: tables, profile: profile))
             }
             return (credentials, try tables.largeBlobEntries())
         }

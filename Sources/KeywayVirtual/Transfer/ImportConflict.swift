@@ -23,14 +23,10 @@ package struct ImportConflict: Error {
 /// Remedies for an import that is refused.
 package enum ImportAdvice: Advice {
     case allowReplacing
-    case matchExportedKey
 
     package var text: String {
         switch self {
         case .allowReplacing: "nothing was imported; allow replacing, or import into another key"
-        case .matchExportedKey:
-            "nothing was imported; use a key that is set up as the exported one was, or to do without prf, remove each "
-                + "hmacSecret from the JSON"
         }
     }
 }

@@ -84,7 +84,6 @@ struct ImportedCredential {
         let former = try tables.credential(id: id)
         let same = try former.flatMap { try $0.privateKey().publicKey.isSame(as: key.publicKey) ? $0 : nil }
         let credential = try credential(updating: same, in: tables, profile: profile)
-        if credential.hmacSecrets != same?.hmacSecrets { try checkVerification(in: tables, profile: profile) }
         let sameAccount = try user.flatMap { try tables.credential(rpIDHash: rpIDHash, userID: $0.id) }
         let formerBlob = try largeBlob == nil ? nil : same?.largeBlob(in: tables.largeBlobEntries())
         let isKept = same?.isKeptWhole(in: credential) == true && (formerBlob == nil || formerBlob == largeBlob)
@@ -118,7 +117,7 @@ struct ImportedCredential {
         }
         describe(&credential)
         if let extras {
-            credential.hmacSecrets = extras.prf?.secrets ?? credential.hmacSecrets
+            credential.hmacSecrets = extras.hmacSecrets ?? credential.hmacSecrets
             (credential.protection, credential.credBlob) = (extras.protection, extras.credBlob)
             credential.largeBlobKey = extras.largeBlobKey ?? credential.largeBlobKey
         }
@@ -126,17 +125,6 @@ struct ImportedCredential {
             credential.largeBlobKey = try Credential.largeBlobKey(from: secret)
         }
         return credential
-    }
-
-    /// Refuses a key that would answer the same request with the credential's other prf secret.
-    private func checkVerification(in tables: Connection, profile: VirtualKey.Profile) throws {
-        guard let exported = extras?.prf?.verification else { return }
-        let here = CredentialExtras.Verification(try tables.settings(), profile: profile)
-        guard here != exported else { return }
-        throw KeywayError(
-            .missingCapability,
-            "the prf results would differ: the exported key \(exported.phrase), and this one \(here.phrase)",
-            advice: ImportAdvice.matchExportedKey)
     }
 
     /// Sets the site, the account and the backup flags, and keeps whichever of them the JSON left out.
@@ -181,7 +169,7 @@ extension Credential {
 
 extension JSONField {
     func bytes(count allowed: ClosedRange<Int>) throws -> Bytes {
-        let bytes = try bytes().octets
+        let bytes = try exactBytes().octets
         guard allowed.contains(bytes.count) else {
             throw KeywayError(
                 .invalidInput,

@@ -6,6 +6,7 @@ import pytest
 from fido2.ctap2 import ClientPin, LargeBlobs
 
 from support import b64url
+from support.clients import request_options
 from support.credentials import id_of, prf, serving, webdriver_credential
 from support.ctap import CLIENT_DATA_HASH, get, make, status_of
 from support.servers import RP_ID
@@ -65,8 +66,6 @@ def test_counter_and_backup_flags_are_the_credentials_own(keyway, form, counting
         ({}, ["--profile", "u2f"], "hmac-secret"),
         ({"credProtect": 3}, ["--profile", "ctap2.0"], "credProtect"),
         ({"credBlob": b"small"}, ["--profile", "ctap2.1-pre"], "credBlob"),
-        ({}, ["--pin", PIN], "prf results would differ"),
-        ({}, ["--profile", "platform"], "prf results would differ"),
     ],
 )
 def test_key_that_would_behave_otherwise_is_refused(keyway, extensions, options, words):
@@ -81,7 +80,7 @@ def test_key_that_would_behave_otherwise_is_refused(keyway, extensions, options,
     assert not (keyway.folder / "copy.db").exists()
 
 
-def test_copy_of_a_key_with_a_pin_needs_a_pin_or_does_without_prf(keyway):
+def test_copy_of_a_key_with_a_pin_gives_its_secret_once_it_has_a_pin_and_none_before(keyway):
     original = keyway.create_key()
     with serving(keyway, original) as ctap:
         made = make(ctap)
@@ -89,9 +88,12 @@ def test_copy_of_a_key_with_a_pin_needs_a_pin_or_does_without_prf(keyway):
         secret = prf(ctap, id_of(made), "preferred", PIN)
     saved = export(keyway, original)
 
-    keyway("virtual", "import", "copy.db", input=saved).fails(3, "has a PIN", "--pin", "hmacSecret")
+    keyway("virtual", "import", "copy.db", input=saved).ok()
 
-    keyway("virtual", "import", "copy.db", "--pin", PIN, input=saved).ok()
+    options = request_options(id_of(made), prf={"eval": {"first": "AQ"}})
+    device = ["--device", "virtual:copy.db"]
+    keyway("assert", "--origin", f"https://{RP_ID}", "--secrets", "-", *device, input=options).fails(3, "no prf secret")
+    keyway("pin", "set", *device, env={"KEYWAY_NEW_PIN": PIN}).ok()
     del saved[0]["keyway"]["hmacSecret"]
     keyway("virtual", "import", "plain.db", input=saved).ok()
     with serving(keyway, "copy.db") as copy, serving(keyway, "plain.db") as plain:

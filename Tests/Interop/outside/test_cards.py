@@ -52,7 +52,8 @@ def test_card_lifted_over_its_large_blob_needs_no_second_pin(keyway, pcscd, exte
     keyway(*ASSERT, input=request_options(id, largeBlob={"write": b64url(b"old")}), env=env).ok()
     card.control("fault", "unplug", "on", "largeBlobs")
     options = request_options(id, verification="required", largeBlob=extension)
-    run = keyway.start(*ASSERT, "--timeout", 60, input=options, env=env).wait_for("hold it on the reader")
+    run = keyway.start(*ASSERT, "--secrets", "-", "--timeout", 60, input=options, env=env)
+    run.wait_for("hold it on the reader")
 
     card.control("plug")
 
