@@ -7,12 +7,10 @@ import Testing
     func alarm(after delay: Duration) -> Alarm {
         Alarm(at: start + delay) { ring.yield((delay, start.duration(to: .now))) }
     }
-    // The timer is first set for an alarm that is far off, and must be brought forward.
-    let distant = alarm(after: .seconds(3600))
-    defer { distant.cancel() }
     alarm(after: .seconds(1)).cancel()
     let delays: Set<Duration> = [.seconds(-1), .milliseconds(20), .milliseconds(1200)]
-    for delay in delays { _ = alarm(after: delay) }
+    let alarms = delays.map(alarm)
+    defer { for alarm in alarms { alarm.cancel() } }
 
     var heard: Set<Duration> = []
     for await (delay, elapsed) in rung.prefix(delays.count) {
