@@ -42,7 +42,7 @@ private func answers(_ request: CBOR, on key: VirtualKey = Sample.key()) throws 
 
 /// Gives the key a token that allows everything, and signs `parameters` with it.
 private func proving(_ parameters: CBOR, command: UInt8, to key: VirtualKey) throws -> CBOR {
-    guard let members = parameters.map?.members, members.contains(where: { $0.value == "proof" }) else {
+    guard let members = parameters.map, members.contains(where: { $0.value == "proof" }) else {
         return parameters
     }
     let (session, token) = (key.controls.powerUp(), Bytes(zeros: 32))
@@ -67,7 +67,7 @@ private func proving(_ parameters: CBOR, command: UInt8, to key: VirtualKey) thr
     default: message = subcommand(1)
     }
     let proof = CBOR.bytes(Bytes(try Crypto.hmacSHA256(key: token, message).prefix(16)))
-    return .map(CBOR.Map(members.map { $0.value == "proof" ? .init($0.key, proof) : $0 }))
+    return .map(members.mapValues { $0 == "proof" ? proof : $0 })
 }
 
 private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {

@@ -42,7 +42,7 @@ package struct Mutator {
             case .bytes(let bytes): return .bytes(mutate(bytes))
             case .array(let elements): return .array(edit(elements) { $0.mutate($1) })
             case .map(let map):
-                return .map(CBOR.Map(edit(map.members) { CBOR.Map.Member($1.key, $0.mutate($1.value)) }))
+                return .map(CBOR.Map(edit(map.inCanonicalOrder) { ($1.key, $0.mutate($1.value)) }) { $1 })
             default: break
             }
         }

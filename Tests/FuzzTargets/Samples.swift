@@ -44,7 +44,7 @@ enum Sample {
 
 extension CBOR {
     func merging(_ changes: [CBOR: CBOR]) -> CBOR {
-        .map(Map((map?.members ?? []) + changes.map { Map.Member($0, $1) }))
+        .map((map ?? [:]).merging(changes.map { ($0, $1) }) { $1 })
     }
 
     /// Several messages as one input.

@@ -82,7 +82,7 @@ func theAppIDIsTriedSecondAndReportedOnlyWhenUsed(profile: String) async throws 
 
 /// Every map with its members in reverse order.
 private func backwards(_ item: CBOR) -> Bytes {
-    guard let members = item.map?.members else { return item.encoded }
+    guard let members = item.map?.inCanonicalOrder else { return item.encoded }
     return [0xA0 + UInt8(members.count)] + members.reversed().flatMap { $0.key.encoded + backwards($0.value) }
 }
 

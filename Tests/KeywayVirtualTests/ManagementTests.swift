@@ -103,7 +103,7 @@ import Testing
         ]
         let odd: [CBOR] = [.int(.max), .int(.min), 0, 256, "", .bytes([]), [], [:], [.null], true, .null]
         func mutations(of value: CBOR) -> [CBOR] {
-            let inMap = (value.map?.members ?? []).flatMap { member in
+            let inMap = (value.map?.inCanonicalOrder ?? []).flatMap { member in
                 mutations(of: member.value).map { value.merging([member.key: $0]) }
             }
             return odd + inMap + (value.array?.first.map { mutations(of: $0).map { [$0] } } ?? [])

@@ -108,7 +108,7 @@ extension CBOR {
     static func listing(_ ids: [Bytes]) -> CBOR { .array(ids.map { ["id": .bytes($0), "type": "public-key"] }) }
 
     func merging(_ changes: [CBOR: CBOR]) -> CBOR {
-        .map(Map((map?.members ?? []) + changes.map { Map.Member($0, $1) }))
+        .map((map ?? [:]).merging(changes.map { ($0, $1) }) { $1 })
     }
 
     /// An assertion's authenticator data.

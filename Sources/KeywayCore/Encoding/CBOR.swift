@@ -1,5 +1,7 @@
 /// The part of CBOR (RFC 8949) that CTAP uses. It is written in CTAP's canonical form and read in any order.
 package enum CBOR: Sendable, Hashable {
+    package typealias Map = [CBOR: CBOR]
+
     case int(Int)
     case bytes(Bytes)
     case text(String)
@@ -12,7 +14,7 @@ package enum CBOR: Sendable, Hashable {
 
     /// A map without the members that are nil.
     package static func compact(_ members: KeyValuePairs<CBOR, CBOR?>) -> CBOR {
-        .map(Map(members.compactMap { key, value in value.map { Map.Member(key, $0) } }))
+        .map(Map(members.compactMap { key, value in value.map { (key, $0) } }) { $1 })
     }
 
     package var int: Int? { if case .int(let value) = self { value } else { nil } }
@@ -34,7 +36,6 @@ package enum CBOR: Sendable, Hashable {
 
     package var encoded: Bytes {
         var output = Bytes()
-        output.reserveCapacity(256)
         write(to: &output)
         return output
     }
@@ -52,8 +53,8 @@ package enum CBOR: Sendable, Hashable {
             Self.writeHead(4, elements.count, to: &output)
             for element in elements { element.write(to: &output) }
         case .map(let map):
-            Self.writeHead(5, map.members.count, to: &output)
-            for member in map.members {
+            Self.writeHead(5, map.count, to: &output)
+            for member in map.inCanonicalOrder {
                 member.key.write(to: &output)
                 member.value.write(to: &output)
             }
@@ -73,6 +74,13 @@ package enum CBOR: Sendable, Hashable {
     }
 }
 
+extension CBOR.Map {
+    /// CTAP orders keys by major type, length and then value, which is the order of their encodings.
+    package var inCanonicalOrder: [Element] {
+        map { ($0.key.encoded, $0) }.sorted { $0.0.lexicographicallyPrecedes($1.0) }.map(\.1)
+    }
+}
+
 extension CBOR: ExpressibleByIntegerLiteral, ExpressibleByStringLiteral, ExpressibleByBooleanLiteral,
     ExpressibleByArrayLiteral, ExpressibleByDictionaryLiteral
 {
@@ -80,5 +88,5 @@ extension CBOR: ExpressibleByIntegerLiteral, ExpressibleByStringLiteral, Express
     package init(stringLiteral value: String) { self = .text(value) }
     package init(booleanLiteral value: Bool) { self = .bool(value) }
     package init(arrayLiteral elements: CBOR...) { self = .array(elements) }
-    package init(dictionaryLiteral members: (CBOR, CBOR)...) { self = .map(Map(members.map(Map.Member.init))) }
+    package init(dictionaryLiteral members: (CBOR, CBOR)...) { self = .map(Map(members) { $1 }) }
 }

@@ -8,9 +8,6 @@ extension CBOR {
 }
 
 extension ByteReader {
-    /// The most elements that room is made for in advance. Nested items could each claim all the bytes that are left.
-    private static let usualCount = 32
-
     /// The next item. Nil if it is cut short, nested past the limit, of indefinite length or repeats a map key.
     package mutating func cbor() -> CBOR? { item(depth: 0) }
 
@@ -55,7 +52,6 @@ extension ByteReader {
 
     private mutating func array(_ count: Int, depth: Int) -> CBOR? {
         var elements: [CBOR] = []
-        elements.reserveCapacity(min(count, Self.usualCount))
         for _ in 0..<count {
             guard let element = item(depth: depth) else { return nil }
             elements.append(element)
@@ -64,14 +60,13 @@ extension ByteReader {
     }
 
     private mutating func map(_ count: Int, depth: Int) -> CBOR? {
-        var members: [CBOR.Map.Member] = []
-        members.reserveCapacity(min(count, Self.usualCount))
+        var members = CBOR.Map()
         for _ in 0..<count {
-            guard let key = item(depth: depth), let value = item(depth: depth) else { return nil }
-            members.append(.init(key, value))
+            guard let key = item(depth: depth), let value = item(depth: depth),
+                members.updateValue(value, forKey: key) == nil
+            else { return nil }
         }
-        let map = CBOR.Map(members)
-        return map.members.count == count ? .map(map) : nil
+        return .map(members)
     }
 
     private static func readableText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {

@@ -69,7 +69,7 @@ extension JSONValue {
         case .array(let elements): self.init(elements.map(JSONValue.init(cbor:)))
         case .map(let map):
             func name(_ key: CBOR) -> String { key.text ?? key.int.map { String($0) } ?? key.encoded.hex }
-            let named = map.members.map { (name($0.key), JSONValue(cbor: $0.value)) }
+            let named = map.inCanonicalOrder.map { (name($0.key), JSONValue(cbor: $0.value)) }
             self.init(Dictionary(named) { first, _ in first })
         }
     }

@@ -99,7 +99,6 @@ package struct MemberCoder {
             if let value { members[key] = value.cbor }
             return
         }
-        if members.isEmpty { return }
         if let feature, case .strict(let features) = reading, !features.contains(feature) { return }
         guard let member = members.removeValue(forKey: key) else { return }
         do {

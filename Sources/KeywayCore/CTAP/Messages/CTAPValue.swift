@@ -68,9 +68,8 @@ extension Array: CTAPValue where Element: CTAPElement {
 
 extension Dictionary: CTAPValue where Key: CTAPValue, Value: CTAPValue {
     package init(cbor: CBOR, reading: CTAPReading) throws(CTAPStatus) {
-        let members = try expect(cbor.map).members
-        self.init(minimumCapacity: members.count)
-        for member in members {
+        self.init()
+        for member in try expect(cbor.map).inCanonicalOrder {
             do {
                 self[try Key(cbor: member.key, reading: reading)] = try Value(cbor: member.value, reading: reading)
             } catch {
@@ -79,5 +78,5 @@ extension Dictionary: CTAPValue where Key: CTAPValue, Value: CTAPValue {
         }
     }
 
-    package var cbor: CBOR { .map(CBOR.Map(map { .init($0.cbor, $1.cbor) })) }
+    package var cbor: CBOR { .map(CBOR.Map(map { ($0.cbor, $1.cbor) }) { $1 }) }
 }
