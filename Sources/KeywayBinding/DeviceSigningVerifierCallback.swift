@@ -5,10 +5,10 @@ import KeywayVault
 public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked Sendable {
     package static let wireName = "DeviceSigningVerifierCallback"
 
-    private let advice = Locked<BindingAdvice?>(nil)
+    private let remedy = Locked<Remedy?>(nil)
 
     /// What to suggest if the server refuses the signature and the user has another key.
-    package var adviceIfRefused: BindingAdvice? { advice.value }
+    package var remedyIfRefused: Remedy? { remedy.value }
 
     /// Whose key is wanted; nil if the key is to say who the user is.
     public var userId: String? { outputText("userId").isEmpty ? nil : outputText("userId") }
@@ -56,7 +56,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
                 KeyInUse(store: store, key: key, server: context.server, config: config),
                 isSecondChoice: isOwn == (user.own?.isDoubtful == true))
         }
-        advice.withLock { $0 = observer == nil ? nil : user.adviceAfterFailure(of: key) }
+        remedy.withLock { $0 = observer == nil ? nil : user.remedyAfterFailure(of: key) }
 
         var open: KeyOperation.Opener?
         if let sealed = chosen.stored.sealed { open = { try await sealed.open(using: $0) } }
@@ -130,4 +130,11 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         }
         return next
     }
+}
+
+extension Remedy {
+    /// The server gives no reason for refusing a JWS, and this is the usual one.
+    package static let checkApplicationID = Remedy(
+        "if the server refused the bound key, check that the application id is among the node's Application IDs",
+        hint: "if the server refused the bound key, check that --application-id is among the node's Application IDs")
 }

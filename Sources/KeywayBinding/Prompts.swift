@@ -92,6 +92,6 @@ extension [UserKey] {
     var choiceNeeded: KeywayError {
         KeywayError(
             .accountChoiceNeeded, "several users are bound to this machine: \(labels.joined(separator: ", "))",
-            advice: BindingAdvice.chooseUser)
+            remedy: Remedy("choose one with a userKeySelector", hint: "name one with --account"))
     }
 }

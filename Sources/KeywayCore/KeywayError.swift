@@ -7,13 +7,15 @@ public struct KeywayError: Error, Sendable, Equatable {
     /// The cause, as a lower-case phrase.
     public let message: String
     /// What the user can do, where something helps.
-    public let remedy: String?
+    public var remedy: String? { fullRemedy?.text }
     /// The `DOMException` name that a browser would give, such as `NotAllowedError`.
     public package(set) var exceptionName: String?
     /// The error that an app's own code threw, such as one of its prompts, if that is what caused this one.
     public package(set) var underlyingError: (any Error)?
-    /// The value behind ``remedy``, where a front end may want to word it differently.
-    package private(set) var advice: (any Advice)?
+    /// ``remedy``, with the command line's wording.
+    package let fullRemedy: Remedy?
+    /// What the client acts on, where the code alone does not say enough.
+    package private(set) var fact: Fact?
     /// Facts for programs, as an object whose members `keyway --json` adds to the error.
     package var details: JSONValue?
 
@@ -21,24 +23,35 @@ public struct KeywayError: Error, Sendable, Equatable {
     ///
     /// Control characters are dropped from both texts, which may quote a server or a key.
     public init(_ code: Code, _ message: String, remedy: String? = nil) {
+        self.init(code, message, remedy: remedy.map { Remedy($0) })
+    }
+
+    package init(_ code: Code, _ message: String, remedy: Remedy?, fact: Fact? = nil) {
         self.code = code
         self.message = message.printable
-        self.remedy = remedy?.printable
+        self.fullRemedy = remedy
+        self.fact = fact
         self.exceptionName = code.exceptionName
     }
 
-    /// An error whose remedy is `advice`.
-    package init(_ code: Code, _ message: String, advice: any Advice) {
-        self.init(code, message, remedy: advice.text)
-        self.advice = advice
+    /// The remedy as the command line words it.
+    package var hint: String? { fullRemedy?.hint }
+    /// The cause and then the hint, for a warning on the command line.
+    package var explanation: String { hint.map { "\(message); \($0)" } ?? message }
+
+    /// The same failure under another message, and maybe another remedy, for a caller that knows more of the context.
+    package func reworded(_ message: String, remedy: Remedy? = nil) -> KeywayError {
+        var error = KeywayError(code, message, remedy: remedy ?? fullRemedy, fact: fact)
+        (error.exceptionName, error.details, error.underlyingError) = (exceptionName, details, underlyingError)
+        return error
     }
 
-    /// The same failure and remedy under another message, for a caller that knows more of the context.
-    package func reworded(_ message: String) -> KeywayError {
-        var error = KeywayError(code, message, remedy: remedy)
-        (error.exceptionName, error.advice, error.details) = (exceptionName, advice, details)
-        error.underlyingError = underlyingError
-        return error
+    /// This error, followed by what a server may have changed all the same.
+    package func noting(_ changes: [String], remedy: Remedy? = nil) -> KeywayError {
+        let fresh = changes.reduce(into: [String]()) { if !message.contains($1), !$0.contains($1) { $0.append($1) } }
+        guard !fresh.isEmpty else { return self }
+        return reworded(
+            ([self == .cancelled ? "interrupted" : message] + fresh).joined(separator: "; "), remedy: remedy)
     }
 
     /// Whether the code, the texts and the exception name are all equal.
@@ -85,6 +98,19 @@ extension KeywayError {
 
         /// The code's name, such as `timedOut`.
         public var description: String { rawValue }
+    }
+
+    package enum Fact: Sendable, Equatable {
+        /// A given PIN was not sent, because the key has too few tries left.
+        case pinWithheld
+        /// pcscd refuses this user, so its readers may as well be empty.
+        case cardServiceRefused
+        /// pcscd does not answer, and may well have a card on a reader.
+        case cardServiceStalled
+        /// The key holds a passkey for the account, as a silent probe showed.
+        case holdsAccount
+        /// The key at this device name may hide the credential until its PIN is given.
+        case mayHideCredential(device: String)
     }
 
     /// The classes of failure that scripts tell apart. The raw value is the exit status.

@@ -17,11 +17,3 @@ extension KeywayError {
     /// Whether ``HTTPClient/send(_:)`` failed before any of the request left, so that sending it again is safe.
     package var wasNeverSent: Bool { [.urlRefused, .serverUnreachable, .untrustedCertificate].contains(code) }
 }
-
-/// Remedies that the command line words with its own flags.
-package enum HTTPAdvice: Advice {
-    /// The server's certificate leads to no trusted root.
-    case trustPrivateCA
-
-    package var text: String { "check the address; if the server has a private CA, add its certificate as a CA file" }
-}

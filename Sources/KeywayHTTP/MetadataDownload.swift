@@ -47,7 +47,12 @@ extension HTTPClient {
             else { continue }
             throw KeywayError(
                 .metadataUnavailable, "cannot tell whether \(certificate.subjectName.quoted) is revoked: \(failure)",
-                advice: VerificationAdvice.giveRevocationList)
+                remedy: Remedy(
+                    "try again later, or give the BLOB's root together with that list, in PEM",
+                    hint:
+                        "try again later, or put the BLOB's root and that list in a PEM file, and name it with "
+                        + "--root FILE"
+                ))
         }
         return blob
     }
@@ -63,7 +68,7 @@ extension HTTPClient {
                 throw KeywayError(
                     .untrustedMetadata,
                     "the metadata BLOB is not trusted: \(certificate.subjectName.quoted) is revoked",
-                    advice: VerificationAdvice.downloadMetadataAgain)
+                    remedy: .downloadMetadataAgain)
             } catch {
                 if Task.isCancelled { throw KeywayError.cancelled }
                 failure = "its revocation list, \(url.quoted), cannot be used: \(KeywayError(error).message)"

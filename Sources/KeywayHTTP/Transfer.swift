@@ -110,7 +110,9 @@ final class Transfer {
         case CURLE_PEER_FAILED_VERIFICATION:
             return KeywayError(
                 .untrustedCertificate, "the certificate of \(endpoint) is not trusted: \(String(cString: detail))",
-                advice: HTTPAdvice.trustPrivateCA)
+                remedy: Remedy(
+                    "check the address; if the server has a private CA, add its certificate as a CA file",
+                    hint: "check the address; if the server has a private CA, name its certificate with --ca-file"))
         case CURLE_COULDNT_RESOLVE_HOST: reason = "its name is not known"
         case CURLE_COULDNT_RESOLVE_PROXY: reason = "the proxy's name is not known"
         case CURLE_OPERATION_TIMEDOUT: reason = "no answer came in time"

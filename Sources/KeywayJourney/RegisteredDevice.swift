@@ -68,7 +68,10 @@ extension Journey {
             record == nil ? "DELETE" : "PUT", device.path, version: "resource=1.0",
             headers: record == nil ? [:] : ["If-Match": "*"], body: record)
         let (name, verb) = (record?["deviceName"], record == nil ? "deleted" : "renamed")
-        let refusal = try await noting("the server may have \(verb) the device", advice: .checkDevices) {
+        let check = Remedy(
+            "list the devices on the server before you repeat it",
+            hint: "check with `keyway journey devices list` before you repeat it")
+        let refusal = try await noting("the server may have \(verb) the device", remedy: check) {
             let response = try await server.send(request)
             if record == nil, response.status == 204 { return nil }
             let reply = Result { try Reply(response, realm: server.realm, secrets: request.secrets) }

@@ -45,7 +45,9 @@ struct Reply {
         if status == 400 || status == 404, words.contains("realm") {
             return KeywayError(
                 .unknownRealm, "the server has no realm \(realm.quoted): \(said)",
-                advice: JourneyAdvice.nameRealm)
+                remedy: Remedy(
+                    "check the realm; Advanced Identity Cloud has alpha and bravo",
+                    hint: "name the realm with --realm; Advanced Identity Cloud has alpha and bravo"))
         }
         guard status < 500 else {
             return KeywayError(.journeyServerError, "the server failed: \(said)", remedy: "its log has the cause")

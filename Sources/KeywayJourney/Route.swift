@@ -52,13 +52,4 @@ struct Route: Sendable {
 extension KeywayError {
     /// Whether a request that failed with this error may have reached the server.
     var mayHaveReachedServer: Bool { !wasNeverSent && code != .invalidInput && code != .missingLibrary }
-
-    /// This error, followed by what the server may have changed all the same.
-    package func noting(_ changes: [String], advice: (any Advice)? = nil) -> KeywayError {
-        let fresh = changes.reduce(into: [String]()) { if !message.contains($1), !$0.contains($1) { $0.append($1) } }
-        guard !fresh.isEmpty else { return self }
-        let text = ([self == .cancelled ? "interrupted" : message] + fresh).joined(separator: "; ")
-        guard let advice else { return reworded(text) }
-        return KeywayError(code, text, advice: advice)
-    }
 }

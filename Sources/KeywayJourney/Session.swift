@@ -78,7 +78,9 @@ extension Journey {
         let server = try serverWithSession()
         let request = try await server.prepare(
             "POST", "sessions", query: [("_action", "logout")], version: "resource=3.1, protocol=1.0", body: [:])
-        let refusal = try await noting("the server may have ended the session", advice: .checkSession) {
+        let check = Remedy(
+            "ask the server whether the session is still valid", hint: "check with `keyway journey session`")
+        let refusal = try await noting("the server may have ended the session", remedy: check) {
             let reply = try await server.reply(to: request)
             if reply.isRefused { return reply.sessionRefusal(of: request) }
             if let failure = reply.refusal { throw failure }
@@ -92,14 +94,14 @@ extension Journey {
 
     /// Runs a request that changes the server. `send` returns a refusal, and throws when the outcome is unknown; such
     /// an error is thrown on with `change` added, unless the request never left.
-    func noting(_ change: String, advice: JourneyAdvice, _ send: () async throws -> KeywayError?) async throws
+    func noting(_ change: String, remedy: Remedy, _ send: () async throws -> KeywayError?) async throws
         -> KeywayError?
     {
         do {
             return try await send()
         } catch {
             let cause = KeywayError(error)
-            throw cause.mayHaveReachedServer ? cause.noting([change], advice: advice) : cause
+            throw cause.mayHaveReachedServer ? cause.noting([change], remedy: remedy) : cause
         }
     }
 }
@@ -117,6 +119,8 @@ extension Reply {
             .journeyServerError,
             "the server did not give the name of its session cookie, and refused the token under the default name, "
                 + "so the session may still be valid",
-            advice: JourneyAdvice.nameCookie)
+            remedy: Remedy(
+                "try again, or configure the name of the session cookie",
+                hint: "try again, or give the name of the session cookie with --cookie"))
     }
 }

@@ -18,17 +18,3 @@ extension KeywayError.Code {
     /// A token file cannot be written.
     package static let tokenFileUnwritable = Self("tokenFileUnwritable", .failure)
 }
-
-package enum OAuthAdvice: Advice {
-    case giveConsent
-    case askForRefreshToken
-    case useTokenFile
-
-    package var text: String {
-        switch self {
-        case .giveConsent: "give the user's consent, or ask an admin to let the app skip it"
-        case .askForRefreshToken: "sign in again; with the scope offline_access, Okta also gives a refresh token"
-        case .useTokenFile: "use the tokens of a sign-in that named an OAuth client"
-        }
-    }
-}

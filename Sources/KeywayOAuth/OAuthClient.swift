@@ -122,5 +122,7 @@ package struct OAuthClient: Sendable {
 extension KeywayError {
     package static let noRefreshToken = KeywayError(
         .tokenExpired, "the access token has expired, and there is no refresh token",
-        advice: OAuthAdvice.askForRefreshToken)
+        remedy: Remedy(
+            "sign in again; with the scope offline_access, Okta also gives a refresh token",
+            hint: "sign in again; on Okta, put offline_access in --scope to get a refresh token"))
 }

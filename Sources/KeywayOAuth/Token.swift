@@ -44,7 +44,9 @@ public struct Token: Sendable, Equatable {
                 let fault = document[member] == nil ? "is missing" : "has no usable value"
                 throw KeywayError(
                     .invalidInput, "\(name) is not a token file: the member \(member) \(fault)",
-                    advice: OAuthAdvice.useTokenFile)
+                    remedy: Remedy(
+                        "use the tokens of a sign-in that named an OAuth client",
+                        hint: "give the output of `keyway journey login` or `keyway okta login`, run with --client-id"))
             }
             return value
         }

@@ -40,7 +40,9 @@ extension Phone {
         let server = tunnelURL.flatMap(TunnelAddress.init)
         let refusal = KeywayError(
             .urlRefused, "the tunnel URL is neither wss://HOST[:PORT] nor ws:// on loopback",
-            advice: PhoneAdvice.correctTunnelURL)
+            remedy: Remedy(
+                "correct it, or give none to use the server that the phone names",
+                hint: "correct KEYWAY_TUNNEL_URL, or unset it to use the server that the phone names"))
         guard tunnelURL == nil || server?.target == "/" else { throw refusal }
         do {
             // With no replacement there is no URL to check yet, but libcurl must still load.

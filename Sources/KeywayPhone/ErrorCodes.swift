@@ -25,10 +25,3 @@ extension KeywayError {
         KeywayError(.tunnelFailed, "the phone's tunnel server \(deed)", remedy: scanAgain)
     }
 }
-
-/// The remedies of this module that a front end may word differently.
-package enum PhoneAdvice: Advice {
-    case correctTunnelURL
-
-    package var text: String { "correct it, or give none to use the server that the phone names" }
-}

@@ -93,9 +93,7 @@ struct Desk: Sendable {
         guard failure.code != .cancelled else {
             return notify(.now < deadline ? "\(request) was withdrawn." : lead + "timed out.")
         }
-        guard let advice = failure.advice else { return notify("\(lead)\(failure).") }
-        keys.interaction.notify(
-            InteractionEvent(notice: lead + failure.message, advice: advice, relyingPartyID: nil, authenticator: nil))
+        keys.interaction.notify(InteractionEvent(notice: lead + failure.message, remedy: failure.fullRemedy))
     }
 
     private func notify(_ message: String) { keys.interaction.notify(InteractionEvent(.notice, message)) }

@@ -69,7 +69,7 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
         } catch is Connection.Closed {
             throw KeywayError(
                 .keyRemoved, "the connection to the desk at \(key.path) was lost before it answered",
-                advice: RemoteAdvice.serveOnDesk(path: key.path))
+                remedy: .serveOnDesk(path: key.path))
         } catch let error as KeywayError where error.code == .timedOut {
             throw error.reworded("the key on the desk was not touched in time")
         } catch let error as KeywayError where error.code == .noKey && ceremony.waitsForKey {

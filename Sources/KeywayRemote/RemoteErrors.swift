@@ -3,22 +3,6 @@ extension KeywayError.Code {
     public static let remoteMismatch = Self("remoteMismatch", .failure, exception: "UnknownError")
 }
 
-package enum RemoteAdvice: Advice {
-    case serveOnDesk(path: String)
-    case listRelyingParty(String)
-    case allowSecrets
-    case chooseAccountOnDesk
-
-    package var text: String {
-        switch self {
-        case .serveOnDesk: "serve the key on the desk, and forward its socket to this path"
-        case .listRelyingParty: "have the desk serve that rp id, and check the origin"
-        case .allowSecrets: "the desk says what is lacking; prf and largeBlob cross only if it allows secrets"
-        case .chooseAccountOnDesk: "serve the key from a terminal, or name the account on the desk"
-        }
-    }
-}
-
 extension KeywayError {
     /// The error as it crosses to the other host. Its texts stay behind, since they can name accounts and keys.
     var remoteMessage: JSONValue {
@@ -37,9 +21,27 @@ extension KeywayError {
         let code = known?.code ?? Code(name, status.flatMap { $0 == .interrupted ? nil : $0 } ?? .failure)
         let cause = known?.cause ?? "the ceremony failed on the desk (\(name))"
         switch code {
-        case .originRefused: self.init(code, cause, advice: RemoteAdvice.listRelyingParty(relyingPartyID))
-        case .missingCapability: self.init(code, cause, advice: RemoteAdvice.allowSecrets)
-        case .accountChoiceNeeded: self.init(code, cause, advice: RemoteAdvice.chooseAccountOnDesk)
+        case .originRefused:
+            self.init(
+                code, cause,
+                remedy: Remedy(
+                    "have the desk serve that rp id, and check the origin",
+                    hint:
+                        "check --origin, and that `keyway serve` on the desk has --rp \(relyingPartyID.shellQuoted); "
+                        + "the desk shows the cause"
+                ))
+        case .missingCapability:
+            self.init(
+                code, cause,
+                remedy: Remedy(
+                    "the desk says what is lacking; prf and largeBlob cross only if it allows secrets",
+                    hint: "the desk shows what is lacking; largeBlob needs `keyway serve --allow-secrets` there"))
+        case .accountChoiceNeeded:
+            self.init(
+                code, cause,
+                remedy: Remedy(
+                    "serve the key from a terminal, or name the account on the desk",
+                    hint: "run `keyway serve` on a terminal, or give it --account"))
         case .keyBusy: self.init(code, cause, remedy: "try again when the desk is free")
         case .alreadyRegistered:
             self.init(
@@ -84,4 +86,13 @@ extension KeywayError {
         (.system, "a system call failed on the desk"),
         (.missingLibrary, "a library is missing on the desk"),
     ]
+}
+
+extension Remedy {
+    static func serveOnDesk(path: String) -> Remedy {
+        Remedy(
+            "serve the key on the desk, and forward its socket to this path",
+            hint: "on the desk, run `keyway serve --socket key.sock --rp ID`, and connect with ssh -R "
+                + "\(path.shellQuoted):\"$PWD\"/key.sock")
+    }
 }

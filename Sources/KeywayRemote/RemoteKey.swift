@@ -30,7 +30,7 @@ package struct RemoteKey: Authenticator {
     var absence: KeywayError {
         KeywayError(
             .noKey, "no security key is served at \(path): the desk is not connected, or has no key attached",
-            advice: RemoteAdvice.serveOnDesk(path: path))
+            remedy: .serveOnDesk(path: path))
     }
 
     package func attempt(_ request: CreationRequest, in ceremony: Ceremony) -> any Attempt<CreationResult> {
@@ -81,7 +81,7 @@ package struct RemoteKey: Authenticator {
         guard isNew else { return }
         ceremony.interaction.notify(
             InteractionEvent(
-                notice: "No desk answers at \(path)", advice: RemoteAdvice.serveOnDesk(path: path),
+                notice: "No desk answers at \(path)", remedy: .serveOnDesk(path: path),
                 relyingPartyID: ceremony.relyingPartyID, authenticator: nil))
     }
 
@@ -133,6 +133,6 @@ package struct RemoteKey: Authenticator {
     var notADesk: KeywayError {
         KeywayError(
             .remoteMismatch, "what answers at \(path) is not a desk that serves its keys",
-            advice: RemoteAdvice.serveOnDesk(path: path))
+            remedy: .serveOnDesk(path: path))
     }
 }

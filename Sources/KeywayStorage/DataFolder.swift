@@ -10,7 +10,7 @@ package enum DataFolder {
         if let home = try environment("HOME") { return "\(home)/.local/share/keyway" }
         throw KeywayError(
             .storageUnavailable, "there is no data folder, because HOME is not set",
-            advice: StorageAdvice.chooseDataFolder)
+            remedy: .chooseDataFolder)
     }
 
     /// The path of the file `name` in `folder`, by default the data folder, which is made if it is missing.
@@ -30,7 +30,13 @@ package enum DataFolder {
             guard error.code != EEXIST else { return }
             throw KeywayError(
                 .storageUnavailable, "cannot make the folder \(folder): \(error)",
-                advice: StorageAdvice.chooseDataFolder)
+                remedy: .chooseDataFolder)
         }
     }
+}
+
+extension Remedy {
+    fileprivate static let chooseDataFolder = Remedy(
+        "choose a data folder that you may write to",
+        hint: "set KEYWAY_HOME to a folder that you may write to")
 }

@@ -34,7 +34,9 @@ public struct ApplicationPIN: Sendable {
             guard let terminal = Terminal() else {
                 throw KeywayError(
                     .applicationPINRequired, "\(name) needs a PIN, and there is no terminal to ask on",
-                    advice: VaultAdvice.supplyApplicationPIN)
+                    remedy: Remedy(
+                        "have the program collect the PIN, or run it on a terminal",
+                        hint: "give it with --app-pin-file or KEYWAY_APP_PIN"))
             }
             guard request.isNew else {
                 if request.isRetry { terminal.write("Wrong PIN. Tries left: \(request.triesLeft).\n") }

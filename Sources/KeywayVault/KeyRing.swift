@@ -102,18 +102,18 @@ package struct KeyRing: Sendable, Equatable {
         return next.failures == 0 && (next.serial > failed.serial || !next.isDoubtful)
     }
 
-    /// Throws if the ring is full of keys that the server may hold. `advice` says how to settle which one it does.
-    package func requireRoom(now: Date = Date(), advice: any Advice) throws {
+    /// Throws if the ring is full of keys that the server may hold. `remedy` says how to settle which one it does.
+    package func requireRoom(now: Date = Date(), remedy: Remedy) throws {
         let count = entries.count { $0.settledAt <= now && !$0.isExpendable }
         guard count >= Self.capacity else { return }
         throw KeywayError(
             .tooManyUnconfirmedKeys,
             "the server may hold any of \(count) earlier keys, as it has not confirmed the last changes, "
-                + "so no further key is sent", advice: advice)
+                + "so no further key is sent", remedy: remedy)
     }
 
     /// Adds a key as `unsent`. To stay within ``capacity`` it drops the oldest keys that were never sent or are ruled
-    /// out, and never another: call ``requireRoom(now:advice:)`` first.
+    /// out, and never another: call ``requireRoom(now:remedy:)`` first.
     ///
     /// Until its outcome is noted or `expiry` passes, no other process's change removes it.
     package mutating func add(_ key: Key, expiry: Date, now: Date = Date()) {

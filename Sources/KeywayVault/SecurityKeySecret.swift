@@ -67,7 +67,10 @@ struct SecurityKeySecret: Sendable {
         do {
             made = try await keys.makeCredential(request(options, hash: options.challenge))
         } catch let error as KeywayError where error.code == .pinNotSet {
-            throw KeywayError(.pinNotSet, error.message, advice: VaultAdvice.setSecurityKeyPIN)
+            throw KeywayError(
+                .pinNotSet, error.message,
+                remedy: Remedy(
+                    "set a PIN on the security key", hint: "set one with `keyway pin set`"))
         }
         let data = made.attestation.authenticatorData
         try Self.requireVerified(data, by: made.authenticator)

@@ -115,7 +115,7 @@ func alwaysUVIsSetAndNotToggled(pin: String?) async throws {
 }
 
 @Test func pcscdRefusingThisUserDoesNotStopTheResetOfAnotherKey() async throws {
-    let refusal = KeywayError(.noPermission, "pcscd refuses this user", advice: KeyAdvice.addPolkitRule)
+    let refusal = KeywayError(.noPermission, "pcscd refuses this user", remedy: nil, fact: .cardServiceRefused)
     let key = VirtualKey(pin: rightPIN)
     var keys = access(key)
     keys.sources.append(AuthenticatorSource(scan: { throw refusal }))

@@ -15,7 +15,7 @@ extension KeyRing {
     }
 
     fileprivate func hasRoom(at now: Date) -> Bool {
-        (try? requireRoom(now: now, advice: VaultAdvice.supplyApplicationPIN)) != nil
+        (try? requireRoom(now: now, remedy: "settle them")) != nil
     }
 
     /// The ring as the next process reads it.

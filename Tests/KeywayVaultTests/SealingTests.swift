@@ -152,7 +152,7 @@ private struct Typist: UserInteraction {
     @Test func aKeyWithoutAPINIsToldToGetOne() async {
         let error = await failure { try await seal(.securityKey, Unlocker(VirtualKey())) }
         #expect(error?.code == .pinNotSet)
-        #expect(error?.advice as? VaultAdvice == .setSecurityKeyPIN)
+        #expect(error?.remedy == "set a PIN on the security key")
     }
 
     @Test func requiresTheVerifiedFlag() async throws {

@@ -32,9 +32,9 @@ package struct Ceremony: Sendable {
     }
 
     /// A notice that ends with what to do about it.
-    func notify(_ statement: String, advice: any Advice, about key: AuthenticatorDescription? = nil) {
+    func notify(_ statement: String, remedy: Remedy?, about key: AuthenticatorDescription? = nil) {
         interaction.notify(
-            InteractionEvent(notice: statement, advice: advice, relyingPartyID: relyingPartyID, authenticator: key))
+            InteractionEvent(notice: statement, remedy: remedy, relyingPartyID: relyingPartyID, authenticator: key))
     }
 
     /// Puts a question to the user, and withdraws it at the deadline.
@@ -61,7 +61,10 @@ package struct Ceremony: Sendable {
         throw KeywayError(
             .alreadyRegistered,
             "\(key) already holds a passkey for \(account.label) at \(request.rpID), which a new one would erase",
-            advice: KeyAdvice.allowReplacing)
+            remedy: Remedy(
+                "sign in with that passkey, register another key, or agree to replace it",
+                hint: "sign in with that passkey, register another key, or add --replace"),
+            fact: .holdsAccount)
     }
 
     /// The index of the account to sign in with: the one named beforehand, the only one, or the one that the user picks.

@@ -14,10 +14,8 @@ enum ListedPasskeys {
     func suggestingPhone(in error: KeywayError) -> KeywayError {
         let notFound = self != .none && [.noCredential, .noKey].contains(error.code)
         let notAsked = self == .all && [.pinNotSet, .missingCapability].contains(error.code)
-        guard notFound || notAsked, let advice = error.advice as? KeyAdvice else { return error }
-        return KeywayError(
-            error.code, "\(error.message); the credential is \(whereabouts)",
-            advice: KeyAdvice.usePhone(otherwise: advice))
+        guard notFound || notAsked, let remedy = error.fullRemedy else { return error }
+        return error.reworded("\(error.message); the credential is \(whereabouts)", remedy: usePhone(or: remedy))
     }
 }
 
@@ -25,8 +23,13 @@ extension Ceremony {
     /// Tells a person where the credential probably is, before they fetch a key or type its PIN in vain.
     func mentionPasskey() {
         guard expectsPasskey, isInteractive else { return }
-        notify("The credential is \(whereabouts)", advice: KeyAdvice.usePhone(otherwise: .useRegisteredKey))
+        notify("The credential is \(whereabouts)", remedy: usePhone(or: .useRegisteredKey))
     }
 }
 
 private let whereabouts = "probably a passkey on a phone or another computer"
+
+private func usePhone(or otherwise: Remedy) -> Remedy {
+    let lead = "sign in with the phone that has it"
+    return Remedy("\(lead); or \(otherwise.text)", hint: "\(lead): --device phone; or \(otherwise.hint)")
+}

@@ -124,7 +124,8 @@ package enum Diagnosis {
         return Finding(
             "reader", .problem, "\(reader.name) is claimed by the kernel module pn533_usb, so pcscd cannot use it",
             fix:
-                "echo 'blacklist pn533_usb' | sudo tee /etc/modprobe.d/blacklist-pn533.conf && sudo modprobe -r pn533_usb"
+                "echo 'blacklist pn533_usb' | sudo tee /etc/modprobe.d/blacklist-pn533.conf && sudo modprobe -r "
+                + "pn533_usb"
                 + "  # then plug the reader in again")
     }
 

@@ -15,7 +15,8 @@ extension AuthenticatorSource {
         var source = CardScanner(reader: reader).source
         source.absence = KeywayError(
             .noKey, "there is no security key on a reader named \(reader.quoted)",
-            advice: KeyAdvice.checkReader)
+            remedy: Remedy(
+                "check the reader's name, and that the key lies on it", hint: "`keyway doctor` lists the readers"))
         return source
     }
 }
@@ -83,7 +84,7 @@ final class CardScanner: Sendable {
         } catch let status as PCSCStatus where status == .sharingViolation {
             throw KeywayError(
                 .smartCardServiceUnavailable, "the smart-card service pcscd does not answer",
-                advice: KeyAdvice.restartCardService)
+                remedy: Remedy("sudo systemctl restart pcscd"), fact: .cardServiceStalled)
         } catch let status as PCSCStatus {
             throw status.error()
         }

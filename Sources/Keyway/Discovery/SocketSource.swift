@@ -6,7 +6,9 @@ extension AuthenticatorSource {
         let description = AuthenticatorDescription(device: "socket:" + path, name: "served key", transport: .usb)
         let absence = KeywayError(
             .noKey, "no security key is served at \(path)",
-            advice: KeyAdvice.serveKey(path: path))
+            remedy: Remedy(
+                "start the program that serves it",
+                hint: "start one: keyway virtual serve FILE --socket \(path.shellQuoted)"))
         @Sendable func open(_ waiter: Waiter) throws -> any Link {
             do {
                 let socket = try Descriptor.unixSocket(at: path, connect)

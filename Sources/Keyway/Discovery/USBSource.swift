@@ -20,12 +20,12 @@ extension AuthenticatorSource {
                 let node = HIDNode.all().first { $0.number == status.st_rdev } ?? HIDNode(path: path)
                 guard status.st_mode & S_IFMT == S_IFCHR, let key = node.securityKey else {
                     throw KeywayError(
-                        .noKey, "\(path) is not a security key", advice: KeyAdvice.checkPath)
+                        .noKey, "\(path) is not a security key", remedy: .checkPath)
                 }
                 return [key]
             }, changes: HIDNode.changes)
         source.absence = KeywayError(
-            .noKey, "there is no security key at \(path)", advice: KeyAdvice.checkPath)
+            .noKey, "there is no security key at \(path)", remedy: .checkPath)
         return source
     }
 }

@@ -35,7 +35,7 @@ extension [Account] {
     func choiceNeeded(at relyingPartyID: String) -> KeywayError {
         var error = KeywayError(
             .accountChoiceNeeded, "several accounts match for \(relyingPartyID): \(listing)",
-            advice: KeyAdvice.nameAccount)
+            remedy: Remedy("choose one of them", hint: "name one with --account"))
         let accounts: [JSONValue] = map {
             ["id": .base64URL($0.id), "name": JSONValue($0.name), "displayName": JSONValue($0.displayName)]
         }

@@ -41,7 +41,12 @@ public final class ScriptedInteraction: UserInteraction {
             throw KeywayError(
                 .pinRequired,
                 "the given PIN was not sent: \(request.authenticator) has fewer than 3 tries left (\(tries))",
-                advice: KeyAdvice.typePIN)
+                remedy: Remedy(
+                    "type the PIN at a prompt once; the right one restores all tries",
+                    hint:
+                        "type the PIN at a terminal once, with no PIN file or variable; the right one restores all tries"
+                ),
+                fact: .pinWithheld)
         }
         return String(decoding: pin.exposed, as: UTF8.self)
     }

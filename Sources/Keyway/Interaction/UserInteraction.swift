@@ -121,8 +121,8 @@ public struct InteractionEvent: Sendable {
     public package(set) var qrCode: String?
     /// ``qrCode`` drawn for a terminal.
     package var drawing: String?
-    /// The two parts of a message that ends with advice, for a front end that words the advice itself.
-    package private(set) var parts: (statement: String, advice: any Advice)?
+    /// ``message``, with any remedy in it as the command line words it.
+    package private(set) var commandLineMessage: String
 
     /// An event such as a ceremony makes, for testing a prompt. Control characters are dropped from `message`.
     public init(
@@ -130,15 +130,18 @@ public struct InteractionEvent: Sendable {
     ) {
         self.kind = kind
         self.message = message.printable
+        self.commandLineMessage = self.message
         self.relyingPartyID = relyingPartyID
         self.authenticator = authenticator
     }
 
-    /// A notice whose message is `statement` and then `advice`.
+    /// A notice whose message is `statement` and then `remedy`.
     package init(
-        notice statement: String, advice: any Advice, relyingPartyID: String?, authenticator: AuthenticatorDescription?
+        notice statement: String, remedy: Remedy?, relyingPartyID: String? = nil,
+        authenticator: AuthenticatorDescription? = nil
     ) {
-        self.init(.notice, "\(statement); \(advice.text)", relyingPartyID: relyingPartyID, authenticator: authenticator)
-        parts = (statement.printable, advice)
+        let message = statement + (remedy.map { "; \($0.text)" } ?? ".")
+        self.init(.notice, message, relyingPartyID: relyingPartyID, authenticator: authenticator)
+        if let remedy { commandLineMessage = "\(statement.printable); \(remedy.hint)" }
     }
 }

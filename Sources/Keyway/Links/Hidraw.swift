@@ -33,7 +33,13 @@ extension HIDLink {
         case EACCES:
             return KeywayError(
                 .noPermission, "no permission to open the security key \(key)",
-                advice: KeyAdvice.installUdevRule)
+                remedy: Remedy(
+                    "install the udev rule 70-keyway.rules, join its group (sudo usermod -aG plugdev $USER), "
+                        + "log in again and replug the key",
+                    hint:
+                        "install the udev rule 70-keyway.rules (sudo make install-udev), join its group "
+                        + "(sudo usermod -aG "
+                        + "plugdev $USER), log in again and replug the key; `keyway doctor` checks each step"))
         case EPERM where isKnownToKernel, ENOENT where isKnownToKernel:
             return KeywayError(
                 .noPermission, "no permission to open the security key \(key): this container or service is denied it",

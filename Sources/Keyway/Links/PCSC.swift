@@ -34,7 +34,10 @@ struct PCSCStatus: Error, Equatable {
         case .securityViolation:
             return KeywayError(
                 .noPermission, "the smart-card service pcscd refuses this user",
-                advice: KeyAdvice.addPolkitRule)
+                remedy: Remedy(
+                    "add a polkit rule that grants org.debian.pcsc-lite.access_pcsc and access_card",
+                    adding: "; `keyway doctor` prints one"),
+                fact: .cardServiceRefused)
         case .sharingViolation:
             return KeywayError(
                 .keyBusy, "another program holds \(place)", remedy: "close it; for GnuPG: gpgconf --kill scdaemon")

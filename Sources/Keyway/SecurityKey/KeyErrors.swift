@@ -11,33 +11,33 @@ extension KeywayError {
 
     static func silent(_ key: AuthenticatorDescription) -> KeywayError {
         KeywayError(
-            .timedOut, "\(key) did not answer in time", advice: KeyAdvice.allowLonger)
+            .timedOut, "\(key) did not answer in time",
+            remedy: Remedy(
+                "plug it in again, or allow more time", hint: "plug it in again, or allow longer with --timeout"))
     }
 
     static func fault(in key: AuthenticatorDescription, _ what: String) -> KeywayError {
-        KeywayError(.keyFault, "\(key) \(what)", advice: KeyAdvice.checkKey(key))
+        KeywayError(.keyFault, "\(key) \(what)", remedy: .checkKey(key))
     }
 
-    static func lacks(_ capability: String, _ key: AuthenticatorDescription, advice: KeyAdvice? = nil) -> KeywayError {
-        let message = "\(key) lacks \(capability)"
-        guard let advice else { return KeywayError(.missingCapability, message, remedy: "use another key") }
-        return KeywayError(.missingCapability, message, advice: advice)
+    static func lacks(_ capability: String, _ key: AuthenticatorDescription, remedy: Remedy? = nil) -> KeywayError {
+        KeywayError(.missingCapability, "\(key) lacks \(capability)", remedy: remedy ?? Remedy("use another key"))
     }
 
     static func pinNotSet(on key: AuthenticatorDescription) -> KeywayError {
-        KeywayError(.pinNotSet, "\(key) has no PIN, and one must be set for this", advice: KeyAdvice.setPIN(key))
+        KeywayError(.pinNotSet, "\(key) has no PIN, and one must be set for this", remedy: .setPIN(key))
     }
 
     static func pinChangeRequired(on key: AuthenticatorDescription) -> KeywayError {
-        KeywayError(.pinChangeRequired, "\(key) demands a PIN change first", advice: KeyAdvice.changePIN(key))
+        KeywayError(.pinChangeRequired, "\(key) demands a PIN change first", remedy: .changePIN(key))
     }
 
-    static func noCredential(on key: AuthenticatorDescription, for site: String?, advice: KeyAdvice = .useRegisteredKey)
-        -> KeywayError
-    {
+    static func noCredential(
+        on key: AuthenticatorDescription, for site: String?, remedy: Remedy = .useRegisteredKey, fact: Fact? = nil
+    ) -> KeywayError {
         KeywayError(
             .noCredential, "\(key) holds no matching credential\(site.map { " for \($0)" } ?? "")",
-            advice: advice)
+            remedy: remedy, fact: fact)
     }
 
     /// Whether the key's PIN could not be had, or the key would have taken none.
@@ -62,9 +62,12 @@ extension KeywayError {
         case .keyStoreFull:
             self.init(
                 .keyFull, "\(key) is full: it has no room for another credential",
-                advice: info?.managesCredentials == false ? KeyAdvice.resetToClear(key) : .deleteCredential(key))
+                remedy: info?.managesCredentials == false ? .resetToClear(key) : .deleteCredential(key))
         case .fingerprintStoreFull:
-            self.init(.keyFull, "\(key) has no room for another fingerprint", advice: KeyAdvice.deleteFingerprint(key))
+            self.init(
+                .keyFull, "\(key) has no room for another fingerprint",
+                remedy: Remedy(
+                    "delete a fingerprint from the key", hint: "delete one: keyway fingerprints delete ID \(key.flag)"))
         case .pinInvalid: self.init(.wrongPIN, "wrong PIN for \(key)")
         case .pinAuthBlocked:
             self.init(
@@ -73,13 +76,15 @@ extension KeywayError {
         case .pinBlocked:
             self.init(
                 .pinBlocked, "the PIN of \(key) is blocked: no tries are left",
-                advice: KeyAdvice.resetToUnblock(key))
+                remedy: Remedy(
+                    "only a reset helps, and it erases all credentials on the key",
+                    adding: ": keyway reset \(key.flag)"))
         case .pinNotSet: self = .pinNotSet(on: key)
         case .pinPolicyViolation: self = .pinChangeRequired(on: key)
         case .pinRequired:
             self.init(
                 .pinRequired, "\(key) demands a PIN for this",
-                advice: info?.hasPIN == true ? KeyAdvice.checkKey(key) : .setPIN(key))
+                remedy: info?.hasPIN == true ? .checkKey(key) : .setPIN(key))
         case .uvInvalid: self.init(.verificationFailed, "\(key) did not recognise the finger", remedy: "try again")
         case .uvBlocked:
             self.init(

@@ -2,7 +2,7 @@ extension KeySession {
     func mentionThatPRFNeedsAPIN() throws {
         guard try info.extensions.contains("hmac-secret"), try !info.isProtected else { return }
         ceremony.notify(
-            "\(description) gives no prf result until it has a PIN", advice: KeyAdvice.setPIN(description),
+            "\(description) gives no prf result until it has a PIN", remedy: .setPIN(description),
             about: description)
     }
 

@@ -40,7 +40,13 @@ extension KeySession {
         let reason = wasPINGiven ? Self.spentPIN : "there is no terminal to ask on"
         return KeywayError(
             .pinRequired, "the PIN of \(description) is needed, and \(reason)",
-            advice: wasPINGiven ? KeyAdvice.useOnly(description) : KeyAdvice.givePIN)
+            remedy: wasPINGiven
+                ? Remedy(
+                    "try again with this key alone",
+                    hint: "a given PIN goes to one key only, so name that key: \(description.flag)")
+                : Remedy(
+                    "run the program where it can ask for the PIN, or give it the PIN beforehand",
+                    hint: "give it with --pin-file FILE or KEYWAY_PIN"))
     }
 
     private static let spentPIN =

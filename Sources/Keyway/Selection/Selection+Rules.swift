@@ -54,8 +54,8 @@ extension KeywayError {
     /// Whether a source's error says that nothing is there. Any other says that a device is, and cannot be used.
     package var meansNothingAttached: Bool { code == .noKey || code == .smartCardServiceUnavailable }
 
-    /// Whether the error shows that a key is attached. When pcscd refuses this user, its readers may as well be empty.
-    package var showsAttachedKey: Bool { !meansNothingAttached && advice as? KeyAdvice != .addPolkitRule }
+    /// Whether the error shows that a key is attached.
+    package var showsAttachedKey: Bool { !meansNothingAttached && fact != .cardServiceRefused }
 
     /// Whether the key could not have served, whatever the user did.
     var meansWrongKey: Bool { [.noCredential, .missingCapability, .noSharedAlgorithm, .pinNotSet].contains(code) }

@@ -8,9 +8,7 @@ extension Ceremony {
         case .tapAgain: notify(.insert, "Lift the key off the reader, and tap it again\(forSite).")
         case .usingFallback: notify(.fallback, "No security key is attached, so the fallback is used.")
         case .cannotSearch(let problem): notify(.notice, "Some keys cannot be found: \(problem.message).")
-        case .phoneUnusable(let error):
-            guard let advice = error.advice else { return notify(.notice, "The phone cannot be used: \(error)") }
-            notify("The phone cannot be used: \(error.message)", advice: advice)
+        case .phoneUnusable(let error): notify("The phone cannot be used: \(error.message)", remedy: error.fullRemedy)
         case .useAnotherKey(let error): notify(.notice, "Use another key: \(error.message).")
         }
     }
@@ -19,21 +17,21 @@ extension Ceremony {
 extension Selection {
     /// If `error` advises giving one key its PIN to reveal the credential, extends that to every key that failed so.
     func namingAllHidingKeys(_ error: KeywayError) -> KeywayError {
-        func hidingKeys(in error: KeywayError) -> [AuthenticatorDescription] {
-            if case .revealWithPIN(let keys) = error.advice as? KeyAdvice { keys } else { [] }
-        }
-        guard !hidingKeys(in: error).isEmpty else { return error }
-        let keys = failures.flatMap(hidingKeys)
-        return keys.count > 1 ? KeywayError(error.code, error.message, advice: KeyAdvice.revealWithPIN(keys)) : error
+        guard case .mayHideCredential = error.fact else { return error }
+        let devices = failures.compactMap { if case .mayHideCredential(let device) = $0.fact { device } else { nil } }
+        return devices.count > 1 ? error.reworded(error.message, remedy: .revealWithPIN(devices)) : error
     }
 
     /// The error for a ceremony that found no key, with what each source has to add.
     func noKey(among sources: [AuthenticatorSource]) -> KeywayError {
         if sources.count == 1, let absence = sources.first?.absence { return absence }
-        let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map(\.message)
+        let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map { "; \($0.message)" }
+            .joined()
         return KeywayError(
             .noKey, "no security key is attached\(isPastDeadline ? ", and none came in time" : "")",
-            advice: KeyAdvice.attachKey(notes: notes))
+            remedy: Remedy(
+                "plug one in" + notes,
+                hint: "plug one in (`keyway doctor` looks for faults), or test with --device virtual" + notes))
     }
 }
 

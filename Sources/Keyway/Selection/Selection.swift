@@ -191,7 +191,7 @@ struct Selection {
         if case .stopping = key.stage { return }
         let (wasChosen, isPhone) = (key.stage == .performing, rules.phoneSources.contains(key.source))
         // CTAP has a key refuse an excluded credential only after its touch.
-        let isExcluded = error.code == .alreadyRegistered && error.advice as? KeyAdvice != .allowReplacing
+        let isExcluded = error.code == .alreadyRegistered && error.fact != .holdsAccount
         if isPhone || isExcluded { hasSeenPerson = true }
         guard !error.endsCeremony(fromChosenKey: wasChosen) else { return finish(.failure(error)) }
         if !isPhone, error.code == .noKey || error.code == .keyRemoved {
@@ -254,9 +254,7 @@ struct Selection {
 
     /// Whether a source's error says "a device is there and cannot be used", and not just "nothing is there".
     private func meansUnusableDevice(_ problem: KeywayError, source: Int) -> Bool {
-        // A smart-card service that has stalled may well have a card on a reader.
         !rules.phoneSources.contains(source)
-            && (!problem.meansNothingAttached
-                || rules.hasFallback && problem.advice as? KeyAdvice == .restartCardService)
+            && (!problem.meansNothingAttached || rules.hasFallback && problem.fact == .cardServiceStalled)
     }
 }

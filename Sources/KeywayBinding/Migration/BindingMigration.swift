@@ -127,9 +127,8 @@ public struct MigrationReport: Sendable {
     package var problem: KeywayError? {
         guard let first = left.first?.reason else { return nil }
         let causes = left.map { "\($0.name): \($0.reason.message)" }.joined(separator: "; ")
-        let (message, helpful) = ("not migrated: \(causes)", left.map(\.reason).first { $0.remedy != nil })
-        guard let advice = helpful?.advice else { return KeywayError(first.code, message, remedy: helpful?.remedy) }
-        return KeywayError(first.code, message, advice: advice)
+        let remedy = left.compactMap(\.reason.fullRemedy).first
+        return KeywayError(first.code, "not migrated: \(causes)", remedy: remedy)
     }
 }
 

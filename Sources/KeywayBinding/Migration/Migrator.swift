@@ -151,7 +151,11 @@ struct Migrator: Sendable {
         else {
             throw KeywayError(
                 .alreadyRegistered, "\(record.key.label) already has another bound key on this machine",
-                advice: BindingAdvice.nameMigrationServer)
+                remedy: Remedy(
+                    "if that one is for another server, name this one's server; otherwise delete one of them",
+                    hint:
+                        "if that one is for another server, name this one's with --server; otherwise delete one of them"
+                ))
         }
         return stored
     }

@@ -81,7 +81,16 @@ struct Binding: Sendable {
 
     /// Throws if a further key would displace one that the server may hold.
     func requireRoom() throws {
-        if let key = current?.key { try ring.requireRoom(advice: BindingAdvice.settleKeys(kid: key.kid)) }
+        if let key = current?.key {
+            try ring.requireRoom(
+                remedy: Remedy(
+                    "sign in with the bound key, which shows which one the server holds, or delete the key; then "
+                        + "bind again",
+                    hint:
+                        "to find out which, sign in with the bound key or run `keyway journey devices list`; or give "
+                        + "them all up "
+                        + "with `keyway binding delete -- \(key.kid.shellQuoted)`. Then bind again"))
+        }
     }
 
     /// Notes that a new key was sent and that its fate is unknown.

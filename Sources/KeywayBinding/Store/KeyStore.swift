@@ -77,6 +77,10 @@ extension KeywayError {
     package static func damagedBinding(_ id: String) -> KeywayError {
         KeywayError(
             .damagedFile, "bindings.db is damaged: the record \(id.quoted) cannot be read",
-            advice: BindingAdvice.replaceDamagedRecord(id: id))
+            remedy: Remedy(
+                "restore bindings.db from a copy, or bind again",
+                hint:
+                    "restore bindings.db from a copy, or run `keyway binding delete -- \(id.shellQuoted)` and bind again"
+            ))
     }
 }

@@ -80,11 +80,19 @@ struct UserKeys: Sendable {
     }
 
     /// What to suggest if a sign-in with `used` fails; nil if there is no other key to try.
-    func adviceAfterFailure(of used: UserKey) -> BindingAdvice? {
+    func remedyAfterFailure(of used: UserKey) -> Remedy? {
         let rivals = (own?.hasProvenKey == true ? own?.keys.map(\.key) ?? [] : candidates.map(\.key))
             .filter { $0.kid != used.kid }
         guard isUnsettled, let standard = likeliest?.key.protection, let rival = rivals.first else { return nil }
-        return rivals.allSatisfy { $0.protection.isWeaker(than: standard) } ? .allowWeakerKey(rival) : .tryOtherKey
+        guard rivals.allSatisfy({ $0.protection.isWeaker(than: standard) }) else {
+            return Remedy(
+                "try again: the server may hold your other bound key, and the next sign-in uses that",
+                adding: "; or \(Remedy.checkApplicationID.hint)")
+        }
+        return Remedy(
+            "the server may hold your other bound key, which has weaker protection (\(rival.authType.rawValue)) "
+                + "and is used only if you ask",
+            adding: "; to sign with it, add --account \(rival.kid.shellQuoted)")
     }
 
     private var legacy: Candidate? {

@@ -29,11 +29,11 @@ extension Invocation {
             await (callback as? DeviceSigningVerifierCallback)?.sign()
             if let failure = (callback as? BoundKeyCallback)?.failure { throw failure }
         }
-        let advice = { (callback: Callback) in
-            (callback as? DeviceSigningVerifierCallback)?.adviceIfRefused ?? BindingAdvice.checkApplicationID
+        let remedy = { (callback: Callback) in
+            (callback as? DeviceSigningVerifierCallback)?.remedyIfRefused ?? .checkApplicationID
         }
         for type in [DeviceBindingCallback.wireName, DeviceSigningVerifierCallback.wireName] {
-            answerer.handlers[type] = StepAnswerer.Handler(adviceIfRefused: advice, run: run)
+            answerer.handlers[type] = StepAnswerer.Handler(remedyIfRefused: remedy, run: run)
         }
     }
 

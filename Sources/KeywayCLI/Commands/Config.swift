@@ -30,7 +30,8 @@ extension Command {
             try await key.checkMinimumPINLength(length)
             try await key.confirming {
                 try await invocation.confirm(
-                    "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, which erases "
+                    "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, "
+                        + "which erases "
                         + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
             }
             // First, because a longer minimum may force a PIN change, after which the key takes nothing else.

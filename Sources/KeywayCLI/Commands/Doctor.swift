@@ -10,7 +10,8 @@ extension Command {
         details:
             "Checks libfido2, each USB key and who holds it, udev rules, groups, pcscd, polkit, uhid, Bluetooth, and "
             + "the devices that --device or KEYWAY_DEVICE names, and ends with a verdict. "
-            + "It changes nothing, and exits with 0 whatever it finds. A self-test stores nothing on the key; if it fails, "
+            + "It changes nothing, and exits with 0 whatever it finds. A self-test stores nothing on the key; if "
+            + "it fails, "
             + "the report says where, and the exit status is the failure's.",
         examples: ["keyway doctor", "keyway doctor --self-test > report.txt"]
     ) { invocation in
@@ -38,7 +39,8 @@ private func verdict(machine: [Finding], devices: [Finding]) -> String {
     let problems = (devices.isEmpty ? machine : devices).count { $0.status == .problem }
     guard problems == 0 else {
         return
-            "not ready. Fix the \(problems == 1 ? "problem" : "\(problems) problems") above, and run keyway doctor again."
+            "not ready. Fix the \(problems == 1 ? "problem" : "\(problems) problems") above, and run keyway "
+            + "doctor again."
     }
     guard !devices.isEmpty || machine.contains(where: { $0.showsUSBKey || $0.showsCard }) else {
         return "no problem was found, but no security key is attached."

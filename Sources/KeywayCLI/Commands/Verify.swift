@@ -28,7 +28,8 @@ extension Command {
             + Option.trustOptions + [.verificationTime, requireVerification, allowCrossOrigin],
         details: "Exits with 8, naming the reason, if the response is refused. With --options, the response must be of "
             + "their kind, and meet their verification level, allow list and algorithms, even where those are misspelt. "
-            + "If the account is known and they have no allow list, an assertion must name it.\nIt knows the attestation "
+            + "If the account is known and they have no allow list, an assertion must name it.\nIt knows the "
+            + "attestation "
             + "formats none, packed, fido-u2f, tpm, android-key and apple, and the algorithms ECDSA, EdDSA, RSA and, "
             + "with OpenSSL 3.5, ML-DSA. Any other is refused by name.",
         examples: [

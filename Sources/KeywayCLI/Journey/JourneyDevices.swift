@@ -31,7 +31,8 @@ extension Command {
         name: "rename", summary: "Give a device another name", operands: ["ID", "NAME"], options: JourneyOption.session,
         details: whichDevice,
         examples: [
-            "keyway journey devices rename 'New Security Key' Desk --server https://id.example.com/am --token-file session.json"
+            "keyway journey devices rename 'New Security Key' Desk --server https://id.example.com/am --token-file "
+                + "session.json"
         ]
     ) { invocation in
         guard let name = invocation.operands.last, !name.trimmed.isEmpty else {

@@ -72,7 +72,7 @@ private let show = Command(
     guard let model = blob.model(identifier: identifier) else {
         throw KeywayError(
             .unknownModel, "the kept metadata BLOB, no. \(blob.number), has no entry for \(identifier)",
-            advice: VerificationAdvice.updateMetadata)
+            remedy: .updateMetadata)
     }
     if let warning = model.warning { invocation.output.warn(warning) }
     let reports = model.statusReports.map { ["status", $0.status + ($0.effectiveDate.map { ", since \($0)" } ?? "")] }

@@ -44,7 +44,8 @@ final class PINSource: Sendable {
             throw KeywayError(
                 refused.isEmpty ? .pinRequired : .wrongPIN,
                 (refused.isEmpty ? "" : "wrong PIN, and ")
-                    + "the askpass program was not asked: \(request.authenticator) has fewer than 3 tries left (\(tries))",
+                    + "the askpass program was not asked: \(request.authenticator) has fewer than 3 tries left "
+                    + "(\(tries))",
                 remedy: "type the PIN at a terminal once, without --askpass and KEYWAY_ASKPASS; the right one restores "
                     + "all tries")
         }

@@ -27,7 +27,8 @@ extension Command {
         try invocation.output.result(
             ["device": JSONValue(key.description.device), "profile": JSONValue(key.profile.name)],
             lines: [
-                "Made a key with the profile \(key.profile.name). Use it with --device \(key.description.device.shellQuoted)"
+                "Made a key with the profile \(key.profile.name). Use it with --device "
+                    + "\(key.description.device.shellQuoted)"
             ])
     }
 

@@ -54,7 +54,11 @@ final class TokenSource: Sendable {
             }
             return try await client.redeem(code: code, for: request)
         } catch let error as KeywayError where error.code == .consentNeeded && !givesConsent {
-            throw KeywayError(error.code, error.message, advice: OAuthAdvice.giveConsent)
+            throw KeywayError(
+                error.code, error.message,
+                remedy: Remedy(
+                    "give the user's consent, or ask an admin to let the app skip it",
+                    hint: "add --consent to give it, or ask an admin to let the app skip consent"))
         }
     }
 

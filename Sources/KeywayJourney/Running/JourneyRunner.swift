@@ -33,14 +33,14 @@ package struct JourneyRunner {
     private mutating func follow(_ first: any Node, onStep: (ContinueNode) -> Void) async throws -> SuccessNode {
         var node = first
         var keyFailure: KeywayError?
-        var advice: (any Advice)?
+        var remedy: Remedy?
         while let step = node as? ContinueNode {
             onStep(step)
             do {
                 let failure = try await answerer.answer(step)
                 if failure?.code == .cancelled { try await abandon(step) }
-                advice = answerer.adviceIfRefused(step)
-                if advice != nil { keyFailure = failure }
+                remedy = answerer.remedyIfRefused(step)
+                if remedy != nil { keyFailure = failure }
                 node = try await submit(step)
                 if let failure, node is ContinueNode || node is SuccessNode { answerer.notify(.failure(failure)) }
             } catch let error as KeywayError where error.code != .cancelled {
@@ -51,8 +51,8 @@ package struct JourneyRunner {
         }
         if let success = node as? SuccessNode { return success }
         if let refusal = (node as? ErrorNode)?.error {
-            guard keyFailure == nil, refusal.remedy == nil, let advice else { throw keyFailure ?? refusal }
-            throw KeywayError(refusal.code, refusal.message, advice: advice)
+            guard keyFailure == nil, refusal.remedy == nil, let remedy else { throw keyFailure ?? refusal }
+            throw KeywayError(refusal.code, refusal.message, remedy: remedy)
         }
         let cause = (node as? FailureNode)?.cause ?? Reply.unexpected("a step")
         throw cause.code == .journeyServerError ? keyFailure ?? cause : cause
@@ -68,7 +68,9 @@ package struct JourneyRunner {
         if let suspension = step.all(SuspendedTextOutputCallback.self).first, let route = step.route {
             let unattended = KeywayError(
                 .journeySuspended, "the journey is suspended until you follow the link that the server has sent",
-                advice: JourneyAdvice.resumeFromLink)
+                remedy: Remedy(
+                    "resume the journey with that link",
+                    hint: "go on with `keyway journey login --resume FILE`, with the link in FILE"))
             let link = try await url(for: suspension, asking: "Paste the link: ", otherwise: unattended)
             return await route.journey.resume(link, on: route)
         }

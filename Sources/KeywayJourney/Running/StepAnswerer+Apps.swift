@@ -19,7 +19,13 @@ extension StepAnswerer {
             guard isAcknowledged else {
                 throw KeywayError(
                     .answerNeeded, "the journey has a secret for an authenticator app, and no terminal to show it on",
-                    advice: JourneyAdvice.acknowledgeSecret(button: button?.options.first))
+                    remedy: Remedy(
+                        "run the journey at a terminal",
+                        hint: "run the command at a terminal"
+                            + (button?.options.first.map {
+                                ", or go on without the secret by giving \(JSONValue([$0: true])) in a file with "
+                                    + "--answers"
+                            } ?? "")))
             }
             return notify(.warning("the secret for an authenticator app was not shown, as there is no terminal"))
         }

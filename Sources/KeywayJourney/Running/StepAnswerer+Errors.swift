@@ -12,7 +12,9 @@ extension StepAnswerer {
         KeywayError(
             .unhandledCallback,
             "the journey asks for a \(callback.type.truncated(toBytes: 120)), which Keyway cannot handle",
-            advice: JourneyAdvice.giveUnknownCallback)
+            remedy: Remedy(
+                "use a journey without it, or give its value beforehand, under its type",
+                hint: "use a journey without it, or give its value in a file with --answers, under its type"))
     }
 
     func stalled(at node: ContinueNode, asking asked: [String], hasStoredAnswers: Bool) -> KeywayError {

@@ -15,14 +15,14 @@ package struct StepAnswerer {
     /// How to answer a callback that another module adds.
     package struct Handler {
         /// What to suggest if the server refuses the step, although `run` succeeded.
-        let adviceIfRefused: (Callback) -> any Advice
+        let remedyIfRefused: (Callback) -> Remedy
         /// If it throws, it has put its error into the callback.
         let run: (Callback) async throws -> Void
 
         package init(
-            adviceIfRefused: @escaping (Callback) -> any Advice, run: @escaping (Callback) async throws -> Void
+            remedyIfRefused: @escaping (Callback) -> Remedy, run: @escaping (Callback) async throws -> Void
         ) {
-            self.adviceIfRefused = adviceIfRefused
+            self.remedyIfRefused = remedyIfRefused
             self.run = run
         }
     }
@@ -88,10 +88,13 @@ package struct StepAnswerer {
 
     /// The likeliest cause if the server refuses what a key made, since the server never says. Nil for a step that
     /// used no key.
-    func adviceIfRefused(_ node: ContinueNode) -> (any Advice)? {
+    func remedyIfRefused(_ node: ContinueNode) -> Remedy? {
         guard node.sideButton?.selectedIndex == nil else { return nil }
-        guard node.all(WebAuthnCallback.self).isEmpty else { return JourneyAdvice.checkOrigin }
-        return node.callbacks.compactMap { handlers[$0.type]?.adviceIfRefused($0) }.first
+        guard node.all(WebAuthnCallback.self).isEmpty else {
+            return Remedy(
+                "if the node has Origin domains, they must include the origin", adding: "; --origin claims another")
+        }
+        return node.callbacks.compactMap { handlers[$0.type]?.remedyIfRefused($0) }.first
     }
 
     /// Puts a stored answer into the callback, and returns it. Throws for a callback that nothing can answer.
@@ -122,9 +125,15 @@ package struct StepAnswerer {
         if let terminal { return try await question.ask(on: terminal) }
         guard question.isOptional else {
             let type = question.callback.type
+            let namePrompt =
+                "give its answer under the prompt: the one under \(type.quoted) serves one prompt, and no one-time code"
             throw KeywayError(
                 .answerNeeded, "the journey asks for \(question.label), and there is no terminal to ask on",
-                advice: answers.has(type) ? JourneyAdvice.namePrompt(type: type) : .giveAnswer)
+                remedy: answers.has(type)
+                    ? Remedy(namePrompt, hint: "in the file of --answers, \(namePrompt)")
+                    : Remedy(
+                        "give the answer beforehand, under the prompt or the type",
+                        hint: "give the answer in a file with --answers, under the prompt or the type"))
         }
         question.acceptDefault()
     }

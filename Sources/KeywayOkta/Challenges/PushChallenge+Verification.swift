@@ -76,7 +76,9 @@ extension PushChallenge {
 
     private static let noKey = KeywayError(
         .noVerificationKey, "the org wants user verification, and this enrollment has no key for it",
-        advice: OktaAdvice.addVerificationKey)
+        remedy: Remedy(
+            "switch user verification on for the enrollment",
+            hint: "add one with `keyway okta update --user-verification pin`, or security-key"))
 }
 
 extension DeviceAuthenticatorError {

@@ -39,7 +39,7 @@ extension AuthenticatorEnrollment {
                 return try await replaceVerificationKey(with: .absence(), jwk: .null, token: authenticationToken)
             }
             let record = try await reload()
-            try record.verificationKeys.requireRoom(advice: OktaAdvice.settleKeys)
+            try record.verificationKeys.requireRoom(remedy: .settleKeys)
             try await installation.client.policy(of: record.org, clientID: record.clientID, token: authenticationToken)
                 .checkKeys(verification: userVerificationSettings)
             let new = try await installation.newKey(userVerificationSettings.protection, for: record.org)

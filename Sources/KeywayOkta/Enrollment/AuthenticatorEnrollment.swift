@@ -123,7 +123,7 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
         return record
     }
 
-    /// Runs a request, and stores what its outcome says about the enrollment. A refusal gets advice that fits it.
+    /// Runs a request, and stores what its outcome says about the enrollment. A refusal gets a remedy that fits it.
     func notingState<Value>(onSuccess: EnrollmentState? = .active, _ request: () async throws -> Value) async throws
         -> Value
     {

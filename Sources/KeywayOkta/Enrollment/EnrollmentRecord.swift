@@ -70,7 +70,9 @@ extension EnrollmentRecord {
         let (records, unread) = try vault.decodeAll { $0.id.hasPrefix(idPrefix) ? try Self($0, in: vault) : nil }
         let damaged = unread.filter { $0.hasPrefix(idPrefix) }.map { vaultID in
             let id = String(vaultID.split(separator: " ", maxSplits: 2).last ?? "").printable
-            let error = KeywayError(.damagedFile, vault.damaged(vaultID).message, advice: OktaAdvice.removeDamaged(id))
+            let error = KeywayError(
+                .damagedFile, vault.damaged(vaultID).message,
+                remedy: .removing(id) { "restore the data folder from a backup, or \($0) and enroll again" })
             return DamagedEnrollment(id: id, error: error, vaultID: vaultID)
         }
         return (records, damaged)

@@ -47,7 +47,7 @@ extension AuthenticatorEnrollment {
         let change = isRemoval ? "switched user verification off" : "taken the new key"
         try await exclusively {
             // Switching off adds no key to keep, and is always a way out of a full ring.
-            if !isRemoval { try await reload().verificationKeys.requireRoom(advice: OktaAdvice.settleKeys) }
+            if !isRemoval { try await reload().verificationKeys.requireRoom(remedy: .settleKeys) }
             try await updateRecord {
                 $0.verificationKeys.add(key, expiry: Date() + Self.transitLimit)
                 $0.verificationKeys.note(.sent, for: kid)

@@ -49,12 +49,7 @@ public struct ServerAPIErrorModel: Sendable {
         let source = code?.truncated(toBytes: 40) ?? "HTTP \(statusCode)"
         let isTransient = statusCode >= 500 || statusCode == 429 || statusCode == 408
         let kind: KeywayError.Code = isTransient ? .oktaUnavailable : .oktaRefused
-        let message = "\(cause) (\(source)\(detail))"
-        return switch remedy {
-        case .text(let text): KeywayError(kind, message, remedy: text)
-        case .advice(let advice): KeywayError(kind, message, advice: advice)
-        case nil: KeywayError(kind, message)
-        }
+        return KeywayError(kind, "\(cause) (\(source)\(detail))", remedy: remedy)
     }
 
     private var generalExplanation: Explanation {
@@ -71,21 +66,14 @@ public struct ServerAPIErrorModel: Sendable {
         }
     }
 
-    private enum Remedy: ExpressibleByStringInterpolation {
-        case text(String)
-        case advice(OktaAdvice)
-
-        init(stringLiteral text: String) { self = .text(text) }
-    }
-
     private typealias Explanation = (cause: String, remedy: Remedy?)
     private var later: Remedy { "try again in a minute" }
-    private var enrollAgain: Remedy { .advice(.enrollAgain(enrollmentID)) }
+    private var enrollAgain: Remedy { .removing(enrollmentID) { "\($0), then enroll again" } }
 
     /// An enrollment uses only the JWT Bearer grant, for its maintenance token. The other grants are for a sign-in.
     private var allowGrant: Remedy {
         enrollmentID == nil
-            ? .advice(.signInByRedirect)
+            ? .signInByRedirect
             : "ask an admin to allow the app the JWT Bearer grant; saving the custom authenticator does that"
     }
 
@@ -100,9 +88,13 @@ public struct ServerAPIErrorModel: Sendable {
             ),
             "E0000007": (
                 "the org has no such record for this user",
-                .advice(.checkTokenUser(enrollmentID))
+                .removing(enrollmentID) {
+                    "check that the token is the enrolled user's; if the enrollment is gone, \($0)"
+                }
             ),
-            "E0000008": ("the org does not know this address", .advice(.removeIfDeleted(enrollmentID))),
+            "E0000008": (
+                "the org does not know this address", .removing(enrollmentID) { "if the enrollment was deleted, \($0)" }
+            ),
             "E0000009": ("the org had an internal error", later),
             "E0000010": ("the org is read-only for maintenance", "try again later"),
             "E0000011": ("the access token is invalid or has expired", "sign in again for a new one"),
@@ -116,13 +108,20 @@ public struct ServerAPIErrorModel: Sendable {
             "E0000153": ("this device was deleted from the org", enrollAgain),
             "E0000154": ("this enrollment was reset or removed", enrollAgain),
             "E0000155": ("the user's account is not active", "ask an admin to unlock or activate it"),
-            "E0000156": ("the user was deleted from the org", .advice(.removeEnrollment(enrollmentID))),
-            "E0000158": ("the org requires user verification", .advice(.enrollWithVerification)),
+            "E0000156": (
+                "the user was deleted from the org",
+                .removing(enrollmentID) { "the enrollment is of no more use: \($0)" }
+            ),
+            "E0000158": ("the org requires user verification", .enrollWithVerification),
             "E0000180": ("this enrollment is suspended", "ask an admin to lift the suspension"),
             "E0000212": (
                 "the sign-in came from a site that the org does not trust", "it may be phishing: tell your admin"
             ),
-            "E0000214": ("the user has no enrollment that takes CIBA requests", .advice(.enableCIBA)),
+            "E0000214": (
+                "the user has no enrollment that takes CIBA requests",
+                Remedy(
+                    "switch CIBA on for the enrollment", hint: "run `keyway okta update --ciba`")
+            ),
             "E0000265": ("this device is already being registered", later),
             "access_denied": ("the sign-in was refused", "check that the user is assigned to the app"),
             "expired_token": ("the sign-in was not finished in time", "start again"),

@@ -45,7 +45,9 @@ struct LoginAttempt {
         guard let password = given, !password.isEmpty else {
             throw KeywayError(
                 .passwordNeeded, "the org asks for the user's password, and none was given",
-                advice: LoginAdvice.givePassword)
+                remedy: Remedy(
+                    "give the user's password",
+                    hint: "give it with --password-file or KEYWAY_OKTA_PASSWORD, or run this on a terminal"))
         }
         (hasSentPassword, passwordSlip) = (true, password.unseenEnd)
         secrets.append(password)

@@ -13,20 +13,6 @@ extension KeywayError.Code {
     public static let unansweredStep = Self("unansweredStep", .refused)
 }
 
-package enum LoginAdvice: Advice {
-    case givePassword
-    case nameApp
-    case registerKey
-
-    package var text: String {
-        switch self {
-        case .givePassword: "give the user's password"
-        case .nameApp: "name an OAuth app that has the Interaction Code grant"
-        case .registerKey: "sign in again and enroll the key"
-        }
-    }
-}
-
 /// The ways in which a sign-in fails on both of Okta's pipelines. `detail` is the org's own words, in brackets.
 enum LoginFailure {
     static func wrongPassword(_ detail: String) -> KeywayError {
@@ -68,7 +54,9 @@ enum LoginFailure {
         .passwordExpired, "the password has expired", remedy: "change it in a browser, then sign in again")
 
     static let enrollmentNeeded = KeywayError(
-        .unansweredStep, "the org wants the user to enroll a security key first", advice: LoginAdvice.registerKey)
+        .unansweredStep, "the org wants the user to enroll a security key first",
+        remedy: Remedy(
+            "sign in again and enroll the key", hint: "add --register to enroll the key now"))
 
     static let endless = KeywayError(
         .oktaBadReply, "the org keeps asking without ending the sign-in", remedy: "try it in a browser")

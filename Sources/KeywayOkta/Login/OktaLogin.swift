@@ -77,7 +77,9 @@ public struct OktaLogin: Sendable {
         guard attempt.isClassic else {
             throw KeywayError(
                 .invalidInput, "\(attempt.org.origin) runs Identity Engine, which signs in only to an app",
-                advice: LoginAdvice.nameApp)
+                remedy: Remedy(
+                    "name an OAuth app that has the Interaction Code grant",
+                    hint: "add --client-id and --redirect-uri of an app that has the Interaction Code grant"))
         }
         var login = ClassicLogin(attempt)
         return try await login.sessionToken()

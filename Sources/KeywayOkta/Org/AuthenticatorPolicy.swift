@@ -69,7 +69,9 @@ public struct AuthenticatorPolicy: Sendable {
         if !takesPIN, let verification, verification != .fingerprint {
             throw KeywayError(
                 .oktaUnsuitableOrg, "the org takes only biometrics for user verification",
-                advice: OktaAdvice.useFingerprint)
+                remedy: Remedy(
+                    "protect the key with a security key's fingerprint reader",
+                    hint: "use a security key with a fingerprint reader: --user-verification fingerprint"))
         }
     }
 }

@@ -9,7 +9,7 @@ package struct Checkup: Sendable {
 
         package let status: Status
         package let message: String
-        package let fix: OktaAdvice?
+        package let fix: Remedy?
     }
 
     package private(set) var findings: [Finding] = []
@@ -54,7 +54,12 @@ package struct Checkup: Sendable {
         if policy.userVerificationSetting == .required {
             add(.note, "it requires user verification", fix: .enrollWithVerification)
         }
-        if !policy.takesCIBA { add(.note, "it takes no CIBA requests", fix: .allowCIBA) }
+        if !policy.takesCIBA {
+            add(
+                .note, "it takes no CIBA requests",
+                fix: Remedy(
+                    "to take them, ask an admin to allow CIBA", hint: "for --ciba, ask an admin to allow CIBA"))
+        }
         try policy.checkKeys(verification: nil)
         add(.ok, "it takes ES256 keys in software")
         guard policy.isActive else {
@@ -64,7 +69,7 @@ package struct Checkup: Sendable {
         }
     }
 
-    private mutating func add(_ status: Finding.Status, _ message: String, fix: OktaAdvice? = nil) {
+    private mutating func add(_ status: Finding.Status, _ message: String, fix: Remedy? = nil) {
         findings.append(Finding(status: status, message: message, fix: fix))
     }
 }

@@ -19,7 +19,9 @@ extension VirtualKey.Profile {
             guard let member = Self.members.first(where: { $0.name == name }) else {
                 throw KeywayError(
                     .invalidInput, "a profile has no member \(name.quoted)",
-                    advice: ProfileAdvice.seeMembers)
+                    remedy: Remedy(
+                        "the JSON of a built-in profile shows all the members",
+                        hint: "`keyway virtual profiles --json` shows all the members"))
             }
             try member.read(&self, JSONField(value, path: name))
         }

@@ -22,7 +22,9 @@ package enum ControlSocket {
         } catch let failure as Errno {
             throw KeywayError(
                 .noKey, "no virtual key answers on the control socket \(path): \(failure)",
-                advice: ServingAdvice.checkControlPath)
+                remedy: Remedy(
+                    "give the path of the control socket that the key's server was started with",
+                    hint: "give the path that `keyway virtual serve` was given as --control"))
         }
         let reply = try JSONValue(parsing: line, name: "the answer from \(path)", limit: longestReply)
         guard let result = reply["result"] else {

@@ -15,7 +15,12 @@ final class UHIDWire: ReportWire {
         } catch {
             let message = "cannot create a USB device through /dev/uhid: \(error)"
             throw error.code == EACCES || error.code == EPERM
-                ? KeywayError(.cannotServe, message, advice: ServingAdvice.allowUHID)
+                ? KeywayError(
+                    .cannotServe, message,
+                    remedy: Remedy(
+                        "run as root, or get permission to open /dev/uhid",
+                        hint: "run as root, or run `sudo make install-uhid` and join the group keyway-uhid; "
+                            + "`keyway virtual run --hid` needs neither"))
                 : KeywayError(
                     .cannotServe, message,
                     remedy: "load the kernel module with `sudo modprobe uhid`; in a container, pass /dev/uhid in")

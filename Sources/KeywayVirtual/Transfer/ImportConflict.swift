@@ -16,17 +16,10 @@ package struct ImportConflict: Error {
     }
 
     package var error: KeywayError {
-        KeywayError(.alreadyRegistered, "the import would replace \(summary)", advice: ImportAdvice.allowReplacing)
-    }
-}
-
-/// Remedies for an import that is refused.
-package enum ImportAdvice: Advice {
-    case allowReplacing
-
-    package var text: String {
-        switch self {
-        case .allowReplacing: "nothing was imported; allow replacing, or import into another key"
-        }
+        KeywayError(
+            .alreadyRegistered, "the import would replace \(summary)",
+            remedy: Remedy(
+                "nothing was imported; allow replacing, or import into another key",
+                hint: "nothing was imported; add --replace, or import into another key"))
     }
 }

@@ -173,7 +173,8 @@ extension JSONField {
         guard allowed.contains(bytes.count) else {
             throw KeywayError(
                 .invalidInput,
-                "\(path) has \(bytes.count) bytes, and this key takes from \(allowed.lowerBound) to \(allowed.upperBound)"
+                "\(path) has \(bytes.count) bytes, and this key takes from \(allowed.lowerBound) to "
+                    + "\(allowed.upperBound)"
             )
         }
         return bytes

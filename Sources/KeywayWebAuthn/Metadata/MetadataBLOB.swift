@@ -66,7 +66,11 @@ public struct MetadataBLOB: Sendable {
         throw KeywayError(
             .untrustedMetadata,
             "the metadata BLOB is not trusted: it is 30 days or more past its next update, \((nextUpdate ?? "").quoted)",
-            advice: VerificationAdvice.renewMetadata)
+            remedy: Remedy(
+                "download the metadata again; to verify something old, give the time at which it was made",
+                hint:
+                    "get the latest, such as with keyway metadata update; --at TIME checks something old as at that time"
+            ))
     }
 
     /// A BLOB that names no day is never late, and one whose day cannot be read always is.

@@ -62,10 +62,10 @@ struct SignedMetadata {
         } catch {
             throw untrusted(
                 "its signer does not lead to a trusted root: \(error)",
-                advice: error.isAboutTime ? .checkAtAnotherTime : .giveMetadataRoot)
+                remedy: error.isAboutTime ? .checkAtAnotherTime : .giveMetadataRoot)
         }
         guard let root = path.last, try roots != nil || isDefault(root) else {
-            throw untrusted("its signer leads to a root that is not the metadata service's", advice: .giveMetadataRoot)
+            throw untrusted("its signer leads to a root that is not the metadata service's", remedy: .giveMetadataRoot)
         }
         do { try roots?.revocationLists.check(path, at: time) } catch { throw untrusted(error.description) }
         return path
@@ -88,8 +88,8 @@ struct SignedMetadata {
         }
     }
 
-    private func untrusted(_ fault: String, advice: VerificationAdvice = .downloadMetadataAgain) -> KeywayError {
-        KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", advice: advice)
+    private func untrusted(_ fault: String, remedy: Remedy = .downloadMetadataAgain) -> KeywayError {
+        KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: remedy)
     }
 
     private static func decode(_ part: ArraySlice<UInt8>) -> Bytes? {
@@ -101,4 +101,12 @@ struct SignedMetadata {
             .malformedInput, "this is not a metadata BLOB, which is three parts of base64url joined by dots",
             remedy: "use the file from https://\(signerName)/ whole, and as it is")
     }
+}
+
+extension Remedy {
+    fileprivate static let giveMetadataRoot = Remedy(
+        "install the package ca-certificates, or give the root that the BLOB should lead to",
+        hint: "install the package ca-certificates, or name the BLOB's root: keyway metadata update --root FILE, or "
+            + "keyway verify --metadata-root FILE")
+    package static let downloadMetadataAgain = Remedy("download it again from FIDO")
 }

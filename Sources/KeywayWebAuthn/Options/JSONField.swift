@@ -72,9 +72,11 @@ package struct JSONField {
         guard String(digits) == decoded.base64URL else {
             throw KeywayError(
                 .malformedInput,
-                "\(path) is not canonical base64: decoding drops bits of its last digit, so other values would read the same",
+                "\(path) is not canonical base64: decoding drops bits of its last digit, so other values would read "
+                    + "the same",
                 remedy:
-                    "write \"\(decoded.base64URL)\" for the bytes that it decodes to; if it is text, encode it as base64url"
+                    "write \"\(decoded.base64URL)\" for the bytes that it decodes to; if it is text, encode it as "
+                    + "base64url"
             )
         }
         return decoded

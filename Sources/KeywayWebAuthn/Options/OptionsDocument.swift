@@ -48,11 +48,15 @@ package struct OptionsDocument: Sendable {
         guard options.optionsKind == .creation else {
             return KeywayError(
                 .invalidInput, "these are request options\(place), for signing in: creation options have rp and user",
-                advice: WebAuthnAdvice.optionsAreForSigningIn)
+                remedy: Remedy(
+                    "sign in with them, or ask the server to start a registration",
+                    hint: "use keyway assert for them, or ask the server to start a registration"))
         }
         return KeywayError(
             .invalidInput, "these are creation options\(place), for registering, where request options were expected",
-            advice: WebAuthnAdvice.optionsAreForRegistering)
+            remedy: Remedy(
+                "register with them, or ask the server to start a sign-in",
+                hint: "use keyway register for them, or ask the server to start a sign-in"))
     }
 }
 

@@ -84,7 +84,12 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         guard host.hasSuffix("." + id) else {
             throw KeywayError(
                 .originRefused, "the rp id \(id.quoted) does not belong to the origin \(self)",
-                advice: WebAuthnAdvice.foreignRelyingParty(id))
+                remedy: Remedy(
+                    "check that the origin is where the options came from; if \(id) shares its credentials with "
+                        + "it, allow "
+                        + "related origins",
+                    hint: "check that the origin is where the options came from; if \(id) lists it in "
+                        + "/.well-known/webauthn, add --related-origins"))
         }
         guard let site = try DomainName.site(of: host), id == site || id.hasSuffix("." + site) else {
             throw KeywayError(

@@ -75,8 +75,7 @@ extension Origin {
             guard cause.code != .cancelled, cause.code != .missingLibrary else { throw cause }
             // Whatever went wrong, WebAuthn makes it a SecurityError.
             let message = "the rp id \(id.quoted) does not allow \(self) as a related origin: \(cause.message)"
-            throw cause.advice.map { KeywayError(.originRefused, message, advice: $0) }
-                ?? KeywayError(.originRefused, message, remedy: cause.remedy)
+            throw KeywayError(.originRefused, message, remedy: cause.fullRemedy)
         }
         throw refusal
     }

@@ -51,14 +51,18 @@ struct ReceivedClientData {
         guard origins.contains(where: origin.isIdentical) else {
             throw KeywayError(
                 .originMismatch, "the response's origin is \(origin.quoted), not \(origins.joined(separator: " or "))",
-                advice: VerificationAdvice.listOrigin
+                remedy: Remedy(
+                    "if that origin is one of the site's own, add it to the verifier's origins",
+                    hint: "if that origin is one of the site's own, name it with --origin")
             ).comparing(expected: .strings(origins), actual: JSONValue(origin))
         }
         guard allowingCrossOrigin || !isCrossOrigin else {
             throw KeywayError(
                 .originMismatch,
                 "the response was made cross-origin, inside another site's frame\(topOrigin.map { " (\($0.quoted))" } ?? "")",
-                advice: VerificationAdvice.allowCrossOrigin)
+                remedy: Remedy(
+                    "allow cross-origin responses if the site is meant to be embedded",
+                    hint: "add --allow-cross-origin if the site is meant to be embedded"))
         }
     }
 }

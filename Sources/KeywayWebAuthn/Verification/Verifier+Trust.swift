@@ -26,7 +26,7 @@ extension Verifier {
             throw KeywayError(
                 .untrustedAttestation,
                 "the attestation is not trusted: the metadata has no entry for the model \(identifier)",
-                advice: VerificationAdvice.updateMetadata)
+                remedy: .updateMetadata)
         }
         // Several entries may claim one identifier. The roots and the reports of each of them count.
         let entries = metadata.models(identifier: identifier)
@@ -56,7 +56,7 @@ extension Verifier {
             }
             let message = "the attestation does not lead to \(name): \(error)"
             if error.isAboutTime {
-                throw KeywayError(.untrustedAttestation, message, advice: VerificationAdvice.checkAtAnotherTime)
+                throw KeywayError(.untrustedAttestation, message, remedy: .checkAtAnotherTime)
             }
             throw KeywayError(
                 .untrustedAttestation, message,
@@ -74,4 +74,13 @@ extension AttestationObject {
         }
         return UUID(aaguid: credential.aaguid).uuidString.lowercased()
     }
+}
+
+extension Remedy {
+    static let checkAtAnotherTime = Remedy(
+        "check the clock; to verify something old, give the time at which it was made",
+        hint: "check the clock; keyway verify --at TIME checks something old as at that time")
+    package static let updateMetadata = Remedy(
+        "if the model is new, download the metadata again",
+        hint: "if the model is new, get a newer BLOB, such as with keyway metadata update")
 }

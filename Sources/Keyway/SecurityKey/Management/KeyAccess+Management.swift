@@ -51,7 +51,7 @@ private struct ChoiceToManage: KeyOperation {
         // Neither a script, nor a card that lies on its reader and needs no touch, may settle which key is changed.
         guard session.ceremony.isInteractive, key.description.transport != .nfc else {
             throw KeywayError(
-                .keyChoiceNeeded, "several security keys are attached", advice: KeyAdvice.nameOneKey)
+                .keyChoiceNeeded, "several security keys are attached", remedy: .nameOneKey)
         }
         try session.collectTouch(.choose)
         return true

@@ -51,7 +51,7 @@ extension KeyAccess {
         guard let problem = problems.first(where: \.showsAttachedKey) else { return }
         throw KeywayError(
             .keyChoiceNeeded, "several security keys are attached, and one cannot be opened: \(problem.message)",
-            advice: KeyAdvice.nameOneKey)
+            remedy: .nameOneKey)
     }
 
     /// Waits for `key` to go, and gives the next that arrives. One that stayed plugged in meanwhile is never taken.

@@ -53,7 +53,8 @@ extension KeySession {
         guard length >= info.minimumPINLength, length <= info.maximumPINLength else {
             throw KeywayError(
                 .invalidInput,
-                "the minimum PIN length of \(description) can be from \(info.minimumPINLength) to \(info.maximumPINLength)",
+                "the minimum PIN length of \(description) can be from \(info.minimumPINLength) to "
+                    + "\(info.maximumPINLength)",
                 remedy: "only a reset lowers it")
         }
     }

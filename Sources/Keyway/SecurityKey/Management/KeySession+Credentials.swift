@@ -75,7 +75,7 @@ extension KeySession {
     private func credentialManager() throws -> FidoDevice {
         guard try info.managesCredentials else {
             throw KeywayError.lacks(
-                "credential management", description, advice: try info.speaksCTAP2 ? .resetToClear(description) : nil)
+                "credential management", description, remedy: try info.speaksCTAP2 ? .resetToClear(description) : nil)
         }
         return try device
     }

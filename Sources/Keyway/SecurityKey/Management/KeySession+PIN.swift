@@ -42,7 +42,7 @@ extension KeySession {
         guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
         guard try !info.hasPIN else {
             throw KeywayError(
-                .invalidInput, "\(description) already has a PIN", advice: KeyAdvice.changePIN(description))
+                .invalidInput, "\(description) already has a PIN", remedy: .changePIN(description))
         }
     }
 

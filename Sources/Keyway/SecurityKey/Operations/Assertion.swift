@@ -127,11 +127,14 @@ struct Assertion: KeyOperation {
                 try await session.verifying(revealing) { (try sign($0, on: session.device), $0) }
             }
         } catch let error as KeywayError {
-            if error.code == .pinRequired, error.advice as? KeyAdvice != .typePIN { throw nothingFound }
+            if error.code == .pinRequired, error.fact != .pinWithheld { throw nothingFound }
             // The key is probably just the wrong one, so a PIN that cannot be tried is not the failure to report.
             guard error.meansUntriedPIN, !session.wasPINGiven else { throw error }
             throw KeywayError.noCredential(
-                on: session.description, for: request.rpID, advice: .cannotReveal(cause: error.message))
+                on: session.description, for: request.rpID,
+                remedy: Remedy(
+                    "use the key that was registered there; this one may hide a credential until its PIN is given, but "
+                        + error.message))
         }
     }
 
@@ -182,8 +185,13 @@ struct Assertion: KeyOperation {
     {
         let key = device.channel.key
         if case .absent(let status?) = match { return KeywayError(status, from: key, site: request.rpID) }
-        let mayBeHidden = !verification.isVerified && device.info.mayHideCredentials && request.allowsPIN
-        let otherwise: KeyAdvice = request.options.allowCredentials.isEmpty ? .nameTheCredential : .useRegisteredKey
-        return .noCredential(on: key, for: request.rpID, advice: mayBeHidden ? .revealWithPIN([key]) : otherwise)
+        if !verification.isVerified, device.info.mayHideCredentials, request.allowsPIN {
+            return .noCredential(
+                on: key, for: request.rpID, remedy: .revealWithPIN([key.device]),
+                fact: .mayHideCredential(device: key.device))
+        }
+        guard request.options.allowCredentials.isEmpty else { return .noCredential(on: key, for: request.rpID) }
+        let remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
+        return .noCredential(on: key, for: request.rpID, remedy: Remedy(remedy))
     }
 }

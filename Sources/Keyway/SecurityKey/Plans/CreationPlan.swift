@@ -95,7 +95,7 @@ struct CreationPlan: Equatable {
         let reason = info.speaksCTAP2 ? "" : ": it speaks only U2F"
         throw KeywayError.lacks(
             "\(missing.joined(separator: " and ")), which the options require\(reason)", key,
-            advice: missing.contains("user verification") ? .useVerifyingKey(key) : nil)
+            remedy: missing.contains("user verification") ? .useVerifyingKey(key) : nil)
     }
 
     /// These come before any other that the server lists earlier, because some keys put other numbers to their own use:

@@ -20,11 +20,11 @@ struct VerificationPlan: Equatable {
         guard isRequired else { return }
         if allowsPIN, info.supportsPIN, !info.hasPIN { throw KeywayError.pinNotSet(on: key) }
         if info.options["uv"] == false {
-            throw KeywayError.lacks("an enrolled fingerprint", key, advice: .enrolFinger(key))
+            throw KeywayError.lacks("an enrolled fingerprint", key, remedy: .enrolFinger(key))
         }
         throw KeywayError.lacks(
             allowsPIN ? "user verification, which is required" : "a fingerprint reader", key,
-            advice: .useVerifyingKey(key))
+            remedy: .useVerifyingKey(key))
     }
 
     /// The PIN that was given beforehand, where the options ask for no verification and so no finger is asked for.
