@@ -84,10 +84,8 @@ extension UserKey {
 
     var record: JSONValue {
         .object([
-            "id": JSONValue(keyTag), "userId": JSONValue(userId), "userName": JSONValue(username),
-            "kid": JSONValue(kid), "authType": JSONValue(authType.rawValue),
-            "createdAt": JSONValue(createdAt.timeIntervalSince1970), "server": server.map { JSONValue($0) },
-            "origin": origin.map { JSONValue($0) },
+            "id": keyTag, "userId": userId, "userName": username, "kid": kid, "authType": authType.rawValue,
+            "createdAt": createdAt.timeIntervalSince1970, "server": server, "origin": origin,
         ])
     }
 }

@@ -75,10 +75,7 @@ struct Desk: Sendable {
 
     private func result(_ credential: JSONValue, by key: AuthenticatorDescription?) -> JSONValue {
         notify("The other host's request was answered\(key.map { " by \($0)" } ?? "").")
-        return .object([
-            "result": credential, "transport": key.map { JSONValue($0.transport.rawValue) },
-            "virtual": JSONValue(key?.isVirtual == true),
-        ])
+        return .object(["result": credential, "transport": key?.transport.rawValue, "virtual": key?.isVirtual == true])
     }
 
     private func announce(_ request: RemoteRequest, for rpID: String, withoutSecrets: Bool) {

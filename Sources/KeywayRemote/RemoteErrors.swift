@@ -6,10 +6,7 @@ extension KeywayError.Code {
 extension KeywayError {
     /// The error as it crosses to the other host. Its texts stay behind, since they can name accounts and keys.
     var remoteMessage: JSONValue {
-        .object([
-            "error": JSONValue(code.rawValue), "status": JSONValue(code.category.rawValue),
-            "exception": exceptionName.map { JSONValue($0) },
-        ])
+        .object(["error": code.rawValue, "status": code.category.rawValue, "exception": exceptionName])
     }
 
     /// The error that a desk reported for `relyingPartyID`; nil if `message` is not one.

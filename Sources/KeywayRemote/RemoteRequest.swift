@@ -58,10 +58,9 @@ extension RemoteRequest {
             case .assert(let options): ("assert", options.json())
             }
         return .object([
-            "version": JSONValue(Connection.version), "ceremony": ceremony, "origin": JSONValue(origin.description),
-            "topOrigin": topOrigin.map { JSONValue($0.description) },
-            "timeout": JSONValue(Int(timeout / .milliseconds(1))), "waitsForKey": JSONValue(waitsForKey),
-            "account": account.map { JSONValue($0) }, "options": try JSONValue(parsing: json),
+            "version": Connection.version, "ceremony": ceremony, "origin": origin.description,
+            "topOrigin": topOrigin?.description, "timeout": Int(timeout / .milliseconds(1)), "waitsForKey": waitsForKey,
+            "account": account, "options": try JSONValue(parsing: json),
         ])
     }
 }

@@ -27,11 +27,11 @@ extension Vault.Record {
 
 extension KeyRing.Entry {
     fileprivate var jsonValue: JSONValue {
-        [
-            "kid": JSONValue(key.kid), "protection": JSONValue(key.protection.rawValue), "details": key.details,
-            "serial": JSONValue(serial), "status": JSONValue(status.rawValue), "failures": JSONValue(failures),
-            "settledAt": JSONValue(settledAt.timeIntervalSince1970), "ruledOut": JSONValue(isRuledOut),
-        ]
+        .object([
+            "kid": key.kid, "protection": key.protection.rawValue, "details": key.details, "serial": serial,
+            "status": status.rawValue, "failures": failures, "settledAt": settledAt.timeIntervalSince1970,
+            "ruledOut": isRuledOut,
+        ])
     }
 
     fileprivate init(stored: JSONField, sealed: SealedKey?) throws {

@@ -7,7 +7,7 @@ struct ScryptCost: Sendable, Equatable {
     let r: Int
     let p: Int
 
-    var jsonValue: JSONValue { ["n": JSONValue(n), "r": JSONValue(r), "p": JSONValue(p)] }
+    var jsonValue: JSONValue { .object(["n": n, "r": r, "p": p]) }
 
     func stretch(_ pin: Secret, salt: Bytes) async throws -> Secret {
         try await WorkerThread.run { _ in

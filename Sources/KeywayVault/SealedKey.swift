@@ -126,10 +126,7 @@ extension SealedKey: CustomReflectable {
 extension SealedKey {
     /// The form in which a vault stores it.
     package var jsonValue: JSONValue {
-        [
-            "kid": JSONValue(kid), "user": JSONValue(user), "protection": JSONValue(protection.rawValue),
-            "seal": envelope,
-        ]
+        .object(["kid": kid, "user": user, "protection": protection.rawValue, "seal": envelope])
     }
 
     package init?(_ stored: JSONValue) {

@@ -43,7 +43,7 @@ package struct SigningKey: Sendable {
 
     /// A compact ES256 JWS. Its header has `alg`, `typ` and `kid`, and `jwk` if one is given.
     package func jws(type: String, claims: JSONValue, jwk: JSONValue? = nil) throws -> String {
-        let header = JSONValue.object(["alg": "ES256", "typ": JSONValue(type), "kid": JSONValue(kid), "jwk": jwk])
+        let header = JSONValue.object(["alg": "ES256", "typ": type, "kid": kid, "jwk": jwk])
         let input = "\(header.encoded.base64URL).\(claims.encoded.base64URL)"
         guard let signature = ECDSASignature.fixedWidth(der: try key.sign(Bytes(input.utf8)), kind: .p256) else {
             throw Crypto.failure("encode a signature")

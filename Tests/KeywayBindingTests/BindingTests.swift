@@ -143,7 +143,7 @@ import Testing
         let expected = try #require(TestData.json("ping/expected.json")["\(name).json"])
         let node = try ContinueNode(json: TestData.data("ping/\(name).json"), origin: "https://id.example.com")
         let callback = try #require(node.callbacks.first as? BoundKeyCallback)
-        #expect(expected["callbackTypes"] == .strings(node.callbacks.map(\.type)))
+        #expect(expected["callbackTypes"] == node.callbacks.map(\.type).jsonValue)
         #expect(expected["inputNames"]?.array == callback.json["input"]?.array?.compactMap { $0["name"] })
         #expect(expected["challengeClaim"]?.string == callback.challenge)
         #expect(expected["timeoutSeconds"]?.int == callback.timeout)

@@ -47,10 +47,10 @@ import Testing
         func inputs(_ callback: Callback) -> [JSONValue] {
             callback.json["input"]?.array?.compactMap { $0["name"] } ?? []
         }
-        var found: [String: JSONValue?] = ["kind": "step", "callbackTypes": .strings(node.callbacks.map(\.type))]
+        var found: [String: JSONValue?] = ["kind": "step", "callbackTypes": node.callbacks.map(\.type).jsonValue]
         found["inputNames"] = JSONValue(node.callbacks.flatMap(inputs))
         if let recovery = node.all(TextOutputCallback.self).first?.recoveryCodes {
-            (found["kind"], found["codes"]) = ("recovery-codes", .strings(recovery.codes))
+            (found["kind"], found["codes"]) = ("recovery-codes", recovery.codes.jsonValue)
             found["deviceName"] = text(recovery.deviceName)
         }
         guard let request = node.all(WebAuthnCallback.self).first else { return found }
@@ -68,12 +68,12 @@ import Testing
         if let options = try (request as? WebAuthnAuthenticationCallback)?.options {
             try common(options.challenge, options.relyingPartyID, options.timeout, options.userVerification)
             found["kind"] = "webauthn-authentication"
-            found["allowCredentialsHex"] = .strings(options.allowCredentials.map(\.id.hex))
+            found["allowCredentialsHex"] = options.allowCredentials.map(\.id.hex).jsonValue
         }
         if let options = try (request as? WebAuthnRegistrationCallback)?.options {
             try common(options.challenge, options.relyingParty.id, options.timeout, options.userVerification)
             found["kind"] = "webauthn-registration"
-            found["excludeCredentialsHex"] = .strings(options.excludeCredentials.map(\.id.hex))
+            found["excludeCredentialsHex"] = options.excludeCredentials.map(\.id.hex).jsonValue
             found["userId"] = text(String(decoding: options.user.id, as: UTF8.self))
             found["userHandleHex"] = text(options.user.id.hex)
             found["authenticatorAttachment"] = text(options.authenticatorAttachment?.rawValue)

@@ -3,7 +3,7 @@ import KeywayWebAuthn
 import Testing
 
 private func allows(_ origin: String, listed: [String]) async throws -> Bool {
-    let related = RelatedOrigins(documents: ["Example.com": JSONValue.object(["origins": .strings(listed)]).json()])
+    let related = RelatedOrigins(documents: ["Example.com": JSONValue.object(["origins": listed.jsonValue]).json()])
     let error = await failure { try await Origin(origin).relyingPartyID(for: "example.com", relatedOrigins: related) }
     #expect(error == nil || error?.exceptionName == "SecurityError")
     return error == nil

@@ -37,7 +37,7 @@ extension [Account] {
             .accountChoiceNeeded, "several accounts match for \(relyingPartyID): \(listing)",
             remedy: Remedy("choose one of them", hint: "name one with --account"))
         let accounts: [JSONValue] = map {
-            ["id": .base64URL($0.id), "name": JSONValue($0.name), "displayName": JSONValue($0.displayName)]
+            .object(["id": .base64URL($0.id), "name": $0.name, "displayName": $0.displayName])
         }
         error.details = ["accounts": JSONValue(accounts)]
         return error

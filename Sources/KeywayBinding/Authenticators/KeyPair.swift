@@ -45,7 +45,7 @@ public struct KeyPair: Sendable {
         switch holder {
         case .vault(let key): return try key.jws(type: "JWS", claims: claims, jwk: jwk)
         case .elsewhere(let key, let sign):
-            let header = JSONValue.object(["alg": "ES256", "typ": "JWS", "kid": JSONValue(kid), "jwk": jwk])
+            let header = JSONValue.object(["alg": "ES256", "typ": "JWS", "kid": kid, "jwk": jwk])
             let signed = [header, claims].map(\.encoded.base64URL).joined(separator: ".")
             let der = try await sign(Data(signed.utf8)).octets
             guard key.isValid(signature: der, for: Bytes(signed.utf8)),

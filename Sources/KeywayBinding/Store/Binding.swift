@@ -16,8 +16,8 @@ struct StoredKey: Sendable {
     /// The key as a member of a ring.
     var ringKey: KeyRing.Key {
         var details = key.record
-        details["applicationId"] = applicationId.map { JSONValue($0) }
-        details["legacy"] = legacy.map { ["fingerprint": JSONValue($0.fingerprint), "kept": JSONValue($0.isKept)] }
+        details["applicationId"] = applicationId?.jsonValue
+        details["legacy"] = legacy.map { .object(["fingerprint": $0.fingerprint, "kept": $0.isKept]) }
         return KeyRing.Key(kid: key.kid, protection: key.protection, sealed: sealed, details: details)
     }
 }

@@ -94,7 +94,7 @@ extension Command {
             return try invocation.output.after("the migration has finished") { try $0.list(report.migrated) }
         }
         for key in report.migrated {
-            invocation.output.event("migrated", "Migrated the key of \(key.username).", ["kid": JSONValue(key.kid)])
+            invocation.output.event("migrated", "Migrated the key of \(key.username).", ["kid": key.kid])
         }
         throw problem
     }
@@ -103,12 +103,12 @@ extension Command {
 extension Output {
     fileprivate func list(_ keys: [UserKey]) throws {
         let records = keys.map { key -> JSONValue in
-            [
-                "kid": JSONValue(key.kid), "userId": JSONValue(key.userId), "username": JSONValue(key.username),
-                "server": key.server.map { JSONValue($0) } ?? .null, "authType": JSONValue(key.authType.rawValue),
-                "keyTag": JSONValue(key.keyTag), "createdAt": JSONValue(key.createdAt.formatted(.iso8601)),
-                "origin": key.origin.map { JSONValue($0) } ?? .null, "confirmed": JSONValue(key.isConfirmed),
-            ]
+            .object([
+                "kid": key.kid, "userId": key.userId, "username": key.username,
+                "server": .nullable(key.server), "authType": key.authType.rawValue,
+                "keyTag": key.keyTag, "createdAt": key.createdAt.formatted(.iso8601),
+                "origin": .nullable(key.origin), "confirmed": key.isConfirmed,
+            ])
         }
         let rows: [[String?]] = keys.map { key in
             // The port is shown only where the host alone would not tell two of a user's keys apart.

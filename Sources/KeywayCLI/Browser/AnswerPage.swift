@@ -40,7 +40,7 @@ private func reply(to invocation: Invocation) async throws -> JSONValue {
         return ["result": try await whileOutputIsRead { try await key.answer(request) }]
     } catch let error as KeywayError where error.code != .cancelled {
         key.report(error)
-        return ["error": ["name": JSONValue(error.browserException), "message": JSONValue(error.message)]]
+        return ["error": .object(["name": error.browserException, "message": error.message])]
     }
 }
 

@@ -76,7 +76,7 @@ extension Invocation {
             parsing: await Input.data(path).octets, name: Input.name(of: path), expecting: kind)
         let (place, review) = (document.options.path, OptionsReview(document))
         if document.wasSearchedFor, !place.isEmpty {
-            output.event("notice", "Using the options at \(place).", ["path": JSONValue(place)])
+            output.event("notice", "Using the options at \(place).", ["path": place])
         }
         Trace.log("options: \(document.kind) options at \(place.isEmpty ? "the top of the document" : place)")
         for path in review.unknown { Trace.log("options: ignored \(path), which Keyway does not know") }

@@ -43,10 +43,9 @@ extension CredentialRecord {
     /// The record, with the flags of the response that was just verified.
     func json(type: String, _ state: CredentialState) -> JSONValue {
         .object([
-            "verified": true, "type": JSONValue(type), "credentialId": .base64URL(id),
-            "signCount": JSONValue(signCount), "userVerified": JSONValue(state.isUserVerified),
-            "backupEligible": JSONValue(state.isBackupEligible), "backedUp": JSONValue(state.isBackedUp),
-            "publicKey": .base64URL(publicKey), "userId": userID.map(JSONValue.base64URL),
+            "verified": true, "type": type, "credentialId": .base64URL(id), "signCount": signCount,
+            "userVerified": state.isUserVerified, "backupEligible": state.isBackupEligible,
+            "backedUp": state.isBackedUp, "publicKey": .base64URL(publicKey), "userId": userID.map(JSONValue.base64URL),
         ])
     }
 

@@ -111,9 +111,8 @@ extension KeySession {
 extension StoredCredential {
     fileprivate var json: JSONValue {
         .object([
-            "id": .base64URL(id), "rpId": JSONValue(relyingPartyID), "userId": .base64URL(account.id),
-            "name": JSONValue(account.name), "displayName": JSONValue(account.displayName),
-            "algorithm": algorithm.map { JSONValue($0.rawValue) }, "protection": protection.map { JSONValue($0.name) },
+            "id": .base64URL(id), "rpId": relyingPartyID, "userId": .base64URL(account.id), "name": account.name,
+            "displayName": account.displayName, "algorithm": algorithm?.rawValue, "protection": protection?.name,
             "publicKey": publicKey.map(JSONValue.base64URL),
         ])
     }

@@ -21,8 +21,8 @@ extension Command {
         let findings = machine + devices
         let json = findings.map { finding in
             JSONValue.object([
-                "topic": JSONValue(finding.topic), "status": JSONValue(finding.status.rawValue),
-                "message": JSONValue(finding.message), "fix": finding.fix.map { JSONValue($0) },
+                "topic": finding.topic, "status": finding.status.rawValue, "message": finding.message,
+                "fix": finding.fix,
             ])
         }
         let lines = findings.flatMap { finding in

@@ -65,5 +65,5 @@ extension [Fingerprint] {
 }
 
 extension Fingerprint {
-    fileprivate var json: JSONValue { ["id": JSONValue(id.hex), "name": JSONValue(name)] }
+    fileprivate var json: JSONValue { .object(["id": id.hex, "name": name]) }
 }

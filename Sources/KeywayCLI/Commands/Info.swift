@@ -11,7 +11,7 @@ extension Command {
         let (key, info) = try await invocation.keyAccess().withSecurityKey { try await ($0.description, $0.info) }
         let model = invocation.modelName(of: info)
         var json = key.json
-        json["model"] = model.map { JSONValue($0) }
+        json["model"] = model?.jsonValue
         for (name, value) in info.json.members ?? [] { json[name] = value }
         try invocation.output.result(json, rows: [["key", key.description], ["model", model]] + info.rows)
     }
@@ -29,39 +29,28 @@ extension Invocation {
 extension KeyInfo {
     /// The members of getInfo, by the names that CTAP gives them.
     var json: JSONValue {
-        func number(_ value: Int?) -> JSONValue? { value.map { JSONValue($0) } }
-        func numbers(_ values: [Int]?) -> JSONValue? { values.map { JSONValue($0.map { JSONValue($0) }) } }
-        func truth(_ value: Bool?) -> JSONValue? { value.map { JSONValue($0) } }
-        func texts(_ values: [String]) -> JSONValue? { values.isEmpty ? nil : .strings(values) }
-        func presence(_ value: Bytes?) -> JSONValue? { value == nil ? nil : JSONValue(true) }
-        let levels = certifications.isEmpty ? nil : JSONValue(certifications.mapValues { JSONValue($0) })
+        let levels = certifications.isEmpty ? nil : JSONValue(certifications.mapValues(\.jsonValue))
         return .object([
-            "versions": .strings(versions), "extensions": .strings(extensions),
-            "aaguid": JSONValue(aaguid.uuidString.lowercased()),
-            "options": JSONValue(options.mapValues { JSONValue($0) }),
-            "algorithms": numbers(algorithms.map(\.rawValue)), "transports": .strings(transports.map(\.rawValue)),
-            "pinUvAuthProtocols": numbers(reply.pinUvAuthProtocols), "maxMsgSize": JSONValue(maxMessageSize),
-            "maxCredentialCountInList": number(maxCredentialCountInList),
-            "maxCredentialIdLength": number(maxCredentialIDLength), "minPINLength": JSONValue(minimumPINLength),
-            "forcePINChange": JSONValue(requiresPINChange), "firmwareVersion": number(firmwareVersion),
-            "remainingDiscoverableCredentials": number(remainingDiscoverableCredentials),
-            "maxSerializedLargeBlobArray": number(reply.maxSerializedLargeBlobArray),
-            "maxCredBlobLength": number(reply.maxCredBlobLength),
-            "maxRPIDsForSetMinPINLength": number(reply.maxRPIDsForSetMinPINLength),
-            "preferredPlatformUvAttempts": number(reply.preferredPlatformUvAttempts),
-            "uvModality": number(reply.uvModality),
-            "certifications": levels,
-            "vendorPrototypeConfigCommands": numbers(reply.vendorPrototypeConfigCommands),
-            "attestationFormats": texts(reply.attestationFormats),
-            "uvCountSinceLastPinEntry": number(reply.uvCountSinceLastPinEntry),
-            "longTouchForReset": truth(reply.longTouchForReset),
-            "encIdentifier": presence(reply.encIdentifier),
-            "transportsForReset": texts(reply.transportsForReset),
-            "pinComplexityPolicy": truth(reply.pinComplexityPolicy),
-            "pinComplexityPolicyURL": pinComplexityPolicyURL.map { JSONValue($0) },
-            "maxPINLength": number(reply.maxPINLength),
-            "encCredStoreState": presence(reply.encCredStoreState),
-            "authenticatorConfigCommands": numbers(reply.authenticatorConfigCommands),
+            "versions": versions, "extensions": extensions, "aaguid": aaguid.uuidString.lowercased(),
+            "options": JSONValue(options.mapValues(\.jsonValue)), "algorithms": algorithms.map(\.rawValue),
+            "transports": transports.map(\.rawValue), "pinUvAuthProtocols": reply.pinUvAuthProtocols,
+            "maxMsgSize": maxMessageSize, "maxCredentialCountInList": maxCredentialCountInList,
+            "maxCredentialIdLength": maxCredentialIDLength, "minPINLength": minimumPINLength,
+            "forcePINChange": requiresPINChange, "firmwareVersion": firmwareVersion,
+            "remainingDiscoverableCredentials": remainingDiscoverableCredentials,
+            "maxSerializedLargeBlobArray": reply.maxSerializedLargeBlobArray,
+            "maxCredBlobLength": reply.maxCredBlobLength,
+            "maxRPIDsForSetMinPINLength": reply.maxRPIDsForSetMinPINLength,
+            "preferredPlatformUvAttempts": reply.preferredPlatformUvAttempts,
+            "uvModality": reply.uvModality, "certifications": levels,
+            "vendorPrototypeConfigCommands": reply.vendorPrototypeConfigCommands,
+            "attestationFormats": reply.attestationFormats.isEmpty ? nil : reply.attestationFormats,
+            "uvCountSinceLastPinEntry": reply.uvCountSinceLastPinEntry,
+            "longTouchForReset": reply.longTouchForReset, "encIdentifier": .flag(reply.encIdentifier != nil),
+            "transportsForReset": reply.transportsForReset.isEmpty ? nil : reply.transportsForReset,
+            "pinComplexityPolicy": reply.pinComplexityPolicy, "pinComplexityPolicyURL": pinComplexityPolicyURL,
+            "maxPINLength": reply.maxPINLength, "encCredStoreState": .flag(reply.encCredStoreState != nil),
+            "authenticatorConfigCommands": reply.authenticatorConfigCommands,
         ])
     }
 }

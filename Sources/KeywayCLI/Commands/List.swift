@@ -37,7 +37,7 @@ extension Command {
         }
         let json = keys.map { key, model in
             var entry = key.json
-            entry["model"] = model.map { JSONValue($0) }
+            entry["model"] = model?.jsonValue
             return entry
         }
         try invocation.output.result(

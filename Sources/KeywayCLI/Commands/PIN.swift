@@ -39,9 +39,8 @@ extension Command {
         let (info, tries) = try await invocation.keyAccess().withSecurityKey { try await ($0.info, $0.pinTriesLeft()) }
         try invocation.output.result(
             .object([
-                "supported": JSONValue(info.supportsPIN), "set": JSONValue(info.hasPIN),
-                "triesLeft": tries.map { JSONValue($0) }, "minimumLength": JSONValue(info.minimumPINLength),
-                "changeRequired": JSONValue(info.requiresPINChange),
+                "supported": info.supportsPIN, "set": info.hasPIN, "triesLeft": tries,
+                "minimumLength": info.minimumPINLength, "changeRequired": info.requiresPINChange,
             ]),
             rows: [
                 ["PIN", tries == 0 ? "blocked" : info.pinState], ["tries left", tries.map(String.init)],

@@ -121,7 +121,7 @@ private func check(_ response: RegistrationResponse, _ verifier: Verifier, _ sen
     json["format"] = JSONValue(verified.attestationFormat)
     json["attestationType"] = JSONValue(verified.attestationType.rawValue)
     json["attestationTrusted"] = JSONValue(verified.isAttestationTrusted)
-    json["model"] = verified.model.map { JSONValue($0) }
+    json["model"] = verified.model?.jsonValue
     let trust = verified.isAttestationTrusted ? "trusted" : "not checked against any root"
     try invocation.output.result(
         json,

@@ -31,13 +31,13 @@ extension Output {
         case .message(let text, let type):
             let lines = isJSON ? [text] : text.split(whereSeparator: \.isNewline).map(String.init)
             for line in lines where !line.isEmpty {
-                event("message", line, ["messageType": JSONValue(type.rawValue)])
+                event("message", line, ["messageType": type.rawValue])
             }
         case .recoveryCodes(let recovery):
             let device = recovery.deviceName.map { " for \($0.quoted)" } ?? ""
             forSecret(on: STDERR_FILENO).prompt(
                 "recoveryCodes", "Recovery codes\(device). Keep them safe; they are shown only once:",
-                ["codes": .strings(recovery.codes), "deviceName": recovery.deviceName.map { JSONValue($0) }])
+                ["codes": recovery.codes, "deviceName": recovery.deviceName])
             for code in recovery.codes where !isJSON { writeToStandardError("  " + code) }
         case .redirect(let url):
             prompt("message", "Open this address in a browser: \(url)", ["messageType": 0])

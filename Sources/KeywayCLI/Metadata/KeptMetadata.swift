@@ -109,9 +109,8 @@ enum KeptMetadata {
             return entry
         }
         let payload = try JSONValue.object([
-            "no": JSONValue(edition.int("number")), "entries": JSONValue(entries),
-            "nextUpdate": edition.optionalText("next_update").map { JSONValue($0) },
-            "legalHeader": edition.optionalText("legal_header").map { JSONValue($0) },
+            "no": edition.int("number"), "entries": entries, "nextUpdate": edition.optionalText("next_update"),
+            "legalHeader": edition.optionalText("legal_header"),
         ])
         return try MetadataBLOB(payload: payload, root: edition.bytes("root"))
     }
@@ -125,14 +124,11 @@ extension AuthenticatorModel {
 
     var json: JSONValue {
         let reports = statusReports.map { report in
-            JSONValue.object([
-                "status": JSONValue(report.status), "effectiveDate": report.effectiveDate.map { JSONValue($0) },
-            ])
+            JSONValue.object(["status": report.status, "effectiveDate": report.effectiveDate])
         }
         return .object([
-            "name": JSONValue(name), "aaguid": aaguid.map { JSONValue($0.uuidString.lowercased()) },
-            "keyIdentifiers": .strings(keyIdentifiers), "status": status.map { JSONValue($0) },
-            "compromised": JSONValue(isCompromised), "statusReports": JSONValue(reports),
+            "name": name, "aaguid": aaguid?.uuidString.lowercased(),
+            "keyIdentifiers": keyIdentifiers, "status": status, "compromised": isCompromised, "statusReports": reports,
         ])
     }
 }

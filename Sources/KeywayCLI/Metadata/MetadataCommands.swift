@@ -85,9 +85,8 @@ private let show = Command(
 private func summary(of blob: MetadataBLOB) -> (json: JSONValue, rows: [[String?]]) {
     let root = Certificate(der: blob.root.der)?.subjectName
     let json = JSONValue.object([
-        "no": JSONValue(blob.number), "nextUpdate": blob.nextUpdate.map { JSONValue($0) },
-        "models": JSONValue(blob.models.count), "root": root.map { JSONValue($0) },
-        "legalHeader": blob.legalHeader.map { JSONValue($0) },
+        "no": blob.number, "nextUpdate": blob.nextUpdate, "models": blob.models.count, "root": root,
+        "legalHeader": blob.legalHeader,
     ])
     let rows = [
         ["number", String(blob.number)], ["next update", blob.nextUpdate], ["models", String(blob.models.count)],

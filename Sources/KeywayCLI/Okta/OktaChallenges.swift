@@ -93,14 +93,15 @@ extension PushChallenge {
     }
 
     var json: JSONValue {
-        func text(_ value: String?) -> JSONValue { value.map { JSONValue($0) } ?? .null }
         return .object([
-            "transactionId": text(transactionId), "transactionType": text(transactionType.rawValue),
-            "enrollmentId": text(enrollment.enrollmentId), "user": text(enrollment.user.name),
-            "org": text(enrollment.organization.url.absoluteString), "app": text(appInstanceName),
-            "bindingMessage": text(cibaBindingMessage), "location": text(clientLocation), "clientOS": text(clientOS),
-            "time": text(transactionTime.formatted(.iso8601)), "expires": text(expirationTime.formatted(.iso8601)),
-            "userVerification": text(userVerification.rawValue), "canBeApproved": JSONValue(canBeApproved),
+            "transactionId": transactionId, "transactionType": transactionType.rawValue,
+            "enrollmentId": enrollment.enrollmentId, "user": .nullable(enrollment.user.name),
+            "org": enrollment.organization.url.absoluteString, "app": .nullable(appInstanceName),
+            "bindingMessage": .nullable(cibaBindingMessage), "location": .nullable(clientLocation),
+            "clientOS": .nullable(clientOS),
+            "time": transactionTime.formatted(.iso8601),
+            "expires": expirationTime.formatted(.iso8601),
+            "userVerification": userVerification.rawValue, "canBeApproved": canBeApproved,
         ])
     }
 }

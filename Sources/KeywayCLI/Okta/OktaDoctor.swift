@@ -27,8 +27,7 @@ extension Command {
             }
             let json = checkup.findings.map { finding in
                 JSONValue.object([
-                    "status": JSONValue(finding.status.rawValue), "message": JSONValue(finding.message),
-                    "fix": finding.fix.map { JSONValue($0.hint) },
+                    "status": finding.status.rawValue, "message": finding.message, "fix": finding.fix?.hint,
                 ])
             }
             try invocation.output.result(JSONValue(json), lines: lines)

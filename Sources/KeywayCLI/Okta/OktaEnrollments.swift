@@ -170,12 +170,11 @@ extension AuthenticatorEnrollment {
 
     fileprivate var json: JSONValue {
         .object([
-            "enrollmentId": JSONValue(enrollmentId), "user": user.name.map { JSONValue($0) } ?? .null,
-            "userId": JSONValue(user.id), "org": JSONValue(organization.url.absoluteString),
-            "orgId": JSONValue(organization.id), "clientId": JSONValue(oidcClientId),
-            "platform": JSONValue(platform.rawValue.lowercased()),
-            "userVerification": protectionName.map { JSONValue($0) } ?? .null, "ciba": JSONValue(isCIBAEnabled),
-            "state": JSONValue(state.rawValue),
+            "enrollmentId": enrollmentId, "user": .nullable(user.name), "userId": user.id,
+            "org": organization.url.absoluteString, "orgId": organization.id, "clientId": oidcClientId,
+            "platform": platform.rawValue.lowercased(),
+            "userVerification": .nullable(protectionName), "ciba": isCIBAEnabled,
+            "state": state.rawValue,
         ])
     }
 }

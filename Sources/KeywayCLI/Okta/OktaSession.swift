@@ -139,12 +139,12 @@ struct OktaSession: Sendable {
             return try await signIn.byDeviceGrant { url, code in
                 output.prompt(
                     "signIn", "To sign in, open \(url) on any device. The code is \(code).",
-                    ["url": JSONValue(url), "code": JSONValue(code)])
+                    ["url": url, "code": code])
             }
         }
         return try await signIn.byRedirect(to: redirect, afresh: afresh) { url in
             output.prompt(
-                "signIn", "To sign in, open this in a browser on this machine: \(url)", ["url": JSONValue(url)])
+                "signIn", "To sign in, open this in a browser on this machine: \(url)", ["url": url])
         }
     }
 }

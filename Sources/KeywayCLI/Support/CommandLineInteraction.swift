@@ -19,11 +19,7 @@ struct CommandLineInteraction: UserInteraction {
         let show = [.notice, .fallback].contains(event.kind) && event.qrCode == nil ? output.event : output.prompt
         show(
             event.kind.rawValue, message(of: event),
-            [
-                "rpId": event.relyingPartyID.map { JSONValue($0) },
-                "device": event.authenticator.map { JSONValue($0.device) },
-                "qrCode": event.qrCode.map { JSONValue($0) },
-            ])
+            ["rpId": event.relyingPartyID, "device": event.authenticator?.device, "qrCode": event.qrCode])
         guard let drawing = event.drawing else { return }
         if let terminal = Terminal() {
             terminal.write(drawing + "\n")

@@ -5,6 +5,8 @@ import Keyway
 
 /// Results go to standard output, and everything else to standard error: for people, or as JSON lines.
 struct Output: Sendable {
+    typealias Members = KeyValuePairs<String, (any JSONRepresentable)?>
+
     let isJSON: Bool
     var isQuiet = false
     /// Standard output and standard error, where they were empty files of the user's when the command began.
@@ -71,12 +73,12 @@ struct Output: Sendable {
 
     /// News for standard error, which `--quiet` leaves out. With `--json` it is `{"event": name, "message": message}`
     /// and `members`.
-    func event(_ name: String, _ message: String, _ members: KeyValuePairs<String, JSONValue?> = [:]) {
+    func event(_ name: String, _ message: String, _ members: Members = [:]) {
         if !isQuiet { prompt(name, message, members) }
     }
 
     /// An event that `--quiet` keeps, because the user must act on it or cannot see it again.
-    func prompt(_ name: String, _ message: String, _ members: KeyValuePairs<String, JSONValue?> = [:]) {
+    func prompt(_ name: String, _ message: String, _ members: Members = [:]) {
         guard isJSON else { return writeToStandardError(message.printableLine) }
         writeEvent(name, message, JSONValue.object(members).members ?? [])
     }
@@ -93,8 +95,7 @@ struct Output: Sendable {
             return
         }
         let members = JSONValue.object([
-            "code": JSONValue(error.code.rawValue), "hint": error.hint.map { JSONValue($0) },
-            "exception": error.exceptionName.map { JSONValue($0) },
+            "code": error.code.rawValue, "hint": error.hint, "exception": error.exceptionName,
         ])
         writeEvent("error", error.message, (members.members ?? []) + (error.details?.members ?? []))
     }
@@ -105,7 +106,7 @@ struct Output: Sendable {
     }
 
     private func writeEvent(_ name: String, _ message: String, _ members: [JSONValue.Member]) {
-        let line: JSONValue = ["event": JSONValue(name), "message": JSONValue(message)]
+        let line = JSONValue.object(["event": name, "message": message])
         writeToStandardError(line.merging(members).description.printableJSON)
     }
 }
@@ -129,9 +130,6 @@ extension Invocation {
 
 extension AuthenticatorDescription {
     var json: JSONValue {
-        [
-            "device": JSONValue(device), "name": JSONValue(name), "transport": JSONValue(transport.rawValue),
-            "virtual": JSONValue(isVirtual),
-        ]
+        .object(["device": device, "name": name, "transport": transport.rawValue, "virtual": isVirtual])
     }
 }

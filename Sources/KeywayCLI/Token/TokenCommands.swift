@@ -24,7 +24,7 @@ extension Command {
     ) { invocation in
         let token = try await invocation.validToken(in: invocation.operands.first)
         try invocation.output.forSecret().result(
-            ["access_token": JSONValue(token.accessToken), "expires_at": JSONValue(token.expiresAt)],
+            .object(["access_token": token.accessToken, "expires_at": token.expiresAt]),
             lines: [token.accessToken])
     }
 

@@ -25,7 +25,7 @@ extension Command {
         }
         _ = new.pin(for: key, output: invocation.output)
         try invocation.output.result(
-            ["device": JSONValue(key.description.device), "profile": JSONValue(key.profile.name)],
+            .object(["device": key.description.device, "profile": key.profile.name]),
             lines: [
                 "Made a key with the profile \(key.profile.name). Use it with --device "
                     + "\(key.description.device.shellQuoted)"

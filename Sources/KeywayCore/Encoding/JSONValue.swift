@@ -47,17 +47,6 @@ public struct JSONValue: Sendable {
     /// Reads a document of at most 1 MiB, nested at most 64 deep.
     public init(parsing document: Data) throws { try self.init(parsing: document.octets) }
 
-    /// An object in the given order, without the members that are nil.
-    package static func object(_ members: KeyValuePairs<String, JSONValue?>) -> JSONValue {
-        JSONValue(storage: .object(members.compactMap { name, value in value.map { (name, $0) } }))
-    }
-
-    package static func base64URL(_ bytes: some Sequence<UInt8>) -> JSONValue { JSONValue(bytes.base64URL) }
-
-    package static func strings(_ strings: some Sequence<String>) -> JSONValue {
-        JSONValue(strings.map { JSONValue($0) })
-    }
-
     /// Whether this is `null`.
     public var isNull: Bool { if case .null = storage { true } else { false } }
     /// The text, if this is a string.

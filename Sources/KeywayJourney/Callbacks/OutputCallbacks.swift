@@ -75,6 +75,6 @@ public final class DeviceProfileCallback: Callback, @unchecked Sendable {
         let identifier = try Machine.identifier(for: requireContext().origin.description)
         let platform: JSONValue = ["platform": ["platform": "Linux", "deviceName": JSONValue(Machine.name)]]
         value =
-            JSONValue.object(["identifier": JSONValue(identifier), "metadata": metadata ? platform : nil]).description
+            JSONValue.object(["identifier": identifier, "metadata": metadata ? platform : nil]).description
     }
 }

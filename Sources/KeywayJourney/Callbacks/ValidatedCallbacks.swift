@@ -71,7 +71,7 @@ public final class NumberAttributeInputCallback: AttributeInputCallback, @unchec
     /// The attribute's number, or nil for none. Set it to answer.
     public var value: Double? {
         get { input()?.double ?? input()?.string.flatMap { Double($0) } }
-        set { setInput(newValue.map { JSONValue($0) } ?? .null) }
+        set { setInput(.nullable(newValue)) }
     }
 }
 

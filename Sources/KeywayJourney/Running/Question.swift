@@ -118,7 +118,7 @@ struct Question {
             let index = try await terminal.choose(title, from: offered + own)
             let question = index < offered.count ? offered[index] : try await terminal.ask("Question: ")
             let answer = try await terminal.ask("Answer: ", secret: true)
-            try set(["question": JSONValue(question), "answer": JSONValue(answer)])
+            try set(.object(["question": question, "answer": answer]))
         }
     }
 

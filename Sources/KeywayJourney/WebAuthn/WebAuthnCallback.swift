@@ -60,9 +60,7 @@ public class WebAuthnCallback: Callback, @unchecked Sendable {
             let context = try requireContext()
             let (parts, attachment) = try await ceremony(context.origin, context.keys.offering(phone: offeringPhone))
             let plain = parts.joined(separator: "::")
-            let wrapped = JSONValue.object([
-                "legacyData": JSONValue(plain), "authenticatorAttachment": attachment.map { JSONValue($0.rawValue) },
-            ])
+            let wrapped = JSONValue.object(["legacyData": plain, "authenticatorAttachment": attachment?.rawValue])
             let outcome = supportsJsonResponse ? wrapped.description : plain
             field?.inputText = outcome
             return outcome

@@ -84,14 +84,12 @@ extension PushChallenge {
         }
         let record = enrollment.record
         let wanted = claims["signals"]?.array?.compactMap(\.string) ?? []
-        let context: JSONValue = [
-            "userConsent": JSONValue(consent), "transactionType": JSONValue(transactionType.rawValue),
-        ]
+        let context = JSONValue.object(["userConsent": consent, "transactionType": transactionType.rawValue])
         return .object([
-            "iss": JSONValue(record.id), "sub": JSONValue(record.userID), "aud": claims["iss"],
-            "tx": claims["transactionId"], "nonce": claims["nonce"], "methodEnrollmentId": JSONValue(record.methodID),
-            "keyType": JSONValue(keyType), "amr": .strings(amr), "integrations": unserved("integrations"),
-            "signalProviders": unserved("signalProviders"), "challengeResponseContext": context,
+            "iss": record.id, "sub": record.userID, "aud": claims["iss"], "tx": claims["transactionId"],
+            "nonce": claims["nonce"], "methodEnrollmentId": record.methodID, "keyType": keyType, "amr": amr,
+            "integrations": unserved("integrations"), "signalProviders": unserved("signalProviders"),
+            "challengeResponseContext": context,
             "deviceSignals": enrollment.installation.signals.answering(wanted, for: record.device),
         ])
     }

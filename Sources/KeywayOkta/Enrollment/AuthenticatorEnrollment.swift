@@ -67,10 +67,10 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
     ) async throws -> Oauth2Credential {
         try await reporting {
             let record = try await reload()
-            let claims: JSONValue = [
-                "iss": "urn:okta:devices:app:authenticator", "sub": JSONValue(record.userID),
-                "aud": JSONValue(record.org.origin), "methodEnrollmentId": JSONValue(record.methodID),
-            ]
+            let claims = JSONValue.object([
+                "iss": "urn:okta:devices:app:authenticator", "sub": record.userID, "aud": record.org.origin,
+                "methodEnrollmentId": record.methodID,
+            ])
             let form = [
                 ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"), ("client_id", record.clientID),
                 ("scope", scopes.joined(separator: " ")),

@@ -31,19 +31,17 @@ struct DeviceSignals: Sendable {
     func all(platform: DevicePlatform, installationID: String, formerName: String? = nil) -> JSONValue {
         let displayName = chosenName ?? formerName ?? "\(Self.system.host) (Linux, Keyway)"
         return .object([
-            "platform": JSONValue(platform.rawValue), "osVersion": JSONValue(Self.system.release),
-            "displayName": JSONValue(displayName), "manufacturer": Self.manufacturer.map { JSONValue($0) },
-            "model": "Linux \(Self.system.machine)", "secureHardwarePresent": false, "screenLockType": "NONE",
-            "authenticatorAppKey": JSONValue(installationID), "clientInstanceBundleId": JSONValue(applicationName),
-            "clientInstanceVersion": JSONValue(applicationVersion),
-            "clientInstanceDeviceSdkVersion": "Keyway \(keywayVersion)",
+            "platform": platform.rawValue, "osVersion": Self.system.release, "displayName": displayName,
+            "manufacturer": Self.manufacturer, "model": "Linux \(Self.system.machine)", "secureHardwarePresent": false,
+            "screenLockType": "NONE", "authenticatorAppKey": installationID, "clientInstanceBundleId": applicationName,
+            "clientInstanceVersion": applicationVersion, "clientInstanceDeviceSdkVersion": "Keyway \(keywayVersion)",
         ])
     }
 
     /// The device's ids, and those of the `wanted` signals that this machine has.
     func answering(_ wanted: [String], for device: Device) -> JSONValue {
         let known = all(platform: device.platform, installationID: device.installationID, formerName: device.chosenName)
-        var signals: JSONValue = ["id": JSONValue(device.id), "clientInstanceId": JSONValue(device.clientInstanceID)]
+        var signals = JSONValue.object(["id": device.id, "clientInstanceId": device.clientInstanceID])
         for (name, value) in known.members ?? [] where name == "authenticatorAppKey" || wanted.contains(name) {
             signals[name] = value
         }

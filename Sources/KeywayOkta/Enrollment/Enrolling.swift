@@ -43,9 +43,9 @@ struct Enrolling {
 
     func send(token: AuthToken) async throws -> EnrollmentRecord {
         if let (device, key) = await knownDevice() {
-            let claims: JSONValue = [
-                "iss": JSONValue(device.clientInstanceID), "sub": JSONValue(device.id), "aud": JSONValue(org.origin),
-            ]
+            let claims = JSONValue.object([
+                "iss": device.clientInstanceID, "sub": device.id, "aud": org.origin,
+            ])
             var signals = installation.signals.all(
                 platform: platform, installationID: device.installationID, formerName: device.chosenName)
             signals["id"] = JSONValue(device.id)
@@ -88,9 +88,9 @@ struct Enrolling {
             "userVerification": try verification?.key.enrollmentJWK(),
         ])
         let push = JSONValue.object([
-            "pushToken": JSONValue(parameters.deviceToken.text),
+            "pushToken": parameters.deviceToken.text,
             "apsEnvironment": platform == .iOS ? JSONValue(installation.apsEnvironment.rawValue) : nil,
-            "capabilities": .capabilities(ciba: parameters.takesCIBA), "keys": keys,
+            "capabilities": JSONValue.capabilities(ciba: parameters.takesCIBA), "keys": keys,
         ])
         let body: JSONValue = [
             "authenticatorId": JSONValue(policy.authenticatorID), "device": signals, "methods": ["push": push],

@@ -11,9 +11,8 @@ struct Device: Sendable, Equatable {
 
     var jsonValue: JSONValue {
         .object([
-            "id": JSONValue(id), "clientInstanceId": JSONValue(clientInstanceID),
-            "installationId": JSONValue(installationID), "platform": JSONValue(platform.rawValue),
-            "name": chosenName.map { JSONValue($0) },
+            "id": id, "clientInstanceId": clientInstanceID, "installationId": installationID,
+            "platform": platform.rawValue, "name": chosenName,
         ])
     }
 }
@@ -52,10 +51,9 @@ struct EnrollmentRecord: Sendable, Equatable {
 
     var stored: Vault.Record {
         let metadata = JSONValue.object([
-            "id": JSONValue(id), "methodId": JSONValue(methodID), "userId": JSONValue(userID),
-            "username": username.map { JSONValue($0) }, "orgId": JSONValue(org.id), "origin": JSONValue(org.origin),
-            "aliases": .strings(org.aliases), "clientId": JSONValue(clientID), "device": device.jsonValue,
-            "pending": JSONValue(pendingURL), "ciba": JSONValue(takesCIBA), "state": JSONValue(state.rawValue),
+            "id": id, "methodId": methodID, "userId": userID, "username": username, "orgId": org.id,
+            "origin": org.origin, "aliases": org.aliases, "clientId": clientID, "device": device.jsonValue,
+            "pending": pendingURL, "ciba": takesCIBA, "state": state.rawValue,
         ])
         var record = Vault.Record(id: vaultID, keys: ["possession": possessionKey], metadata: metadata)
         record.setRing(verificationKeys, named: Self.ringName)
@@ -130,6 +128,6 @@ extension JSONField {
 
 extension JSONValue {
     static func capabilities(ciba: Bool) -> JSONValue {
-        ["transactionTypes": .strings(ciba ? ["LOGIN", "CIBA"] : ["LOGIN"])]
+        ["transactionTypes": ciba ? ["LOGIN", "CIBA"] : ["LOGIN"]]
     }
 }

@@ -13,10 +13,8 @@ extension LoginAttempt {
         }
         let response = try await client().assert(options)
         return .object([
-            "clientData": JSONValue(response.clientDataJSON.base64),
-            "authenticatorData": JSONValue(response.authenticatorData.base64),
-            "signatureData": JSONValue(response.signature.base64),
-            "userHandle": response.userHandle.map(Self.userHandle),
+            "clientData": response.clientDataJSON.base64, "authenticatorData": response.authenticatorData.base64,
+            "signatureData": response.signature.base64, "userHandle": response.userHandle.map(Self.userHandle),
         ])
     }
 
@@ -33,12 +31,11 @@ extension LoginAttempt {
         let response = try await client().register(options)
         let extensions = try JSONValue(parsing: response.json())["clientExtensionResults"] ?? [:]
         // The last two are JSON inside strings.
-        return [
-            "clientData": JSONValue(response.clientDataJSON.base64),
-            "attestation": JSONValue(response.attestationObject.base64),
-            "transports": JSONValue(JSONValue.strings(response.transports.map(\.rawValue)).description),
-            "clientExtensions": JSONValue(extensions.description),
-        ]
+        return .object([
+            "clientData": response.clientDataJSON.base64, "attestation": response.attestationObject.base64,
+            "transports": response.transports.map(\.rawValue).jsonValue.description,
+            "clientExtensions": extensions.description,
+        ])
     }
 
     /// Okta's iOS SDK enrolls with the characters of the user's id as the handle, and expects them back as text. Its web

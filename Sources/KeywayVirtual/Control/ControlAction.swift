@@ -136,12 +136,10 @@ extension VirtualKey {
     fileprivate var status: JSONValue {
         let counts = counts
         return .object([
-            "profile": JSONValue(profile.name), "plugged": JSONValue(isPlugged),
-            "presence": JSONValue(presence.rawValue),
-            "fingerMatches": JSONValue(fingerMatches), "waitingForTouch": JSONValue(isWaitingForTouch),
-            "pendingFaults": JSONValue(controls.inspect { $0.faults.count }), "touches": JSONValue(counts.touches),
-            "fingers": JSONValue(counts.fingers), "pinChecks": JSONValue(counts.pinChecks),
-            "account": controls.inspect { $0.pickedAccount }.map { JSONValue($0) },
+            "profile": profile.name, "plugged": isPlugged, "presence": presence.rawValue,
+            "fingerMatches": fingerMatches, "waitingForTouch": isWaitingForTouch,
+            "pendingFaults": controls.inspect { $0.faults.count }, "touches": counts.touches, "fingers": counts.fingers,
+            "pinChecks": counts.pinChecks, "account": controls.inspect { $0.pickedAccount },
         ])
     }
 }

@@ -87,13 +87,12 @@ extension VirtualKey.LogEntry {
             isU2F ? Self.statusWordNames[UInt16(clamping: $0)] : CTAPStatus(UInt8(clamping: $0)).name
         }
         return .object([
-            "command": JSONValue(command), "subcommand": subcommand.map { JSONValue($0) },
-            "rpId": relyingPartyID.map { JSONValue($0) }, "silent": isSilent ? true : nil,
-            "status": status.map { JSONValue($0) } ?? .null, "statusName": statusName.map { JSONValue($0) },
+            "command": command, "subcommand": subcommand, "rpId": relyingPartyID, "silent": .flag(isSilent),
+            "status": .nullable(status), "statusName": statusName,
             "flags": flags.map { set in
                 JSONValue(Self.flagNames.filter { set.contains($0.key) }.map { JSONValue($0.value) })
             },
-            "time": JSONValue(time.formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true))),
+            "time": time.formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true)),
         ])
     }
 }

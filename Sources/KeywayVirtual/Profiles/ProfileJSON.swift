@@ -60,11 +60,11 @@ extension VirtualKey.Profile {
         Member("extensions", \.extensions),
         Member(name: "options", read: { try $0.mergeOptions($1) }, write: { $0.optionsJSON }),
         Member(
-            "algorithms", \.algorithms, read: readAlgorithms, write: { JSONValue($0.map { JSONValue($0.rawValue) }) }),
+            "algorithms", \.algorithms, read: readAlgorithms, write: { $0.map(\.rawValue).jsonValue }),
         Member("transports", \.transports),
         Member(
             "pinUvAuthProtocols", \.pinProtocols, read: { try $0.elements().map { try $0.int(in: 1...2) } },
-            write: { JSONValue($0.map { JSONValue($0) }) }),
+            write: { $0.jsonValue }),
         Member("maxMsgSize", optional: \.maxMessageSize, 256...65535),
         Member("maxCredentialCountInList", optional: \.maxCredentialCountInList, 1...Limit.credentialListLength),
         Member("maxCredentialIdLength", optional: \.maxCredentialIDLength, 16...Limit.credentialIDBytes),

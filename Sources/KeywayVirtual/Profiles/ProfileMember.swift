@@ -20,7 +20,7 @@ extension ProfileMember {
     }
 
     init(_ name: String, _ path: any Path<[String]>) {
-        self.init(name, path, read: { try $0.elements().map { try $0.string() } }, write: { .strings($0) })
+        self.init(name, path, read: { try $0.elements().map { try $0.string() } }, write: { $0.jsonValue })
     }
 
     init(_ name: String, _ path: any Path<Int>, _ range: ClosedRange<Int>) {

@@ -44,7 +44,7 @@ package enum ControlSocket {
                 reply = ["result": try perform(ControlAction(words(in: line)))]
             } catch {
                 let error = KeywayError(error)
-                reply = .object(["error": JSONValue(error.message), "hint": error.remedy.map { JSONValue($0) }])
+                reply = .object(["error": error.message, "hint": error.remedy])
             }
             try connection.send(reply.encoded + [UInt8(ascii: "\n")], waiter: waiter)
         }
@@ -52,7 +52,7 @@ package enum ControlSocket {
 
     private static func request(of words: [String]) -> Bytes {
         let needsJSON = words.contains { $0.contains(where: \.isWhitespace) }
-        return needsJSON ? JSONValue(words.map { JSONValue($0) }).encoded : Bytes(words.joined(separator: " ").utf8)
+        return needsJSON ? words.jsonValue.encoded : Bytes(words.joined(separator: " ").utf8)
     }
 
     private static func words(in line: Bytes) throws -> [String] {

@@ -78,11 +78,11 @@ extension VirtualKeyState {
 
     var json: JSONValue {
         let named = namedAccounts.map { ["rpId": JSONValue($0.rpID), "id": .base64URL($0.id)] as JSONValue }
-        return [
+        return .object([
             "keywayVirtualKey": .object([
-                "approvesByItself": JSONValue(approvesByItself), "account": account.map { JSONValue($0) },
+                "approvesByItself": approvesByItself, "account": account,
                 "namedAccounts": named.isEmpty ? nil : JSONValue(named),
             ])
-        ]
+        ])
     }
 }

@@ -54,20 +54,15 @@ extension Credential {
     }
 
     fileprivate func webDriverJSON(as format: CredentialFormat, largeBlobs: [CBOR]) throws -> JSONValue {
-        func text(_ bytes: Bytes) -> JSONValue { JSONValue(format == .devtools ? bytes.base64 : bytes.base64URL) }
+        func text(_ bytes: Bytes) -> String { format == .devtools ? bytes.base64 : bytes.base64URL }
         return .object([
-            "credentialId": text(id),
-            "isResidentCredential": JSONValue(isDiscoverable),
-            "rpId": rpID.map { JSONValue($0) },
-            "rpIdHash": rpID == nil ? text(rpIDHash) : nil,
-            "privateKey": text(try privateKey().pkcs8()),
+            "credentialId": text(id), "isResidentCredential": isDiscoverable, "rpId": rpID,
+            "rpIdHash": rpID == nil ? text(rpIDHash) : nil, "privateKey": text(try privateKey().pkcs8()),
             "userHandle": user.map { text($0.id) },
-            "signCount": signCount.map { JSONValue($0) } ?? (format == .devtools ? -1 : 0),
+            "signCount": signCount.map(Int.init) ?? (format == .devtools ? -1 : 0),
             "largeBlob": largeBlob(in: largeBlobs).map(text),
-            "backupEligibility": JSONValue(backupFlags.contains(.backupEligible)),
-            "backupState": JSONValue(backupFlags.contains(.backedUp)),
-            "userName": user?.name.map { JSONValue($0) },
-            "userDisplayName": user?.displayName.map { JSONValue($0) },
+            "backupEligibility": backupFlags.contains(.backupEligible), "backupState": backupFlags.contains(.backedUp),
+            "userName": user?.name, "userDisplayName": user?.displayName,
         ])
     }
 
@@ -75,23 +70,17 @@ extension Credential {
     fileprivate func playwrightJSON() throws -> JSONValue {
         let key = try privateKey()
         return .object([
-            "id": .base64URL(id),
-            "rpId": rpID.map { JSONValue($0) },
-            "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil,
-            "userHandle": .base64URL(user?.id ?? []),
-            "privateKey": .base64URL(try key.pkcs8()),
-            "publicKey": .base64URL(try key.publicKey.spki()),
-            "signCount": JSONValue(signCount ?? 0),
+            "id": .base64URL(id), "rpId": rpID, "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil,
+            "userHandle": .base64URL(user?.id ?? []), "privateKey": .base64URL(try key.pkcs8()),
+            "publicKey": .base64URL(try key.publicKey.spki()), "signCount": signCount ?? 0,
         ])
     }
 
     fileprivate var summaryJSON: JSONValue {
         .object([
-            "id": .base64URL(id), "rpId": rpID.map { JSONValue($0) },
-            "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil, "userId": user.map { .base64URL($0.id) },
-            "name": user?.name.map { JSONValue($0) }, "displayName": user?.displayName.map { JSONValue($0) },
-            "algorithm": JSONValue(kind.algorithm.rawValue), "discoverable": JSONValue(isDiscoverable),
-            "signCount": JSONValue(signCount ?? 0),
+            "id": .base64URL(id), "rpId": rpID, "rpIdHash": rpID == nil ? .base64URL(rpIDHash) : nil,
+            "userId": user.map { .base64URL($0.id) }, "name": user?.name, "displayName": user?.displayName,
+            "algorithm": kind.algorithm.rawValue, "discoverable": isDiscoverable, "signCount": signCount ?? 0,
         ])
     }
 }

@@ -14,10 +14,9 @@ struct CredentialExtras {
 
     var json: JSONValue {
         .object([
-            "hmacSecret": hmacSecrets.map { .base64URL($0) },
-            "credProtect": JSONValue(protection.rawValue), "credBlob": credBlob.map { .base64URL($0) },
-            "largeBlobKey": largeBlobKey.map { .base64URL($0) },
-            "thirdPartyPayment": isThirdPartyPayment ? true : nil, "hasCounter": JSONValue(hasCounter),
+            "hmacSecret": hmacSecrets.map { .base64URL($0) }, "credProtect": protection.rawValue,
+            "credBlob": credBlob.map { .base64URL($0) }, "largeBlobKey": largeBlobKey.map { .base64URL($0) },
+            "thirdPartyPayment": .flag(isThirdPartyPayment), "hasCounter": hasCounter,
         ])
     }
 

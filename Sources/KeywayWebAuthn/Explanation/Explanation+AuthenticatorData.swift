@@ -14,9 +14,9 @@ extension Explanation {
             .first { (try? Crypto.sha256(Bytes($0.utf8))) == hash }
         let unmatched = origin == nil ? "" : " (not that of the origin's host or a parent of it)"
         add("rpId", row: "rp id", site)
-        add("rpIdHash", JSONValue(hash.hex), row: "rp id hash", hash.hex + (site == nil ? unmatched : ""))
+        add("rpIdHash", hash.hex, row: "rp id hash", hash.hex + (site == nil ? unmatched : ""))
         include(Self(flags), as: "flags")
-        add("signCount", JSONValue(counter), row: "counter", String(counter))
+        add("signCount", counter, row: "counter", String(counter))
 
         guard let data = AuthenticatorData(bytes) else {
             add("problem", row: "problem", "the \(reader.rest.count) bytes after the counter do not fit the flags")
@@ -39,7 +39,7 @@ extension Explanation {
         for (flag, member, label, ifSet) in meanings {
             add(member, JSONValue(flags.contains(flag)), row: label, flags.contains(flag) ? ifSet : "no")
         }
-        add("value", JSONValue(flags.rawValue))
+        add("value", Int(flags.rawValue))
     }
 
     private init(_ credential: AuthenticatorData.AttestedCredential, model: String?) {
@@ -47,10 +47,10 @@ extension Explanation {
         let aaguid = UUID(aaguid: credential.aaguid).uuidString.lowercased()
         let isAnonymous = credential.aaguid.allSatisfy { $0 == 0 }
         add("model", row: "model", model)
-        add("aaguid", JSONValue(aaguid), row: "model id (AAGUID)", aaguid + (isAnonymous ? " (not given)" : ""))
+        add("aaguid", aaguid, row: "model id (AAGUID)", aaguid + (isAnonymous ? " (not given)" : ""))
         add("credentialId", .base64URL(credential.id), row: "attested id", credential.id.base64URL)
         add(
-            "algorithm", credential.algorithm.map { JSONValue($0.rawValue) }, row: "algorithm",
+            "algorithm", credential.algorithm?.rawValue, row: "algorithm",
             credential.algorithm?.description)
         add("publicKey", row: "public key (COSE)", credential.encodedKey.base64URL)
         add("publicKeySpki", (try? CredentialKey(credential.key).publicKey().spki()).map(JSONValue.base64URL))

@@ -50,9 +50,9 @@ extension Explanation {
         let chain = statement["x5c"]?.array?.compactMap(\.bytes) ?? statement.safetyNetChain
         let meaning =
             format == "none" ? ": nothing proves the model" : format == "packed" && chain.isEmpty ? ", self-signed" : ""
-        add("format", JSONValue(format), row: "attestation", format + meaning)
+        add("format", format, row: "attestation", format + meaning)
         let algorithm = statement["alg"]?.int.map(COSEAlgorithm.init)
-        add("algorithm", algorithm.map { JSONValue($0.rawValue) }, row: "", algorithm.map { "signed with \($0)" })
+        add("algorithm", algorithm?.rawValue, row: "", algorithm.map { "signed with \($0)" })
         let certificates = chain.enumerated().map { Self(certificate: $1, label: "certificate \($0 + 1)") }
         add("certificates", JSONValue(certificates.map(\.json)))
         for (label, text) in certificates.flatMap(\.rows) { add(row: label, text) }
@@ -66,11 +66,11 @@ extension Explanation {
         }
         let (subject, issuer) = (certificate.subjectName, certificate.issuerName)
         let (start, end) = (certificate.notBefore?.ISO8601Format(), certificate.notAfter?.ISO8601Format())
-        add("subject", JSONValue(subject), row: label, subject.isEmpty ? "(no subject)" : subject)
-        add("issuer", JSONValue(issuer), row: "", "issued by \(issuer)")
-        add("serialNumber", JSONValue(certificate.serialNumber))
-        add("notBefore", start.map { JSONValue($0) })
-        add("notAfter", end.map { JSONValue($0) }, row: "", "valid from \(start ?? "?") to \(end ?? "?")")
+        add("subject", subject, row: label, subject.isEmpty ? "(no subject)" : subject)
+        add("issuer", issuer, row: "", "issued by \(issuer)")
+        add("serialNumber", certificate.serialNumber)
+        add("notBefore", start)
+        add("notAfter", end, row: "", "valid from \(start ?? "?") to \(end ?? "?")")
     }
 
     private mutating func addAttestationObject(_ field: JSONField, origin: Origin?, model: ModelLookup) throws {

@@ -13,9 +13,9 @@ extension Explanation {
         }
         let review = OptionsReview(document)
         add("path", row: "found at", document.options.path.isEmpty ? nil : document.options.path)
-        add("ignored", .strings(review.unknown))
+        add("ignored", review.unknown)
         add(row: "ignored", lines: review.unknown)
-        add("warnings", .strings(review.warnings))
+        add("warnings", review.warnings)
         add(row: "warning", lines: review.warnings)
     }
 

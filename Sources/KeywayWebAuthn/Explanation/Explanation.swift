@@ -10,17 +10,19 @@ package struct Explanation {
 
     init(members: JSONValue = [:]) { json = members }
 
-    init(kind: String, _ title: String) { add("kind", JSONValue(kind), row: "kind", title) }
+    init(kind: String, _ title: String) { add("kind", kind, row: "kind", title) }
 
     /// Adds a member and its row. Nil leaves out the one or the other.
-    mutating func add(_ member: String, _ value: JSONValue?, row label: String = "", _ text: String? = nil) {
-        json[member] = value
+    mutating func add(
+        _ member: String, _ value: (any JSONRepresentable)?, row label: String = "", _ text: String? = nil
+    ) {
+        json[member] = value?.jsonValue
         add(row: label, text)
     }
 
     /// Adds a member and a row that hold the same text.
     mutating func add(_ member: String, row label: String, _ text: String?) {
-        add(member, text.map { JSONValue($0) }, row: label, text)
+        add(member, text, row: label, text)
     }
 
     mutating func add(row label: String, _ text: String?) { if let text { rows.append((label, text)) } }

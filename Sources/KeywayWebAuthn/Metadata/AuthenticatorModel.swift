@@ -60,16 +60,13 @@ public struct AuthenticatorModel: Sendable, Equatable {
     package var entry: JSONValue {
         let reports = statusReports.map { report in
             JSONValue.object([
-                "status": JSONValue(report.status), "effectiveDate": report.effectiveDate.map { JSONValue($0) },
-                "certificate": report.certificate.map { JSONValue($0) },
+                "status": report.status, "effectiveDate": report.effectiveDate, "certificate": report.certificate,
             ])
         }
         return .object([
-            "aaguid": aaguid.map { JSONValue($0.uuidString) },
-            "attestationCertificateKeyIdentifiers": .strings(keyIdentifiers), "statusReports": JSONValue(reports),
-            "metadataStatement": [
-                "description": JSONValue(name), "attestationRootCertificates": .strings(encodedRoots),
-            ],
+            "aaguid": aaguid?.uuidString, "attestationCertificateKeyIdentifiers": keyIdentifiers,
+            "statusReports": reports,
+            "metadataStatement": .object(["description": name, "attestationRootCertificates": encodedRoots]),
         ])
     }
 

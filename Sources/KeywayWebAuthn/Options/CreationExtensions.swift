@@ -72,19 +72,14 @@ extension CreationOptions {
 
         var jsonValue: JSONValue {
             .object([
-                "appidExclude": appIDExclude.map { JSONValue($0) }, "credProps": .flag(credentialProperties),
-                "credentialProtectionPolicy": credentialProtection.map { JSONValue($0.name) },
+                "appidExclude": appIDExclude, "credProps": .flag(credentialProperties),
+                "credentialProtectionPolicy": credentialProtection?.name,
                 "enforceCredentialProtectionPolicy": .flag(enforcesCredentialProtection),
                 "prf": wantsPRF ? .object(["eval": prfInputs?.jsonValue]) : nil,
-                "largeBlob": largeBlob == .discouraged ? nil : .object(["support": JSONValue(largeBlob.rawValue)]),
+                "largeBlob": largeBlob == .discouraged ? nil : .object(["support": largeBlob.rawValue]),
                 "credBlob": credentialBlob.map(JSONValue.base64URL), "minPinLength": .flag(minimumPINLength),
                 "hmacCreateSecret": .flag(hmacCreateSecret),
             ])
         }
     }
-}
-
-extension JSONValue {
-    /// `true`, or no member at all.
-    static func flag(_ isSet: Bool) -> JSONValue? { isSet ? JSONValue(true) : nil }
 }

@@ -85,22 +85,18 @@ public struct CreationOptions: Sendable, Equatable {
     public func json() -> Data { jsonValue.json() }
 
     var jsonValue: JSONValue {
-        let parameters = algorithms.map { JSONValue.object(["type": "public-key", "alg": JSONValue($0.rawValue)]) }
+        let parameters = algorithms.map { JSONValue.object(["type": "public-key", "alg": $0.rawValue]) }
         let selection = JSONValue.object([
-            "authenticatorAttachment": authenticatorAttachment.map { JSONValue($0.rawValue) },
-            "residentKey": JSONValue(residentKey.rawValue), "requireResidentKey": JSONValue(residentKey == .required),
-            "userVerification": JSONValue(userVerification.rawValue),
+            "authenticatorAttachment": authenticatorAttachment?.rawValue, "residentKey": residentKey.rawValue,
+            "requireResidentKey": residentKey == .required, "userVerification": userVerification.rawValue,
         ])
         return JSONValue.object([
-            "rp": .object(["id": relyingParty.id.map { JSONValue($0) }, "name": JSONValue(relyingParty.name)]),
-            "user": [
-                "id": .base64URL(user.id), "name": JSONValue(user.name), "displayName": JSONValue(user.displayName),
-            ],
-            "challenge": .base64URL(challenge), "pubKeyCredParams": JSONValue(parameters),
-            "timeout": timeout?.jsonMilliseconds, "excludeCredentials": excludeCredentials.jsonValue,
-            "authenticatorSelection": selection, "hints": .strings(hints),
-            "attestation": JSONValue(attestation.rawValue),
-            "attestationFormats": attestationFormats.isEmpty ? nil : .strings(attestationFormats),
+            "rp": .object(["id": relyingParty.id, "name": relyingParty.name]),
+            "user": .object(["id": .base64URL(user.id), "name": user.name, "displayName": user.displayName]),
+            "challenge": .base64URL(challenge), "pubKeyCredParams": parameters, "timeout": timeout?.jsonMilliseconds,
+            "excludeCredentials": excludeCredentials.jsonValue, "authenticatorSelection": selection, "hints": hints,
+            "attestation": attestation.rawValue,
+            "attestationFormats": attestationFormats.isEmpty ? nil : attestationFormats,
             "extensions": extensions.jsonValue,
         ])
     }

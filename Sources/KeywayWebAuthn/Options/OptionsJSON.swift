@@ -59,7 +59,7 @@ extension CredentialDescriptor {
     var jsonValue: JSONValue {
         .object([
             "type": "public-key", "id": .base64URL(id),
-            "transports": transports.isEmpty ? nil : .strings(transports.map(\.rawValue)),
+            "transports": transports.isEmpty ? nil : transports.map(\.rawValue),
         ])
     }
 }

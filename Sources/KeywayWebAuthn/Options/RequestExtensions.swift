@@ -85,8 +85,8 @@ extension RequestOptions {
                 "read": .flag(readsLargeBlob), "write": largeBlobToWrite.map(JSONValue.base64URL),
             ])
             return .object([
-                "appid": appID.map { JSONValue($0) }, "prf": wantsPRF ? prfInputs : nil,
-                "largeBlob": wantsLargeBlob ? blob : nil, "getCredBlob": .flag(readsCredentialBlob),
+                "appid": appID, "prf": wantsPRF ? prfInputs : nil, "largeBlob": wantsLargeBlob ? blob : nil,
+                "getCredBlob": .flag(readsCredentialBlob),
             ])
         }
 

@@ -63,10 +63,9 @@ public struct RequestOptions: Sendable, Equatable {
 
     var jsonValue: JSONValue {
         JSONValue.object([
-            "challenge": .base64URL(challenge), "timeout": timeout?.jsonMilliseconds,
-            "rpId": relyingPartyID.map { JSONValue($0) }, "allowCredentials": allowCredentials.jsonValue,
-            "userVerification": JSONValue(userVerification.rawValue), "hints": .strings(hints),
-            "extensions": extensions.jsonValue,
+            "challenge": .base64URL(challenge), "timeout": timeout?.jsonMilliseconds, "rpId": relyingPartyID,
+            "allowCredentials": allowCredentials.jsonValue, "userVerification": userVerification.rawValue,
+            "hints": hints, "extensions": extensions.jsonValue,
         ])
     }
 

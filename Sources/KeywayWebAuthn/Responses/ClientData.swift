@@ -12,9 +12,8 @@ package struct ClientData: Sendable {
     /// The members come in the order that WebAuthn fixes, so that servers without a JSON parser can check them.
     package init(_ kind: Kind, challenge: Data, origin: Origin, topOrigin: Origin? = nil) {
         json = JSONValue.object([
-            "type": JSONValue(kind.rawValue), "challenge": .base64URL(challenge),
-            "origin": JSONValue(origin.description), "crossOrigin": JSONValue(topOrigin != nil),
-            "topOrigin": topOrigin.map { JSONValue($0.description) },
+            "type": kind.rawValue, "challenge": .base64URL(challenge), "origin": origin.description,
+            "crossOrigin": topOrigin != nil, "topOrigin": topOrigin?.description,
         ]).json()
     }
 

@@ -27,7 +27,7 @@ struct CredentialEnvelope {
     func json(includingSecrets: Bool, response: JSONValue) -> Data {
         JSONValue.object([
             "id": .base64URL(id), "rawId": .base64URL(id), "type": "public-key", "response": response,
-            "authenticatorAttachment": attachment.map { JSONValue($0.rawValue) },
+            "authenticatorAttachment": attachment?.rawValue,
             "clientExtensionResults": extensions.jsonValue(includingSecrets: includingSecrets),
         ]).json()
     }

@@ -50,23 +50,23 @@ public struct ExtensionResults: Sendable, Equatable {
     /// The members of the JSON that are secrets, and no others.
     package var secrets: JSONValue {
         .object([
-            "prf": prf.map { ["results": $0.jsonValue] }, "largeBlob": largeBlob.map { ["blob": .base64URL($0)] },
+            "prf": prf.map { .object(["results": $0.jsonValue]) },
+            "largeBlob": largeBlob.map { .object(["blob": .base64URL($0)]) },
         ])
     }
 
     func jsonValue(includingSecrets: Bool) -> JSONValue {
-        func truth(_ value: Bool?) -> JSONValue? { value.map { JSONValue($0) } }
         let (prf, largeBlob) = includingSecrets ? (prf, largeBlob) : (nil, nil)
-        let prfResults = JSONValue.object(["enabled": truth(isPRFEnabled), "results": prf?.jsonValue])
+        let prfResults = JSONValue.object(["enabled": isPRFEnabled, "results": prf?.jsonValue])
         let blobResults = JSONValue.object([
-            "supported": truth(supportsLargeBlob), "blob": largeBlob.map(JSONValue.base64URL),
-            "written": truth(wroteLargeBlob),
+            "supported": supportsLargeBlob, "blob": largeBlob.map(JSONValue.base64URL),
+            "written": wroteLargeBlob,
         ])
         return .object([
-            "appid": truth(usedAppID), "appidExclude": truth(checkedAppIDExclude),
-            "credProps": truth(isDiscoverable).map { ["rk": $0] }, "prf": mentionsPRF ? prfResults : nil,
-            "largeBlob": mentionsLargeBlob ? blobResults : nil, "credBlob": truth(storedCredentialBlob),
-            "getCredBlob": credentialBlob.map(JSONValue.base64URL), "hmacCreateSecret": truth(hmacCreateSecret),
+            "appid": usedAppID, "appidExclude": checkedAppIDExclude,
+            "credProps": isDiscoverable.map { .object(["rk": $0]) }, "prf": mentionsPRF ? prfResults : nil,
+            "largeBlob": mentionsLargeBlob ? blobResults : nil, "credBlob": storedCredentialBlob,
+            "getCredBlob": credentialBlob.map(JSONValue.base64URL), "hmacCreateSecret": hmacCreateSecret,
         ])
     }
 }

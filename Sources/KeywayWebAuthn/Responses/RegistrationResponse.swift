@@ -54,8 +54,8 @@ public struct RegistrationResponse: Sendable, Equatable {
             response: .object([
                 "clientDataJSON": .base64URL(clientDataJSON),
                 "authenticatorData": object.map { .base64URL($0.authenticatorData.raw) },
-                "transports": .strings(transports.map(\.rawValue)), "publicKey": publicKey.map(JSONValue.base64URL),
-                "publicKeyAlgorithm": object?.credential.algorithm.map { JSONValue($0.rawValue) },
+                "transports": transports.map(\.rawValue), "publicKey": publicKey.map(JSONValue.base64URL),
+                "publicKeyAlgorithm": object?.credential.algorithm?.rawValue,
                 "attestationObject": .base64URL(attestationObject),
             ]))
     }

@@ -44,7 +44,7 @@ struct ReceivedClientData {
             .challengeMismatch,
             "the response answers another challenge: \(challenge?.quoted ?? "none"), not \(expected.quoted)",
             remedy: remedy
-        ).comparing(expected: JSONValue(expected), actual: challenge.map { JSONValue($0) } ?? .null)
+        ).comparing(expected: JSONValue(expected), actual: .nullable(challenge))
     }
 
     func check(origins: [String], allowingCrossOrigin: Bool) throws {
@@ -54,7 +54,7 @@ struct ReceivedClientData {
                 remedy: Remedy(
                     "if that origin is one of the site's own, add it to the verifier's origins",
                     hint: "if that origin is one of the site's own, name it with --origin")
-            ).comparing(expected: .strings(origins), actual: JSONValue(origin))
+            ).comparing(expected: origins.jsonValue, actual: JSONValue(origin))
         }
         guard allowingCrossOrigin || !isCrossOrigin else {
             throw KeywayError(

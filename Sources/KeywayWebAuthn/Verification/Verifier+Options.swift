@@ -40,7 +40,7 @@ extension Verifier {
                 .credentialMismatch,
                 "the credential \(response.id.base64URL.quoted) is not in the options' allow list: \(shown)"
                     + (allowed.count > 3 ? " and \(allowed.count - 3) more" : "")
-            ).comparing(expected: .strings(allowed.map(\.base64URL)), actual: .base64URL(response.id))
+            ).comparing(expected: allowed.map(\.base64URL).jsonValue, actual: .base64URL(response.id))
         }
         guard !allowed.isEmpty || account == nil || response.userHandle != nil else {
             throw KeywayError(
@@ -68,7 +68,7 @@ extension COSEAlgorithm {
         throw KeywayError(
             .algorithmMismatch, "the credential's algorithm is \(self), and the options offer only \(names)"
         )
-        .comparing(expected: JSONValue(offered.map { JSONValue($0.rawValue) }), actual: JSONValue(rawValue))
+        .comparing(expected: offered.map(\.rawValue).jsonValue, actual: JSONValue(rawValue))
     }
 }
 
