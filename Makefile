@@ -21,7 +21,7 @@ RELEASE_BUILD := swift build -c release --static-swift-stdlib -Xswiftc -use-ld=l
 	-Xlinker -L$(abspath $(STATIC_LIBS)) -Xlinker --no-export-dynamic
 SWIFT_SOURCES := Package.swift Sources Tests Integrations
 C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integrations/hid/*.h)
-C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CArguments/include
+C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CProcess/include
 JS_SOURCES = $(shell find Integrations Tests -name '*.js' -o -name '*.mjs')
 DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=.build/deno $(VENV)/bin/deno
 SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')

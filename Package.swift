@@ -31,7 +31,7 @@ let package = Package(
         system("CUdev", pkgConfig: "libudev", apt: "libudev-dev"),
         system("CZlib", pkgConfig: "zlib", apt: "zlib1g-dev"),
         system("CLinux"),
-        .target(name: "CArguments", path: "Sources/System/CArguments"),
+        .target(name: "CProcess", path: "Sources/System/CProcess"),
         system("CCurl"),
         system("CPCSC"),
 
@@ -58,7 +58,7 @@ let package = Package(
             name: "KeywayCLI",
             dependencies: [
                 "KeywayCore", "Keyway", "KeywayStorage", "KeywayVirtual", "KeywayHTTP", "KeywayOAuth", "KeywayJourney",
-                "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayRemote", "CLinux", "CArguments",
+                "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayRemote", "CLinux", "CProcess",
                 "BrowserFiles",
             ]),
 

@@ -52,12 +52,12 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         let boundAs = (former.last ?? existing.last)?.applicationId
         authenticator.setPrompt(serverPrompt)
 
-        let operation = KeyOperation(
+        let operation = KeyUse(
             config: config, prompt: serverPrompt, kid: UUID().uuidString, userId: userId, username: userName)
         let made = Locked<KeyPair?>(nil)
         do {
             let (new, jws) = try await inTime(config) { [self] in
-                let pair = try await KeyOperation.$current.withValue(operation) { try await authenticator.register() }
+                let pair = try await KeyUse.$current.withValue(operation) { try await authenticator.register() }
                 made.withLock { $0 = pair }
                 var key = UserKey(
                     keyTag: pair.keyTag, userId: userId, username: userName, kid: operation.kid,

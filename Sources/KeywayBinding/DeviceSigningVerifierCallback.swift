@@ -58,14 +58,14 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         }
         remedy.withLock { $0 = observer == nil ? nil : user.remedyAfterFailure(of: key) }
 
-        var open: KeyOperation.Opener?
+        var open: KeyUse.Opener?
         if let sealed = chosen.stored.sealed { open = { try await sealed.open(using: $0) } }
         if let record = chosen.waiting { open = { try await migrator.migrate(record, using: $0) } }
         let authenticator = try config.authenticator(for: key.authType)
         authenticator.setPrompt(serverPrompt)
-        let operation = KeyOperation(
+        let operation = KeyUse(
             config: config, prompt: serverPrompt, kid: key.kid, userId: key.userId, username: key.username, open: open)
-        let released = await KeyOperation.$current.withValue(operation) {
+        let released = await KeyUse.$current.withValue(operation) {
             await authenticator.authenticate(keyTag: key.keyTag)
         }
         // The user may have the PIN or the security key of the other key, so the next sign-in tries that.

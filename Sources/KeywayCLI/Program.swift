@@ -1,5 +1,5 @@
-import CArguments
 internal import CLinux
+import CProcess
 import Glibc
 import Keyway
 

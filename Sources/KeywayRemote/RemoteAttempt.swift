@@ -10,7 +10,7 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
     private let account: String?
     private let ceremony: Ceremony
     private let read: Reader
-    private var connection: Connection?
+    private var connection: MessageSocket?
     private var value: Value?
 
     init<Options>(
@@ -61,12 +61,12 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
         do {
             return try await WorkerThread.run(deadline: ceremony.deadline) { [self] waiter in
                 // A busy desk answers and closes without reading the request.
-                do { try connection.send(request.message(), waiter: waiter) } catch is Connection.Closed {}
+                do { try connection.send(request.message(), waiter: waiter) } catch is MessageSocket.Closed {}
                 while true {
                     if let value = try handle(connection.receive(waiter: waiter), for: request) { return value }
                 }
             }
-        } catch is Connection.Closed {
+        } catch is MessageSocket.Closed {
             throw KeywayError(
                 .keyRemoved, "the connection to the desk at \(key.path) was lost before it answered",
                 remedy: .serveOnDesk(path: key.path))

@@ -86,7 +86,7 @@ package struct RemoteKey: Authenticator {
     }
 
     /// Connects, and reads the desk's greeting.
-    func connect(by deadline: ContinuousClock.Instant) async throws -> Connection {
+    func connect(by deadline: ContinuousClock.Instant) async throws -> MessageSocket {
         let limit = ContinuousClock.now + Self.greetingLimit
         do {
             return try await WorkerThread.run(deadline: min(limit, deadline)) { try connect(waiter: $0) }
@@ -96,12 +96,12 @@ package struct RemoteKey: Authenticator {
         }
     }
 
-    private func connect(waiter: Waiter) throws -> Connection {
+    private func connect(waiter: Waiter) throws -> MessageSocket {
         do {
-            let connection = Connection(socket: try Descriptor.unixSocket(at: path, Glibc.connect))
+            let connection = MessageSocket(socket: try Descriptor.unixSocket(at: path, Glibc.connect))
             let greeting = try connection.receive(waiter: waiter)
             guard greeting["keyway"] == "remote" else { throw notADesk }
-            guard greeting["version"]?.int == Connection.version else {
+            guard greeting["version"]?.int == MessageSocket.version else {
                 throw KeywayError(
                     .remoteMismatch, "the desk at \(path) speaks another version of the protocol",
                     remedy: "install the same release of Keyway on both machines")
@@ -117,7 +117,7 @@ package struct RemoteKey: Authenticator {
             case ENAMETOOLONG: throw KeywayError(.invalidInput, "the socket path \(path) is longer than 107 bytes")
             default: throw KeywayError(.system, "cannot connect to \(path): \(error)")
             }
-        } catch is Connection.Closed {
+        } catch is MessageSocket.Closed {
             // sshd accepts on a forwarded socket, and closes the connection if nothing serves the other end.
             throw absence
         } catch let error as KeywayError where error.code.category == .input {

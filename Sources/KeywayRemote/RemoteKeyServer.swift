@@ -18,7 +18,7 @@ public struct RemoteKeyServer: Sendable {
     private let listener: Listener
     private let desk: Desk
     /// The open connections, oldest first.
-    private let connections = Locked<[(connection: Connection, hasAsked: Bool)]>([])
+    private let connections = Locked<[(connection: MessageSocket, hasAsked: Bool)]>([])
 
     /// Makes the socket, which only its owner can reach. It is removed when the last copy of the server goes.
     ///
@@ -43,9 +43,9 @@ public struct RemoteKeyServer: Sendable {
         try await withThrowingDiscardingTaskGroup { group in
             while !Task.isCancelled {
                 do {
-                    let connection = Connection(socket: try await WorkerThread.run(listener.accept))
+                    let connection = MessageSocket(socket: try await WorkerThread.run(listener.accept))
                     // The greeting comes first: a host that gets none takes the desk for absent, and uses its fallback.
-                    connection.post(["keyway": "remote", "version": JSONValue(Connection.version)])
+                    connection.post(["keyway": "remote", "version": JSONValue(MessageSocket.version)])
                     if admit(connection) { group.addTask { await serve(connection) } }
                 } catch let error as KeywayError where error.code == .cancelled {
                     return
@@ -54,7 +54,7 @@ public struct RemoteKeyServer: Sendable {
         }
     }
 
-    private func admit(_ connection: Connection) -> Bool {
+    private func admit(_ connection: MessageSocket) -> Bool {
         connections.withLock { open in
             if open.count >= Self.connectionLimit {
                 let idle = open.firstIndex { !$0.hasAsked }
@@ -68,7 +68,7 @@ public struct RemoteKeyServer: Sendable {
         }
     }
 
-    private func serve(_ connection: Connection) async {
+    private func serve(_ connection: MessageSocket) async {
         defer { connections.withLock { $0.removeAll { $0.connection.socket === connection.socket } } }
         let reply: JSONValue
         do {
@@ -88,7 +88,7 @@ public struct RemoteKeyServer: Sendable {
     }
 
     /// Runs `work`, and cancels it if the other host closes the connection or sends anything more.
-    private func whileOpen(_ connection: Connection, _ work: @escaping @Sendable () async throws -> JSONValue)
+    private func whileOpen(_ connection: MessageSocket, _ work: @escaping @Sendable () async throws -> JSONValue)
         async throws -> JSONValue
     {
         try await withThrowingTaskGroup(of: JSONValue.self) { group in
@@ -96,9 +96,9 @@ public struct RemoteKeyServer: Sendable {
             group.addTask(operation: work)
             group.addTask {
                 _ = try await WorkerThread.run { try $0.wait(for: connection.socket.raw) }
-                throw Connection.Closed()
+                throw MessageSocket.Closed()
             }
-            guard let first = try await group.next() else { throw Connection.Closed() }
+            guard let first = try await group.next() else { throw MessageSocket.Closed() }
             return first
         }
     }

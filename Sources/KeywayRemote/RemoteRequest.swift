@@ -35,7 +35,7 @@ extension RemoteRequest {
     /// Reads what the other host sent, which is not trusted.
     init(_ message: JSONValue) throws {
         let root = JSONField(message)
-        guard try root.required("version").int() == Connection.version else {
+        guard try root.required("version").int() == MessageSocket.version else {
             throw KeywayError(.remoteMismatch, "the request is in another version of the protocol")
         }
         let document = try root.required("options").object().value
@@ -58,7 +58,7 @@ extension RemoteRequest {
             case .assert(let options): ("assert", options.json())
             }
         return .object([
-            "version": Connection.version, "ceremony": ceremony, "origin": origin.description,
+            "version": MessageSocket.version, "ceremony": ceremony, "origin": origin.description,
             "topOrigin": topOrigin?.description, "timeout": Int(timeout / .milliseconds(1)), "waitsForKey": waitsForKey,
             "account": account, "options": try JSONValue(parsing: json),
         ])

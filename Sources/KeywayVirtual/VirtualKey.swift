@@ -122,7 +122,7 @@ public final class VirtualKey: Sendable {
         defer {
             controls.record(kind == .cbor ? .init(ctap2: request, reply: reply) : .init(u2f: request, reply: reply))
         }
-        let firmware = try Firmware(
+        let firmware = try CommandHandler(
             store: store, controls: controls, session: session, host: host, insertion: insertion)
         let answer = try kind == .cbor ? firmware.answer(ctap2: request) : firmware.answer(u2f: request).encoded
         reply = answer

@@ -29,7 +29,7 @@ extension FuzzTarget {
             let sizes = ReportSizes(fidoDescriptor: input)
             if let sizes { try require(min(sizes.input, sizes.output) >= 8, "a report has room for its header") }
             guard let packets = CBOR(decoding: input)?.messages else { return sizes != nil }
-            let served = try ServedInsertion(Sample.key(), insertion: 0, ports: .init()) { _ in }
+            let served = try OpenPorts(Sample.key(), insertion: 0, ports: .init()) { _ in }
             let results = try [serveUSB(packets, served), serveCard(packets, served), readCard(packets)]
             return results.contains(true)
         })
@@ -58,13 +58,13 @@ private func assemble(_ reports: [Bytes]) -> CTAPHID.Message? {
     return assembly.isComplete ? assembly.message : nil
 }
 
-private func serveUSB(_ packets: [Bytes], _ served: ServedInsertion) throws -> Bool {
+private func serveUSB(_ packets: [Bytes], _ served: OpenPorts) throws -> Bool {
     let wire = try ScriptedWire(packets.map { Bytes($0.prefix(64)) + Bytes(zeros: 64 - $0.count) })
     do { try HIDInterface(wire, served).run() } catch is Exhausted {}
     return wire.wasServed
 }
 
-private func serveCard(_ packets: [Bytes], _ served: ServedInsertion) throws -> Bool {
+private func serveCard(_ packets: [Bytes], _ served: OpenPorts) throws -> Bool {
     let reader = ScriptedReader(packets)
     do { try CardInterface(reader, served).run { false } } catch is Exhausted {}
     return reader.wasServed

@@ -38,7 +38,7 @@ private func callback(_ type: String, _ outputs: JSONValue, _ input: JSONValue? 
     }
     return .object([
         "type": "\(type)Callback", "output": JSONValue(named),
-        "input": input.map { [["name": "IDToken1", "value": $0]] },
+        "input": input.map { [JSONValue.object(["name": "IDToken1", "value": $0])] },
     ])
 }
 

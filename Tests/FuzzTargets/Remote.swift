@@ -4,7 +4,7 @@ extension FuzzTarget {
     /// What another host sends to `keyway serve`: the framing, the request, and the desk's rules for it.
     static let remote = FuzzTarget(
         name: "remote",
-        seeds: { try requests.map { Connection.frame(try JSONValue(parsing: Bytes($0.utf8))) } },
+        seeds: { try requests.map { MessageSocket.frame(try JSONValue(parsing: Bytes($0.utf8))) } },
         check: { input in
             // Mutation seldom keeps the length right, so the rest is also tried under its true one.
             let body = Bytes(input.dropFirst(4))
@@ -17,7 +17,7 @@ private func isAdmitted(_ input: Bytes) throws -> Bool {
     var reader = ByteReader(input)
     let admitted = try unlessRefused {
         let request = try RemoteRequest(
-            Connection.message { count in
+            MessageSocket.message { count in
                 guard let bytes = reader.bytes(count) else { throw KeywayError(.malformedInput, "it is cut short") }
                 return bytes
             })

@@ -67,7 +67,10 @@ private func aRealKeyWithAPINGetsTheRightSteps(real: RealKey) throws {
     #expect(signIn.allowedIDs.count == (info.maxCredentialIDLength == nil ? 101 : 100))
     let batches = info.batches(of: Array(signIn.allowedIDs.prefix(100)), overhead: 70)
     #expect(batches.count == real.batches)
-    #expect(batches.allSatisfy { $0.map(CTAP2.Descriptor.init(id:)).cbor.encoded.count <= info.maxMessageSize - 64 })
+    #expect(
+        batches.allSatisfy {
+            $0.map(CTAP2.CredentialReference.init(id:)).cbor.encoded.count <= info.maxMessageSize - 64
+        })
 }
 
 @Test(.enabled(if: TestData.isPresent), arguments: realKeys.filter { $0.testDescription != "yubikey-bio-5.5.6" })

@@ -2,10 +2,10 @@ import KeywayVault
 
 /// The binding or signing that is under way. It is a task-local value, so that Keyway's authenticators find it even
 /// when a custom one calls them.
-struct KeyOperation: Sendable {
+struct KeyUse: Sendable {
     typealias Opener = @Sendable (Unlocker) async throws -> SigningKey
 
-    @TaskLocal static var current: KeyOperation?
+    @TaskLocal static var current: KeyUse?
 
     let config: DeviceBindingConfig
     let prompt: Prompt
@@ -59,8 +59,8 @@ public class DefaultDeviceAuthenticator: DeviceAuthenticator {
         }
     }
 
-    private func begin() throws -> (KeyOperation, Unlocker) {
-        guard let operation = KeyOperation.current else {
+    private func begin() throws -> (KeyUse, Unlocker) {
+        guard let operation = KeyUse.current else {
             throw KeywayError(.invalidInput, "Keyway's authenticators work only within bind and sign")
         }
         let own = settings as? AppPinConfig

@@ -20,7 +20,7 @@ package final class Certificate: @unchecked Sendable {
 
     /// The subject's public key. Nil for a kind of key that Keyway lacks.
     package var publicKey: PublicKey? {
-        guard let handle = KeyHandle(owning: X509_get_pubkey(raw)), let kind = handle.kind else { return nil }
+        guard let handle = OpenSSLKey(owning: X509_get_pubkey(raw)), let kind = handle.kind else { return nil }
         return PublicKey(kind: kind, handle: handle)
     }
 

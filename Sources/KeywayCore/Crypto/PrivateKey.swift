@@ -3,14 +3,14 @@ internal import CCrypto
 /// A key that signs and agrees on secrets. The failable initialisers give nil for anything malformed.
 package struct PrivateKey: Sendable {
     package let kind: KeyKind
-    package let handle: KeyHandle
+    package let handle: OpenSSLKey
 
     private init?(owning raw: OpaquePointer?) {
-        guard let handle = KeyHandle(owning: raw), let kind = handle.kind else { return nil }
+        guard let handle = OpenSSLKey(owning: raw), let kind = handle.kind else { return nil }
         self.init(kind: kind, handle: handle)
     }
 
-    private init(kind: KeyKind, handle: KeyHandle) {
+    private init(kind: KeyKind, handle: OpenSSLKey) {
         self.kind = kind
         self.handle = handle
     }
@@ -33,7 +33,7 @@ package struct PrivateKey: Sendable {
         guard !kind.isRSA, rawValue.count == kind.traits.size else { return nil }
         if kind.isMLDSA {
             guard
-                let handle = KeyHandle.build(
+                let handle = OpenSSLKey.build(
                     type: kind.traits.name, selection: keyway_select_key_pair, octets: ("seed", rawValue))
             else { return nil }
             self.init(kind: kind, handle: handle)
@@ -44,7 +44,7 @@ package struct PrivateKey: Sendable {
             return
         }
         guard let point = Self.publicPoint(of: rawValue, on: kind),
-            let handle = KeyHandle.build(
+            let handle = OpenSSLKey.build(
                 type: "EC", selection: keyway_select_key_pair, curve: kind.traits.name, numbers: ["priv": rawValue],
                 octets: ("pub", point))
         else { return nil }

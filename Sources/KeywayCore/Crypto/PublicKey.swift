@@ -3,13 +3,13 @@ internal import CCrypto
 /// A key that checks signatures. The initialisers give nil for anything malformed, a point off its curve included.
 package struct PublicKey: Sendable {
     package let kind: KeyKind
-    package let handle: KeyHandle
+    package let handle: OpenSSLKey
 
     /// For each curve, a key without a point, to be copied. Setting a curve up costs more than a signature check.
-    private static let curves: [KeyKind: Locked<KeyHandle?>] = Dictionary(
+    private static let curves: [KeyKind: Locked<OpenSSLKey?>] = Dictionary(
         uniqueKeysWithValues: KeyKind.allCases.map { ($0, Locked(nil)) })
 
-    init(kind: KeyKind, handle: KeyHandle) {
+    init(kind: KeyKind, handle: OpenSSLKey) {
         self.kind = kind
         self.handle = handle
     }
@@ -19,7 +19,7 @@ package struct PublicKey: Sendable {
         defer { ERR_clear_error() }
         guard kind.isECDSA else {
             let key = EVP_PKEY_new_raw_public_key_ex(nil, kind.traits.name, nil, point, point.count)
-            guard let handle = KeyHandle(owning: key) else { return nil }
+            guard let handle = OpenSSLKey(owning: key) else { return nil }
             self.init(kind: kind, handle: handle)
             return
         }
@@ -27,7 +27,7 @@ package struct PublicKey: Sendable {
             curve = curve ?? .build(type: "EC", selection: keyway_select_public_key, curve: kind.traits.name)
             return curve
         }
-        guard let curve, point.count > kind.traits.size, let handle = KeyHandle(owning: EVP_PKEY_dup(curve.raw)),
+        guard let curve, point.count > kind.traits.size, let handle = OpenSSLKey(owning: EVP_PKEY_dup(curve.raw)),
             EVP_PKEY_set1_encoded_public_key(handle.raw, point, point.count) == 1
         else { return nil }
         self.init(kind: kind, handle: handle)
@@ -37,7 +37,7 @@ package struct PublicKey: Sendable {
     package init?(rsaModulus modulus: Bytes, exponent: Bytes) {
         guard modulus.count <= 2049, exponent.count <= 8, let lowest = exponent.last, lowest & 1 == 1,
             exponent.drop(while: { $0 == 0 }) != [1],
-            let handle = KeyHandle.build(
+            let handle = OpenSSLKey.build(
                 type: "RSA", selection: keyway_select_public_key, numbers: ["n": modulus, "e": exponent]),
             EVP_PKEY_get_bits(handle.raw) >= 2047
         else { return nil }

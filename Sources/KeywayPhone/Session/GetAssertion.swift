@@ -8,7 +8,7 @@ struct GetAssertion: PhoneRequest {
     func encoded(for phone: PhoneInfo) throws -> Bytes {
         try CTAP2.GetAssertion.Request {
             ($0.rpID, $0.clientDataHash) = (rpID, request.clientDataHash)
-            $0.allowList = allowed.map(CTAP2.Descriptor.init(id:))
+            $0.allowList = allowed.map(CTAP2.CredentialReference.init(id:))
             $0.options.userVerification = try phone.verificationOption(request.options.userVerification)
             if phone.extensions.contains("prf") { $0.extensions.prf = try prf() }
         }.encoded

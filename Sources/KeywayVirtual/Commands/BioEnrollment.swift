@@ -1,6 +1,6 @@
 typealias BioEnrollment = CTAP2.BioEnrollment
 
-extension Firmware {
+extension CommandHandler {
     private static let samplesPerFinger = 3
     private static let longestFingerName = 64
 

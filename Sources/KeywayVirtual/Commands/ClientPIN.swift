@@ -2,7 +2,7 @@ internal import KeywayStorage
 
 typealias ClientPIN = CTAP2.ClientPIN
 
-extension Firmware {
+extension CommandHandler {
     private var needsPowerCycle: Bool { power.wrongPINsInARow >= 3 }
 
     /// CTAP 2.2, 6.5.5.

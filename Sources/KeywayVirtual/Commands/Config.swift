@@ -1,6 +1,6 @@
 internal import KeywayStorage
 
-extension Firmware {
+extension CommandHandler {
     /// CTAP 2.2, 6.11.
     func config(_ request: CTAP2.Config.Request) throws {
         guard let subcommand = request.subcommand, implements(subcommand) else { throw CTAPStatus.invalidParameter }

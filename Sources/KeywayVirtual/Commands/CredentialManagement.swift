@@ -2,7 +2,7 @@ internal import KeywayStorage
 
 typealias CredentialManagement = CTAP2.CredentialManagement
 
-extension Firmware {
+extension CommandHandler {
     /// CTAP 2.2, 6.8.
     func credentialManagement(_ request: CredentialManagement.Request, _ sequence: ClientSession.Sequence?) throws
         -> CredentialManagement.Response?

@@ -1,5 +1,5 @@
 /// A request that has passed every check, ready to be signed by each credential that fits.
-struct Assertion {
+struct PendingAssertion {
     let clientDataHash: Bytes
     let flags: AuthenticatorData.Flags
     let extensions: AssertionExtensionWork
@@ -8,7 +8,7 @@ struct Assertion {
     let showsNames: Bool
 }
 
-extension Firmware {
+extension CommandHandler {
     /// CTAP 2.1, 6.2.2; the numbers are its steps.
     func getAssertion(_ request: CTAP2.GetAssertion.Request) throws -> CTAP2.GetAssertion.Response {
         let allowed = try credentialIDs(in: request.allowList)
@@ -31,7 +31,7 @@ extension Firmware {
         }
         guard !credentials.isEmpty else { throw CTAPStatus.noCredentials }
         // 11 to 13
-        let assertion = Assertion(
+        let assertion = PendingAssertion(
             clientDataHash: request.clientDataHash, flags: flags, extensions: extensions,
             flaws: wantsPresence ? controls.takeFlaws(of: CTAPCommand.getAssertion.name, isAssertion: true) : Flaws(),
             showsNames: isVerified && allowed == nil)
@@ -55,7 +55,9 @@ extension Firmware {
         return Array(held.filter { isVerified || $0.protection != .required }.prefix(1))
     }
 
-    private func sign(_ assertion: Assertion, withNextOf accounts: AccountQueue) throws -> CTAP2.GetAssertion.Response {
+    private func sign(_ assertion: PendingAssertion, withNextOf accounts: AccountQueue) throws
+        -> CTAP2.GetAssertion.Response
+    {
         var accounts = accounts
         let (credential, signCount) = try accounts.next(from: store)
         expectNext(.assertions(assertion, accounts))

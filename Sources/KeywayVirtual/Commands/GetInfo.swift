@@ -1,4 +1,4 @@
-extension Firmware {
+extension CommandHandler {
     /// The reply to getInfo, as the profile edits it. Without CTAP 2.2's state it depends on the settings alone, so it is
     /// made again only when they have changed.
     func encodedInfo() throws -> Bytes {

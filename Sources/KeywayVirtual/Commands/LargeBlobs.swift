@@ -1,4 +1,4 @@
-extension Firmware {
+extension CommandHandler {
     private static let checksumLength = 16
     private var longestFragment: Int { (profile.maxMessageSize ?? 1024) - 64 }
 

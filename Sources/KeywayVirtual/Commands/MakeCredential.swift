@@ -1,4 +1,4 @@
-extension Firmware {
+extension CommandHandler {
     /// CTAP 2.1, 6.1.2; the numbers are its steps.
     func makeCredential(_ request: CTAP2.MakeCredential.Request) throws -> CTAP2.MakeCredential.Response {
         let user = try request.user.fittedToStore()

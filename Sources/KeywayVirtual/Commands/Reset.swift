@@ -1,4 +1,4 @@
-extension Firmware {
+extension CommandHandler {
     /// A key takes a reset only this soon after it gets power, so that a program cannot pass one off as a sign-in.
     private static let resetWindow = Duration.seconds(10)
 

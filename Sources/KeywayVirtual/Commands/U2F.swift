@@ -25,7 +25,7 @@ extension StatusWord {
 }
 
 /// FIDO U2F Raw Message Formats 1.2. Its credentials and CTAP2's are the same, so either protocol can use them.
-extension Firmware {
+extension CommandHandler {
     func answer(u2f request: Bytes) throws -> APDU.Response {
         session.sequence = nil
         guard let apdu = APDU(decoding: request) else { return .init(status: StatusWord.wrongLength) }

@@ -1,5 +1,5 @@
 /// The parameters that makeCredential and getAssertion have in common.
-protocol CeremonyRequest {
+protocol CeremonyCommand {
     var rpID: String { get }
     var clientDataHash: Bytes { get }
     var options: CTAP2.Options { get }
@@ -7,13 +7,13 @@ protocol CeremonyRequest {
     var pinUvAuthProtocol: Int? { get }
 }
 
-extension CTAP2.GetAssertion.Request: CeremonyRequest {}
+extension CTAP2.GetAssertion.Request: CeremonyCommand {}
 
-extension CTAP2.MakeCredential.Request: CeremonyRequest {
+extension CTAP2.MakeCredential.Request: CeremonyCommand {
     var rpID: String { rp.id }
 }
 
-/// A ``CeremonyRequest`` that has passed the checks which both commands begin with.
+/// A ``CeremonyCommand`` that has passed the checks which both commands begin with.
 struct CeremonyParameters {
     let rpIDHash: Bytes
     let clientDataHash: Bytes
@@ -23,9 +23,9 @@ struct CeremonyParameters {
 }
 
 /// The steps that makeCredential (CTAP 2.1, 6.1.2) and getAssertion (6.2.2) share.
-extension Firmware {
+extension CommandHandler {
     /// Checks the client data hash, the pinUvAuthParam's protocol and the `uv` option.
-    func beginCeremony(_ request: some CeremonyRequest) throws -> CeremonyParameters {
+    func beginCeremony(_ request: some CeremonyCommand) throws -> CeremonyParameters {
         guard request.clientDataHash.count == 32 else { throw CTAPStatus.invalidLength }
         // An empty pinUvAuthParam asks only for a touch. It is how a CTAP 2.0 client has the user pick a key.
         if !profile.pinProtocols.isEmpty, request.pinUvAuthParam?.isEmpty == true {
@@ -41,7 +41,7 @@ extension Firmware {
     }
 
     /// The ids of the public-key credentials in an allow or exclude list; nil if the list is empty.
-    func credentialIDs(in list: [CTAP2.Descriptor]) throws -> [Bytes]? {
+    func credentialIDs(in list: [CTAP2.CredentialReference]) throws -> [Bytes]? {
         guard !list.isEmpty else { return nil }
         guard list.count <= profile.maxCredentialCountInList ?? .max else { throw CTAPStatus.limitExceeded }
         return try list.filter { try required($0.type) == CTAP2.publicKeyType }.map(\.id)

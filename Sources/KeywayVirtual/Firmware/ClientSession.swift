@@ -23,7 +23,7 @@ final class PowerCycle: @unchecked Sendable {
 final class ClientSession: @unchecked Sendable {
     /// The results that a "get next" command has yet to return. Any other command discards them.
     enum Sequence {
-        case assertions(Assertion, AccountQueue)
+        case assertions(PendingAssertion, AccountQueue)
         case relyingParties(ArraySlice<(id: String, hash: Bytes)>)
         case credentials(ArraySlice<Credential>)
     }

@@ -31,7 +31,7 @@ struct HMACSecretRequest {
 }
 
 /// CTAP 2.2, section 12. The inputs of an extension that the profile lacks were not decoded, and so are nil here.
-extension Firmware {
+extension CommandHandler {
     func creationExtensions(_ inputs: CTAP2.MakeCredential.ExtensionInputs, rpID: String, isDiscoverable: Bool) throws
         -> CreationExtensionWork
     {

@@ -34,7 +34,7 @@ struct PINUVAuth {
     }
 }
 
-extension Firmware {
+extension CommandHandler {
     /// Whether a PIN token is limited to permissions. False before CTAP 2.1, where a token allows everything until the
     /// next power cycle.
     var tokensHavePermissions: Bool { profile.enables("pinUvAuthToken") }

@@ -1,4 +1,4 @@
-extension Firmware {
+extension CommandHandler {
     /// Whether this is a card whose tap is spent, or older than the two minutes that CTAP allows.
     private var lacksTap: Bool { power.isCard && (power.isTapSpent || controls.now - power.since > .seconds(120)) }
 

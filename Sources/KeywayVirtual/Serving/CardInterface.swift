@@ -27,14 +27,14 @@ final class CardInterface: Host {
     private static let pollLimit = Duration.seconds(10)
 
     private let reader: any CardReader
-    private let served: ServedInsertion
+    private let served: OpenPorts
     private var session: ClientSession
     private var isSelected = false
     private var chain: APDU?
     private var unsent: APDU.Response?
     private var clientPolls = false
 
-    init(_ reader: any CardReader, _ served: ServedInsertion) {
+    init(_ reader: any CardReader, _ served: OpenPorts) {
         self.reader = reader
         self.served = served
         session = ClientSession(PowerCycle(since: served.key.controls.now, isCard: true))

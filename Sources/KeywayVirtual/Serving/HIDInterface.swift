@@ -11,7 +11,7 @@ final class HIDInterface: Host {
     private static let reportLimit = Duration.seconds(3)
 
     private let wire: any ReportWire
-    private let served: ServedInsertion
+    private let served: OpenPorts
     private let session: ClientSession
     private var waiter: Waiter { served.waiter }
     private var arrived: ArraySlice<WireEvent> = []
@@ -21,7 +21,7 @@ final class HIDInterface: Host {
     private var busyChannel: UInt32?
     private var nextKeepAlive = ContinuousClock.now
 
-    init(_ wire: any ReportWire, _ served: ServedInsertion) {
+    init(_ wire: any ReportWire, _ served: OpenPorts) {
         self.wire = wire
         self.served = served
         session = ClientSession(served.key.controls.powerUp().power)

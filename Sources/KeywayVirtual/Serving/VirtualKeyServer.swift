@@ -22,7 +22,7 @@ package final class VirtualKeyServer: Sendable {
     private let ports: Ports
     private let report: @Sendable (KeywayError) -> Void
     private let threads: ThreadGroup
-    private let served = Locked<ServedInsertion?>(nil)
+    private let served = Locked<OpenPorts?>(nil)
 
     /// Blocks until the key can be reached. It is served until ``stop()``; `report` hears of what goes wrong meanwhile.
     package init(_ key: VirtualKey, ports: Ports, report: @escaping @Sendable (KeywayError) -> Void) throws {
@@ -89,7 +89,7 @@ package final class VirtualKeyServer: Sendable {
             guard served?.insertion != insertion else { return }
             served.take()?.end()
             do {
-                served = try insertion.map { try ServedInsertion(key, insertion: $0, ports: ports, report: report) }
+                served = try insertion.map { try OpenPorts(key, insertion: $0, ports: ports, report: report) }
             } catch {
                 key.unplug()
                 throw error

@@ -6,7 +6,7 @@ extension FidoDevice {
     typealias Created = (reply: CTAP2.MakeCredential.Response, prf: PRFValues?)
 
     func makeCredential(
-        _ request: CreationRequest, _ plan: CreationPlan, excluding ids: [Bytes], _ verification: Verification
+        _ request: CreationRequest, _ plan: CreationPlan, excluding ids: [Bytes], _ verification: VerificationMethod
     ) throws -> Created {
         try withCredential(request) { credential in
             try Self.set(
@@ -23,8 +23,8 @@ extension FidoDevice {
     /// One assertion for each account, with the key to its large blob if that was asked for.
     func getAssertions(
         rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], _ plan: AssertionPlan, salts: [Bytes],
-        _ verification: Verification
-    ) throws -> [Assertion.Candidate] {
+        _ verification: VerificationMethod
+    ) throws -> [AssertionOperation.Candidate] {
         try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: ids) { assertion in
             let salt = Bytes(salts.joined())
             let flags = plan.extensionFlags | (salt.isEmpty ? 0 : FIDO_EXT_HMAC_SECRET)

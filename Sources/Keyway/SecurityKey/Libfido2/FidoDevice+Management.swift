@@ -4,22 +4,22 @@ import Glibc
 
 extension FidoDevice {
     func setPIN(_ pin: Secret, replacing old: Secret?) throws {
-        try call(old.map(Verification.pin) ?? .none) { device, old in
+        try call(old.map(VerificationMethod.pin) ?? .none) { device, old in
             pin.withCString { fido_dev_set_pin(device, $0, old) }
         }
     }
 
     func reset() throws { try call(prompt: info.needsLongTouchForReset ? .hold : .confirm) { fido_dev_reset($0) } }
 
-    func toggleAlwaysUV(_ verification: Verification) throws { try call(verification, fido_dev_toggle_always_uv) }
+    func toggleAlwaysUV(_ verification: VerificationMethod) throws { try call(verification, fido_dev_toggle_always_uv) }
 
-    func forcePINChange(_ verification: Verification) throws { try call(verification, fido_dev_force_pin_change) }
+    func forcePINChange(_ verification: VerificationMethod) throws { try call(verification, fido_dev_force_pin_change) }
 
-    func setMinimumPINLength(_ length: Int, _ verification: Verification) throws {
+    func setMinimumPINLength(_ length: Int, _ verification: VerificationMethod) throws {
         try call(verification) { fido_dev_set_pin_minlen($0, length, $1) }
     }
 
-    func revealMinimumPINLength(to rpIDs: [String], _ verification: Verification) throws {
+    func revealMinimumPINLength(to rpIDs: [String], _ verification: VerificationMethod) throws {
         let names = rpIDs.map { strdup($0) }
         defer { for name in names { free(name) } }
         try call(verification) { fido_dev_set_pin_minlen_rpid($0, names.map { UnsafePointer($0) }, names.count, $1) }
@@ -27,7 +27,7 @@ extension FidoDevice {
 
     // MARK: Credentials
 
-    func updateCredential(_ id: Bytes, to account: Account, _ verification: Verification) throws {
+    func updateCredential(_ id: Bytes, to account: Account, _ verification: VerificationMethod) throws {
         try Self.with(fido_cred_new, fido_cred_free) { credential in
             try Self.set(fido_cred_set_id(credential, id, id.count))
             try Self.setUser(account, in: credential)
@@ -35,13 +35,13 @@ extension FidoDevice {
         }
     }
 
-    func deleteCredential(_ id: Bytes, _ verification: Verification) throws {
+    func deleteCredential(_ id: Bytes, _ verification: VerificationMethod) throws {
         try call(verification) { fido_credman_del_dev_rk($0, id, id.count, $1) }
     }
 
     // MARK: Fingerprints
 
-    func listFingerprints(_ verification: Verification) throws -> [Fingerprint] {
+    func listFingerprints(_ verification: VerificationMethod) throws -> [Fingerprint] {
         try Self.with(fido_bio_template_array_new, fido_bio_template_array_free) { list in
             do {
                 try call(verification) { fido_bio_dev_get_template_array($0, list, $1) }
@@ -58,7 +58,7 @@ extension FidoDevice {
 
     /// Takes samples until the key has enough, and gives the new finger's id.
     func enrollFingerprint(
-        _ verification: Verification, beforeNextSample: (_ feedback: UInt8, _ remaining: UInt8) -> Void
+        _ verification: VerificationMethod, beforeNextSample: (_ feedback: UInt8, _ remaining: UInt8) -> Void
     ) throws -> Bytes {
         let sampleTimeout: UInt32 = 30_000
         return try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
@@ -73,14 +73,14 @@ extension FidoDevice {
         }
     }
 
-    func renameFingerprint(_ id: Bytes, to name: String, _ verification: Verification) throws {
+    func renameFingerprint(_ id: Bytes, to name: String, _ verification: VerificationMethod) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count), fido_bio_template_set_name(template, name))
             try call(verification) { fido_bio_dev_set_template_name($0, template, $1) }
         }
     }
 
-    func deleteFingerprint(_ id: Bytes, _ verification: Verification) throws {
+    func deleteFingerprint(_ id: Bytes, _ verification: VerificationMethod) throws {
         try Self.with(fido_bio_template_new, fido_bio_template_free) { template in
             try Self.set(fido_bio_template_set_id(template, id, id.count))
             try call(verification) { fido_bio_dev_enroll_remove($0, template, $1) }

@@ -69,7 +69,7 @@ final class FidoDevice {
     }
 
     /// Runs one of libfido2's functions that take the PIN last: as a C string, or null if the user is verified otherwise.
-    func call(_ verification: Verification, relay: Relay? = nil, _ body: Function) throws {
+    func call(_ verification: VerificationMethod, relay: Relay? = nil, _ body: Function) throws {
         try call(relay: relay) { device in
             if case .pin(let pin) = verification { pin.withCString { body(device, $0) } } else { body(device, nil) }
         }

@@ -1,7 +1,9 @@
 extension KeySession {
     /// Runs a management command with the user verified. If a card is lifted meanwhile, only a command that
     /// `onlyReads` is sent again, since a change may already have been made.
-    func managing<Value>(onlyReads: Bool = false, _ operation: (Verification) throws -> Value) async throws -> Value {
+    func managing<Value>(onlyReads: Bool = false, _ operation: (VerificationMethod) throws -> Value) async throws
+        -> Value
+    {
         guard try info.isProtected else { throw KeywayError.pinNotSet(on: description) }
         return try await translatingStatus {
             try resume()

@@ -60,7 +60,7 @@ extension KeySession {
     }
 
     /// Runs an authenticatorConfig change, with the user verified if the key has a PIN or a finger, and rereads getInfo.
-    private func configuring(_ change: (FidoDevice, Verification) throws -> Void) async throws {
+    private func configuring(_ change: (FidoDevice, VerificationMethod) throws -> Void) async throws {
         let device = try device
         try await translatingStatus {
             if device.info.isProtected {

@@ -58,10 +58,10 @@ actor KeyAttempt<Operation: KeyOperation>: Attempt {
 
 extension SecurityKey: Authenticator {
     package func attempt(_ request: CreationRequest, in ceremony: Ceremony) throws -> any Attempt<CreationResult> {
-        try KeyAttempt(on: self, in: ceremony) { try Registration(request, on: $0) }
+        try KeyAttempt(on: self, in: ceremony) { try RegistrationOperation(request, on: $0) }
     }
 
     package func attempt(_ request: AssertionRequest, in ceremony: Ceremony) throws -> any Attempt<AssertionResult> {
-        try KeyAttempt(on: self, in: ceremony) { try Assertion(request, on: $0) }
+        try KeyAttempt(on: self, in: ceremony) { try AssertionOperation(request, on: $0) }
     }
 }

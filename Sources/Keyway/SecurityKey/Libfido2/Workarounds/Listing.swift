@@ -6,7 +6,7 @@ extension FidoDevice {
     typealias Listed = CTAP2.CredentialManagement.Response
 
     /// The key's reply for each site, with its replies for that site's credentials.
-    func listCredentials(_ verification: Verification) throws -> [(site: Listed, credentials: [Listed])] {
+    func listCredentials(_ verification: VerificationMethod) throws -> [(site: Listed, credentials: [Listed])] {
         let token = try token(for: .credentialManagement, verification)
         return try enumerate(.firstRelyingParty, .nextRelyingParty, count: \.totalRPs, token: token).map { site in
             guard let hash = site.rpIDHash else { throw channel.malformedReply }
@@ -45,7 +45,7 @@ extension FidoDevice {
     }
 
     /// A pinUvAuthToken (CTAP 2.1, 6.5.5.7).
-    func token(for permissions: CTAP2.ClientPIN.Permissions, _ verification: Verification) throws -> Secret {
+    func token(for permissions: CTAP2.ClientPIN.Permissions, _ verification: VerificationMethod) throws -> Secret {
         let (secret, platformKey) = try agreeOnSecret()
         var (subcommand, pinHash): (CTAP2.ClientPIN.Subcommand, Bytes?) = (.getTokenUsingUV, nil)
         if case .pin(let pin) = verification {

@@ -23,7 +23,7 @@ extension FidoDevice {
     ///
     /// libfido2 refuses an assertion of over 2,048 bytes, or whose extension outputs are out of order. It needs the
     /// replies only to decrypt hmac-secret and to fetch further accounts, so it gets no more than that. Not mended.
-    func assertionReplies(hasAllowList: Bool, _ verification: Verification, _ body: Function) throws
+    func assertionReplies(hasAllowList: Bool, _ verification: VerificationMethod, _ body: Function) throws
         -> [CTAP2.GetAssertion.Response]
     {
         var replies: [CTAP2.GetAssertion.Response] = []

@@ -8,7 +8,7 @@ extension FidoDevice {
     ///
     /// `permissions` takes the place of the single one that it would ask a token for.
     private func capture<Request: CTAPRequest>(
-        _ verification: Verification, permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: Function
+        _ verification: VerificationMethod, permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: Function
     ) throws -> Request {
         let relay: Relay = { [channel] command, parameters in
             guard command == .clientPIN, var request = CTAP2.ClientPIN.Request(lenient: parameters) else {
@@ -32,7 +32,8 @@ extension FidoDevice {
     /// libfido2 offers one algorithm at a time, names no attestation formats, and refuses formats and algorithms that it
     /// does not know after the credential has been made (none mended). It cannot ask for enterprise attestation (mended
     /// in 1.16) or for hmac-secret-mc (mended in 1.17).
-    func completeCreation(_ plan: CreationPlan, _ verification: Verification, _ body: Function) throws -> Created {
+    func completeCreation(_ plan: CreationPlan, _ verification: VerificationMethod, _ body: Function) throws -> Created
+    {
         var request: CTAP2.MakeCredential.Request = try capture(verification, body)
         request.pubKeyCredParams = plan.algorithms.map { .init($0) }
         request.attestationFormatsPreference = plan.attestationFormats
@@ -64,8 +65,9 @@ extension FidoDevice {
     /// another finger. A pinUvAuthParam covers only the client data hash, so one serves for probes and for the real
     /// request alike. Mended in 1.17.
     func authorize(
-        _ verification: Verification, for permissions: CTAP2.ClientPIN.Permissions, rpID: String, clientDataHash: Bytes
-    ) throws -> Verification {
+        _ verification: VerificationMethod, for permissions: CTAP2.ClientPIN.Permissions, rpID: String,
+        clientDataHash: Bytes
+    ) throws -> VerificationMethod {
         guard verification.isVerified, verification.authorization == nil, !verification.isFingerOnRequest(info) else {
             return verification
         }
@@ -74,7 +76,7 @@ extension FidoDevice {
             let request: CTAP2.GetAssertion.Request = try capture(verification, permissions: permissions) {
                 fido_dev_get_assert($0, assertion, $1)
             }
-            return request.pinUvAuthParam.map(Verification.authorization) ?? verification
+            return request.pinUvAuthParam.map(VerificationMethod.authorization) ?? verification
         }
     }
 
@@ -92,7 +94,9 @@ extension FidoDevice {
     static var cachesTokens: Bool { dlsym(nil, "fido_dev_get_puat") != nil }
 
     /// From 1.17 on, has libfido2 fetch one token and use it until the device is closed. Before, it does nothing.
-    func cacheToken(_ verification: Verification, for permissions: CTAP2.ClientPIN.Permissions, rpID: String) throws {
+    func cacheToken(_ verification: VerificationMethod, for permissions: CTAP2.ClientPIN.Permissions, rpID: String)
+        throws
+    {
         typealias GetToken =
             @convention(c) (OpaquePointer, UInt32, UnsafePointer<CChar>, UnsafePointer<CChar>?) -> Int32
         guard verification.isVerified, info.hasTokenPermissions, let symbol = dlsym(nil, "fido_dev_get_puat") else {

@@ -1,0 +1,198 @@
+import FoundationEssentials
+
+/// Getting an assertion from a security key.
+struct AssertionOperation: KeyOperation {
+    /// One account's assertion, with the key to its large blob if that was asked for.
+    typealias Candidate = (result: AssertionResult, largeBlobKey: Bytes?)
+
+    private let request: AssertionRequest
+    private let plan: AssertionPlan
+    /// The request's, or the AppID if the credential was found under that.
+    private var rpID: String
+    private var usesU2F: Bool
+    /// What probing the allow list without verification showed.
+    private var match = SearchResult.unknown
+    private var candidates: [Candidate]?
+    private(set) var readiness: Readiness
+
+    init(_ request: AssertionRequest, on session: isolated KeySession) throws {
+        let (device, hash) = (try session.device, request.clientDataHash)
+        plan = try AssertionPlan(request, info: device.info, key: session.description)
+        (self.request, rpID, usesU2F) = (request, request.rpID, plan.usesU2F)
+        if plan.probesFirst { match = try device.search(plan.allowedIDs, rpID: rpID, clientDataHash: hash) }
+        if match.id == nil, let appID = request.options.extensions.appID,
+            let legacy = try device.searchLegacy(plan.allowedIDs, appID: appID, clientDataHash: hash)
+        {
+            (rpID, match, usesU2F) = (appID, .found(legacy.id), legacy.needsU2F)
+        }
+        readiness = Readiness(
+            match: match.id == nil ? .unknown : .found,
+            needsOnlyTouch: usesU2F || plan.verification.need == .discouraged)
+        guard match.isAbsent, readiness.needsOnlyTouch || !device.info.mayHideCredentials else { return }
+        try expectHiddenCredential(after: nothingFound(match, .none, on: device))
+    }
+
+    mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
+        guard readiness.needsOnlyTouch else {
+            try session.collectTouch(.choose)
+            return true
+        }
+        do {
+            candidates = try session.withoutVerification(plan.verification) { [self] in try sign($0, on: session.device)
+            }
+            readiness.needsOnlyTouch = candidates != nil
+        } catch let error as KeywayError where error.code == .noCredential {
+            try expectHiddenCredential(after: error)
+        }
+        return candidates != nil
+    }
+
+    func perform(on session: isolated KeySession) async throws -> AssertionResult {
+        let (device, inputs) = (try session.device, request.options.extensions)
+        let (candidates, verification) = try await named(signedCandidates(on: session), on: session)
+        let accounts = candidates.map { $0.result.account ?? Account(id: $0.result.credentialID.data, name: "") }
+        let hasNoAccount = !plan.allowedIDs.isEmpty && candidates.first?.result.account == nil
+        var (result, largeBlobKey) = candidates[
+            hasNoAccount ? 0 : try await session.ceremony.choose(among: accounts, at: request.rpID)]
+        let outputs = CTAP2.GetAssertion.ExtensionOutputs(lenient: result.authenticatorData.extensions)
+        result.attachment = device.info.attachment
+        result.extensions.usedAppID = rpID != request.rpID
+        result.extensions.credentialBlob = outputs?.credBlob?.data
+        if !result.authenticatorData.flags.contains(.userVerified) { result.extensions.prf = nil }
+        if inputs.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
+        guard let key = largeBlobKey.take(), plan.largeBlobKey else { return result }
+        if candidates.count > 1, try !session.resume() { throw session.anotherCard }
+        func transferBlob() throws {
+            if let blob = inputs.largeBlobToWrite {
+                result.extensions.wroteLargeBlob = try session.writeLargeBlob(blob.octets, key: key, verification)
+            } else {
+                result.extensions.largeBlob = try session.device.readLargeBlob(key: key)?.data
+            }
+        }
+        // A card that is lifted now starts the ceremony again, unless that would need its PIN a second time.
+        let isDone: Void? = try session.acceptedPIN == nil ? transferBlob() : session.waitingForCard(transferBlob)
+        guard isDone != nil else { throw session.anotherCard }
+        return result
+    }
+
+    /// Looks for a named account that `signed` does not show. A key gives names only to a verified user, and perhaps
+    /// not in an assertion. The account may also be hidden, or later in the allow list; it then signs in their place.
+    private func named(_ signed: ([Candidate], VerificationMethod), on session: isolated KeySession) async throws
+        -> ([Candidate], VerificationMethod)
+    {
+        let (accounts, wanted) = (signed.0.compactMap(\.result.account), session.ceremony.interaction.wantedAccount)
+        let showsAll = signed.1.isVerified && plan.allowedIDs.isEmpty && !accounts.hidesNames
+        guard !accounts.isEmpty, !showsAll,
+            try [wanted, request.account].compactMap({ $0 }).contains(where: { try accounts.matching($0).isEmpty })
+        else { return signed }
+        let naming = try VerificationPlan(
+            .preferred, info: session.info, key: session.description, allowsPIN: request.allowsPIN)
+        let held = try await session.verifying(naming) {
+            try session.device.namedPasskeys(at: rpID, clientDataHash: request.clientDataHash, $0)
+        }.filter { plan.allowedIDs.isEmpty || plan.allowedIDs.contains($0.id) }
+        let known = Dictionary(held.map { ($0.id, $0.account) }) { first, _ in first }
+        var (candidates, verification) = signed
+        if let wanted, try !held.map(\.account).matching(wanted).isEmpty {
+            let account = try held.map(\.account).named(wanted, at: request.rpID)
+            if !accounts.contains(where: { $0.id == account.id }),
+                let id = held.first(where: { $0.account == account })?.id
+            {
+                var exact = self
+                exact.match = .found(id)
+                (candidates, verification) = try await session.verifying(naming) {
+                    (try exact.sign($0, on: session.device), $0)
+                }
+            }
+        }
+        for index in candidates.indices {
+            if let account = known[candidates[index].result.credentialID] { candidates[index].result.account = account }
+        }
+        return (candidates, verification)
+    }
+
+    /// Nothing showed without verification. Throws that, unless verifying the user may reveal a credential.
+    private mutating func expectHiddenCredential(after nothingFound: KeywayError) throws {
+        guard plan.verificationToReveal != nil else { throw nothingFound }
+        readiness = Readiness(match: .hidden(nothingFound))
+    }
+
+    private func signedCandidates(on session: isolated KeySession) async throws -> ([Candidate], VerificationMethod) {
+        if let candidates { return (candidates, .none) }
+        if match.id == nil { session.ceremony.mentionPasskey() }
+        guard case .hidden(let nothingFound) = readiness.match, let revealing = plan.verificationToReveal else {
+            return try await session.verifying(plan.verification) { (try sign($0, on: session.device), $0) }
+        }
+        do {
+            return try await session.translatingStatus {
+                try await session.verifying(revealing) { (try sign($0, on: session.device), $0) }
+            }
+        } catch let error as KeywayError {
+            if error.code == .pinRequired, error.fact != .pinWithheld { throw nothingFound }
+            // The key is probably just the wrong one, so a PIN that cannot be tried is not the failure to report.
+            guard error.meansUntriedPIN, !session.wasPINGiven else { throw error }
+            throw KeywayError.noCredential(
+                on: session.description, for: request.rpID,
+                remedy: Remedy(
+                    "use the key that was registered there; this one may hide a credential until its PIN is given, but "
+                        + error.message))
+        }
+    }
+
+    private func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> [Candidate] {
+        let (hash, inputs) = (request.clientDataHash, request.options.extensions)
+        if usesU2F, let id = match.id { return [(try signWithU2F(id, on: device), nil)] }
+        var (verification, match) = (verification, match)
+        if plan.largeBlobKey, inputs.largeBlobToWrite != nil {
+            try device.cacheToken(verification, for: [.getAssertion, .largeBlobWrite], rpID: rpID)
+        }
+        if match.id == nil, verification.isVerified {
+            match = try device.search(
+                plan.allowedIDs, rpID: rpID, clientDataHash: hash, authorizing: &verification, for: .getAssertion)
+        }
+        for ids in allowLists(after: match, info: device.info) {
+            let values = ids.first.flatMap { inputs.prfByCredential[$0.data] } ?? inputs.prf
+            do {
+                return try device.getAssertions(
+                    rpID: rpID, clientDataHash: hash, allowing: ids, plan,
+                    salts: plan.evaluatesPRF ? values?.salts() ?? [] : [], verification)
+            } catch let status as CTAPStatus {
+                let isForeignID = match == .unknown && !ids.isEmpty && FidoDevice.objectionsToAList.contains(status)
+                guard status == .noCredentials || isForeignID else { throw status }
+            }
+        }
+        throw nothingFound(match, verification, on: device)
+    }
+
+    /// The match alone; or, for a key that was not probed or would not say, the whole list a piece at a time.
+    private func allowLists(after match: SearchResult, info: KeyInfo) -> [[Bytes]] {
+        switch match {
+        case .found(let id): [[id]]
+        case .absent: []
+        case .unknown where plan.allowedIDs.isEmpty: [[]]
+        case .unknown where !request.options.extensions.prfByCredential.isEmpty: plan.allowedIDs.map { [$0] }
+        case .unknown: info.batches(of: plan.allowedIDs, overhead: 500)
+        }
+    }
+
+    private func signWithU2F(_ id: Bytes, on device: FidoDevice) throws -> AssertionResult {
+        guard request.options.userVerification != .required else {
+            throw KeywayError.lacks("user verification for a credential that was made with U2F", device.channel.key)
+        }
+        return try device.signU2F(rpID: rpID, clientDataHash: request.clientDataHash, id: id)
+    }
+
+    private func nothingFound(_ match: SearchResult, _ verification: VerificationMethod, on device: FidoDevice)
+        -> KeywayError
+    {
+        let key = device.channel.key
+        if case .absent(let status?) = match { return KeywayError(status, from: key, site: request.rpID) }
+        if !verification.isVerified, device.info.mayHideCredentials, request.allowsPIN {
+            return .noCredential(
+                on: key, for: request.rpID, remedy: .revealWithPIN([key.device]),
+                fact: .mayHideCredential(device: key.device))
+        }
+        guard request.options.allowCredentials.isEmpty else { return .noCredential(on: key, for: request.rpID) }
+        let remedy = "with no allow list, only a discoverable credential is found: name the credential, or register one"
+        return .noCredential(on: key, for: request.rpID, remedy: Remedy(remedy))
+    }
+}

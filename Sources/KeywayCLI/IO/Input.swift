@@ -1,0 +1,93 @@
+import CProcess
+import FoundationEssentials
+import Glibc
+import Keyway
+
+/// Reads what the user hands to a command. A path of `-`, or none, is standard input.
+enum Input {
+    static let hasReadStandardInput = Locked(false)
+
+    static func data(_ path: String?, limit: Int = Limit.documentBytes) async throws -> Data {
+        let isStandard = [nil, "-", "/dev/stdin"].contains(path)
+        if isStandard { try claimStandardInput() }
+        let name = name(of: path)
+        return try await WorkerThread.run { waiter in
+            do {
+                // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
+                let file = try path.flatMap { isStandard ? nil : try Descriptor(open: $0, O_RDONLY | O_NONBLOCK) }
+                let source = try file ?? standardInput()
+                guard let bytes = try source.readToEnd(limit: limit, waiter: waiter) else {
+                    throw Limit.tooLarge(name, limit: limit)
+                }
+                return bytes.data
+            } catch let error as Errno {
+                throw KeywayError(.invalidInput, "cannot read \(name): \(error)", remedy: "check the path")
+            }
+        }
+    }
+
+    static func json(_ path: String?) async throws -> JSONValue {
+        try JSONValue(parsing: await data(path).octets, name: name(of: path))
+    }
+
+    /// The one line of a PIN or token file, without its line end. Blank lines are skipped, but spaces on that
+    /// line stay, since a PIN may have them.
+    static func secret(_ path: String) async throws -> String {
+        let text = String(fileContents: try await data(path).octets)
+        // A token may come in the JSON that a sign-in printed, which jq spreads over several lines.
+        let isDocument = text?.trimmed.hasPrefix("{") == true && text?.trimmed.hasSuffix("}") == true
+        var lines = (isDocument ? text?.filter { !$0.isNewline } : text)?.split(whereSeparator: \.isNewline)
+        // A PIN may consist of spaces, so a file's only line always counts.
+        if lines?.count != 1 { lines?.removeAll { $0.allSatisfy(\.isWhitespace) } }
+        guard let lines, let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
+            let fault = lines?.isEmpty == true ? "is empty" : "is not one line of text"
+            throw KeywayError(
+                .invalidInput, "\(name(of: path)) \(fault)", remedy: "put the secret alone in it, saved as UTF-8")
+        }
+        return String(line)
+    }
+
+    /// A descriptor for standard input. A terminal is opened again, because setting O_NONBLOCK on the inherited
+    /// descriptor would set it for the shell too.
+    private static func standardInput() throws -> Descriptor {
+        if isatty(STDIN_FILENO) == 1, let own = try? Descriptor(open: "/dev/stdin", O_RDONLY | O_NONBLOCK) {
+            return own
+        }
+        return try Descriptor(owning: Errno.check { fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) })
+    }
+
+    /// What to call the input in a message.
+    static func name(of path: String?) -> String { path.flatMap { $0 == "-" ? nil : $0 } ?? "standard input" }
+
+    private static func claimStandardInput() throws {
+        guard !keyway_was_closed(STDIN_FILENO) else {
+            throw KeywayError(
+                .invalidInput, "cannot read standard input: it is closed", remedy: "name a file, or pipe one in")
+        }
+        try hasReadStandardInput.withLock { hasRead in
+            if hasRead {
+                throw KeywayError(.usage, "standard input is named twice", remedy: "put one of the two in a file")
+            }
+            hasRead = true
+        }
+        if isatty(STDIN_FILENO) == 1 { Terminal()?.write("Reading standard input; end it with Ctrl-D.\n") }
+    }
+}
+
+/// A secret comes from a file or from the environment, and never from an argument, which other users can read.
+struct SecretOption: Sendable {
+    let option: Option
+    let variable: String
+
+    init(_ name: String, variable: String, _ what: String) {
+        option = Option(name, "FILE", "A file that holds \(what). Or set \(variable) to it")
+        self.variable = variable
+    }
+}
+
+extension Invocation {
+    func secret(_ source: SecretOption) async throws -> String? {
+        guard let path = self[source.option] else { return try environmentText(source.variable) }
+        return try await Input.secret(path)
+    }
+}
