@@ -3,7 +3,11 @@ package struct Answers: Sendable {
     private static let codeWords = [
         "code", "otp", "one time", "one-time", "onetime", "token", "verification", "einmal", "código", "codice",
     ]
+    /// What PingAM's own nodes ask for a name and a password with.
+    private static let defaultPrompts = ["NameCallback": ["user name", "username"], "PasswordCallback": ["password"]]
 
+    /// Whether another process may have answered earlier steps, so that no prompt is known to be the first of its type.
+    package var joinsMidway = false
     private var values: [String: JSONValue] = [:]
     /// For each type whose answer has been used, what the callback that got it is called.
     private var served: [String: [String]] = [:]
@@ -33,13 +37,14 @@ package struct Answers: Sendable {
     ///
     /// An answer under a type serves only the first prompt that takes it, since PingAM asks for a password and for a
     /// one-time code in the same type. The code may come first, so a prompt that reads like one cannot be that first.
-    mutating func take(_ names: [String], orTypeOf callback: Callback) -> JSONValue? {
+    mutating func take(_ names: [String], orTypeOf callback: Callback, in step: ContinueNode) -> JSONValue? {
         if let value = take(names) { return value }
+        if joinsMidway, Self.mayAskForCode(callback, in: step) { return nil }
         let type = Self.key(callback.type)
         let asker = names.map(Self.key) + ((callback as? ConfirmationCallback)?.options ?? [])
         if let first = served[type] {
             guard first == asker || values[type]?.array != nil else { return nil }
-        } else if callback is PasswordCallback, Self.codeWords.contains(where: Self.key(callback.prompt).contains) {
+        } else if callback is PasswordCallback, Self.readsLikeCode(callback) {
             return nil
         }
         served[type] = asker
@@ -54,6 +59,20 @@ package struct Answers: Sendable {
     func has(_ name: String) -> Bool { next(Self.key(name)) != nil }
 
     private func next(_ key: String) -> JSONValue? { values[key].flatMap { $0.array.map(\.first) ?? $0 } }
+
+    /// Whether a name or password callback may be asking for something else. It is not if it has a default prompt, or
+    /// is on a page with one name and one password.
+    private static func mayAskForCode(_ callback: Callback, in step: ContinueNode) -> Bool {
+        guard let defaults = defaultPrompts[callback.type], !defaults.contains(key(callback.prompt)) else {
+            return false
+        }
+        let isSignInPage = step.all(NameCallback.self).count == 1 && step.all(PasswordCallback.self).count == 1
+        return !isSignInPage || readsLikeCode(callback)
+    }
+
+    private static func readsLikeCode(_ callback: Callback) -> Bool {
+        codeWords.contains(where: key(callback.prompt).contains)
+    }
 
     /// A name in lower case and without a closing colon, since prompts differ in both between versions.
     private static func key(_ name: String) -> String {

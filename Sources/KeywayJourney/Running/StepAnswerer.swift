@@ -102,12 +102,13 @@ package struct StepAnswerer {
         -> JSONValue?
     {
         if let question {
-            guard let value = answers.take(question.names, orTypeOf: callback) else { return nil }
+            guard let value = answers.take(question.names, orTypeOf: callback, in: node) else { return nil }
             try question.set(value)
             return value
         }
         guard callback.hasInputs, handlers[callback.type] == nil, !callback.isOutcome(in: node) else { return nil }
-        guard let value = answers.take([callback.outputText("id"), callback.prompt], orTypeOf: callback) else {
+        guard let value = answers.take([callback.outputText("id"), callback.prompt], orTypeOf: callback, in: node)
+        else {
             try (callback as? DeviceProfileCallback)?.collect()
             guard callback is HiddenValueCallback || callback is DeviceProfileCallback else {
                 throw unhandled(callback)

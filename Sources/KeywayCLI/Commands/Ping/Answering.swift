@@ -14,9 +14,10 @@ extension JourneyOption {
 }
 
 extension Invocation {
-    func stepAnswerer() async throws -> StepAnswerer {
+    func stepAnswerer(joiningMidway: Bool) async throws -> StepAnswerer {
         var answers = Answers()
         if let path = self[answersFile] { answers = try Answers(await Input.json(path)) }
+        answers.joinsMidway = joiningMidway
         var answerer = StepAnswerer(answers: answers, terminal: Terminal(), notify: output.show)
         answerer.deviceName = self[deviceName]
         answerer.usesRecoveryCode = has(useRecoveryCode)

@@ -12,7 +12,7 @@ extension Command {
         examples: ["keyway journey answer step.json --origin https://id.example.com --answers answers.json"]
     ) { invocation in
         let origin = try invocation.required(stepOrigin)
-        var answerer = try await invocation.stepAnswerer()
+        var answerer = try await invocation.stepAnswerer(joiningMidway: true)
         let step = try await ContinueNode(
             json: Input.data(invocation.operands.first), origin: origin, keys: invocation.keyAccess())
         let failure = try await answerer.answer(step)

@@ -47,7 +47,7 @@ extension Command {
         if invocation.has(JourneyOption.token.option) || invocation.has(forceAuth) {
             journey.session = try await invocation.storedSession()
         }
-        var answerer = try await invocation.stepAnswerer()
+        var answerer = try await invocation.stepAnswerer(joiningMidway: invocation.has(resumeLink))
         answerer.drawQRCode = { try QRCode($0).drawing }
         var runner = JourneyRunner(answerer, waitLimit: keys.timeout)
         var hasSucceeded = false
