@@ -4,9 +4,9 @@ import KeywayVirtual
 import TestSupport
 import Testing
 
-/// A view model as an iOS developer writes one from Ping's guides, with only the renames that the docs list.
+/// A view model as an iOS developer writes one from Ping's guides.
 @MainActor
-private final class SignInModel: MainActorAuthenticationDelegate, MainActorPinCollector, UserKeySelector {
+private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, MainActorPinCollector, UserKeySelector {
     let storage: UserKeyStorageConfig
     var log: [String] = []
     var isDone = false
@@ -24,12 +24,12 @@ private final class SignInModel: MainActorAuthenticationDelegate, MainActorPinCo
                 registration.register(node: node, window: nil, deviceName: "Desk") { _ in
                     self.note("registered")
                     self.submit(node)
-                } onMainError: { error in
+                } onError: { error in
                     self.note("\(error)")
                     self.submit(node)
                 }
             } else if let authentication = callback as? WebAuthnAuthenticationCallback {
-                authentication.mainActorDelegate = self
+                authentication.delegate = self
                 authentication.authenticate(
                     window: nil, preferImmediatelyAvailableCredentials: false, usePasskeysIfAvailable: true
                 ) { assertion in
@@ -37,7 +37,7 @@ private final class SignInModel: MainActorAuthenticationDelegate, MainActorPinCo
                         hidden.setValue(assertion)
                     }
                     self.submit(node)
-                } onMainError: { error in
+                } onError: { error in
                     self.note("\(error)")
                     self.submit(node)
                 }

@@ -5,7 +5,7 @@ import TestSupport
 import Testing
 
 /// The flows of Ping's page on WebAuthn for iOS, against the public API.
-@Suite struct WebAuthnTests {
+@MainActor @Suite struct WebAuthnTests {
     final class Picker: PlatformAuthenticatorAuthenticationDelegate {
         let pick: ([String]) -> String?
         var offered: [[String]] = []

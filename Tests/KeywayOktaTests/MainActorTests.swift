@@ -15,7 +15,7 @@ import Testing
             authenticationToken: AuthToken.bearer("manage"),
             authenticatorConfig: AuthenticatorConfig(orgURL: orgURL, oidcClientId: "client_id"),
             enrollmentParameters: EnrollmentParameters(deviceToken: Data([1]), enableUserVerification: false),
-            onMainCompletion: { result in
+            completion: { result in
                 switch result {
                 case .success(let enrollment): self.note("enrolled \(enrollment.enrollmentId)")
                 case .failure(let error): self.note("\(error)")
@@ -26,24 +26,24 @@ import Testing
     func changeSettings(of enrollment: AuthenticatorEnrollmentProtocol) {
         let token = AuthToken.bearer("manage")
         enrollment.updateDeviceToken(
-            Data([2]), authenticationToken: token, onMainCompletion: { self.note("changed", $0) })
+            Data([2]), authenticationToken: token, completion: { self.note("changed", $0) })
         enrollment.enableCIBATransactions(
-            authenticationToken: token, enable: true, onMainCompletion: { self.note("changed", $0) })
+            authenticationToken: token, enable: true, completion: { self.note("changed", $0) })
         enrollment.setUserVerification(
             authenticationToken: token, enable: true, userVerificationSettings: .pin,
-            onMainCompletion: { self.note("changed", $0) })
+            completion: { self.note("changed", $0) })
     }
 
     func retrievePushChallenges(of enrollment: AuthenticatorEnrollmentProtocol) {
-        enrollment.retrieveMaintenanceToken(onMainCompletion: { result in
+        enrollment.retrieveMaintenanceToken(completion: { result in
             guard case .success(let credential) = result else { return self.note("\(result)") }
             enrollment.retrievePushChallenges(
                 authenticationToken: AuthToken.bearer(credential.access_token),
-                onMainCompletion: { result in
+                completion: { result in
                     guard case .success(let challenges) = result else { return self.note("\(result)") }
                     for challenge in challenges {
                         challenge.resolve(
-                            onMainRemediation: { self.handle($0) }, onMainCompletion: { self.note("resolved", $0) })
+                            onRemediationStep: { self.handle($0) }, onCompletion: { self.note("resolved", $0) })
                     }
                 })
         })
@@ -61,7 +61,7 @@ import Testing
     func delete(_ enrollment: AuthenticatorEnrollmentProtocol) {
         authenticator.delete(
             enrollment: enrollment, authenticationToken: AuthToken.bearer("manage"),
-            onMainCompletion: { self.note("deleted", $0) })
+            completion: { self.note("deleted", $0) })
     }
 
     func note(_ event: String, _ error: DeviceAuthenticatorError? = nil) {
@@ -95,7 +95,7 @@ import Testing
         #expect(try await app.next(2) == ["consent", "resolved"])
 
         let pushed = try await app.authenticator.parsePushNotification(org.challenge())
-        try await pushed.resolve(onMainRemediation: { app.handle($0) })
+        try await pushed.resolve { app.handle($0) }
         #expect(try await app.next(1) == ["consent"])
         #expect(try org.consents() == ["APPROVED_USER_VERIFICATION", "APPROVED_CONSENT_PROMPT"])
 

@@ -4,15 +4,8 @@ import FoundationEssentials
 public typealias WebAuthnCredentialsSelectionCallback = @Sendable (_ selectedKeyName: String?) -> Void
 
 /// Lets the user choose among accounts in a sign-in without a user name.
-public protocol PlatformAuthenticatorAuthenticationDelegate: AnyObject {
-    /// Called, on any thread, only when several credentials fit. The names are sorted, and no two are the same.
-    func selectCredential(keyNames: [String], selectionCallback: @escaping WebAuthnCredentialsSelectionCallback)
-}
-
-/// Lets the user choose among accounts, in a class that runs on the main actor. It is the counterpart of
-/// ``PlatformAuthenticatorAuthenticationDelegate`` for ``WebAuthnAuthenticationCallback/mainActorDelegate``.
 @MainActor
-public protocol MainActorAuthenticationDelegate: AnyObject, Sendable {
+public protocol PlatformAuthenticatorAuthenticationDelegate: AnyObject {
     /// Called only when several credentials fit. The names are sorted, and no two are the same.
     func selectCredential(keyNames: [String], selectionCallback: @escaping WebAuthnCredentialsSelectionCallback)
 }
@@ -21,7 +14,6 @@ public protocol MainActorAuthenticationDelegate: AnyObject, Sendable {
 public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked Sendable {
     private struct Reference {
         weak var delegate: (any PlatformAuthenticatorAuthenticationDelegate)?
-        weak var mainActorDelegate: (any MainActorAuthenticationDelegate)?
     }
 
     private let reference = Locked(Reference())
@@ -30,12 +22,6 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
     public var delegate: (any PlatformAuthenticatorAuthenticationDelegate)? {
         get { reference.value.delegate }
         set { reference.withLock { $0.delegate = newValue } }
-    }
-
-    /// Chooses among accounts on the main actor, in place of ``delegate``; it is held weakly.
-    public var mainActorDelegate: (any MainActorAuthenticationDelegate)? {
-        get { reference.value.mainActorDelegate }
-        set { reference.withLock { $0.mainActorDelegate = newValue } }
     }
 
     /// What the server asks for. Throws if that cannot be read.
@@ -58,9 +44,7 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
         let offersPhone = usePasskeysIfAvailable && !preferImmediatelyAvailableCredentials
         return try await perform(in: node, offeringPhone: offersPhone) { origin, keys in
             var keys = keys
-            if delegate != nil || mainActorDelegate != nil {
-                keys.interaction = DelegatedChoice(user: keys.interaction, callback: self)
-            }
+            if let delegate { keys.interaction = DelegatedChoice(user: keys.interaction, delegate: delegate) }
             let signed = try await WebAuthnClient(origin: origin, keys: keys).assert(options)
             // The handle is already the server's text for the user, and is not encoded again.
             let handle = signed.userHandle.flatMap { String(validating: $0, as: UTF8.self) }
@@ -72,12 +56,12 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
         }
     }
 
-    /// Gets the assertion, and calls one of the handlers on any thread. Cancel the task to end the ceremony.
+    /// Gets the assertion, and calls one of the handlers on the main actor. Cancel the task to end the ceremony.
     @discardableResult
     public func authenticate(
         node: (any Node)? = nil, window: AnyObject? = nil, preferImmediatelyAvailableCredentials: Bool = false,
-        usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @Sendable (String) -> Void,
-        onError: @escaping @Sendable (any Error) -> Void
+        usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @MainActor (String) -> Void,
+        onError: @escaping @MainActor (any Error) -> Void
     ) -> Task<Void, Never> {
         start(
             {
@@ -86,27 +70,12 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
                     usePasskeysIfAvailable: usePasskeysIfAvailable)
             }, onSuccess, onError)
     }
-
-    /// Gets the assertion, and calls one of the handlers on the main actor. Cancel the task to end the ceremony.
-    @discardableResult
-    public func authenticate(
-        node: (any Node)? = nil, window: AnyObject? = nil, preferImmediatelyAvailableCredentials: Bool = false,
-        usePasskeysIfAvailable: Bool = false, onMainSuccess: @escaping @MainActor (String) -> Void,
-        onMainError: @escaping @MainActor (any Error) -> Void
-    ) -> Task<Void, Never> {
-        start(
-            {
-                try await self.authenticate(
-                    node: node, preferImmediatelyAvailableCredentials: preferImmediatelyAvailableCredentials,
-                    usePasskeysIfAvailable: usePasskeysIfAvailable)
-            }, { await onMainSuccess($0) }, { await onMainError($0) })
-    }
 }
 
 /// Sends the choice of an account to the callback's delegate, and every other prompt to the journey's interaction.
 private struct DelegatedChoice: UserInteraction {
     let user: any UserInteraction
-    let callback: WebAuthnAuthenticationCallback
+    nonisolated(unsafe) let delegate: any PlatformAuthenticatorAuthenticationDelegate
 
     var isInteractive: Bool { user.isInteractive }
     var hasStoredPIN: Bool { user.hasStoredPIN }
@@ -117,18 +86,10 @@ private struct DelegatedChoice: UserInteraction {
     func pin(for request: PINRequest) async throws -> String? { try await user.pin(for: request) }
 
     func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        let (delegate, mainActorDelegate) = (callback.delegate, callback.mainActorDelegate)
-        guard delegate != nil || mainActorDelegate != nil else {
-            return try await user.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
-        }
         // Ping's names end in the time of registration. A key does not store that, so equal names get the user id.
         let names = accounts.map { Account(id: $0.id, name: $0.displayName, displayName: $0.name) }.labels
-        let chosen = try await completion { (answer: @escaping WebAuthnCredentialsSelectionCallback) in
-            if let mainActorDelegate {
-                Task { await mainActorDelegate.selectCredential(keyNames: names.sorted(), selectionCallback: answer) }
-            } else {
-                delegate?.selectCredential(keyNames: names.sorted(), selectionCallback: answer)
-            }
+        let chosen: String? = try await completion { answer in
+            Task { @MainActor in delegate.selectCredential(keyNames: names.sorted(), selectionCallback: answer) }
         }
         guard let index = chosen.flatMap(names.firstIndex) else {
             throw KeywayError(.declined, "no account was chosen")

@@ -35,12 +35,12 @@ public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Se
         }
     }
 
-    /// Makes the credential, and calls one of the handlers on any thread. Cancel the task to end the ceremony.
+    /// Makes the credential, and calls one of the handlers on the main actor. Cancel the task to end the ceremony.
     @discardableResult
     public func register(
         node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
-        usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @Sendable (String) -> Void,
-        onError: @escaping @Sendable (any Error) -> Void
+        usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @MainActor (String) -> Void,
+        onError: @escaping @MainActor (any Error) -> Void
     ) -> Task<Void, Never> {
         start(
             {
@@ -48,20 +48,6 @@ public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Se
                     node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
             },
             onSuccess, onError)
-    }
-
-    /// Makes the credential, and calls one of the handlers on the main actor. Cancel the task to end the ceremony.
-    @discardableResult
-    public func register(
-        node: (any Node)? = nil, window: AnyObject? = nil, deviceName: String? = nil,
-        usePasskeysIfAvailable: Bool = false, onMainSuccess: @escaping @MainActor (String) -> Void,
-        onMainError: @escaping @MainActor (any Error) -> Void
-    ) -> Task<Void, Never> {
-        start(
-            {
-                try await self.register(
-                    node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
-            }, { await onMainSuccess($0) }, { await onMainError($0) })
     }
 
     /// Removes from a device name what the server cannot take.

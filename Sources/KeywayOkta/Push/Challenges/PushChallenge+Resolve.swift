@@ -9,15 +9,14 @@ extension PushChallenge {
     ///   - fallsBackToPossession: Whether an approval is still sent, marked as unverified, when user verification
     ///     fails, is cancelled, or is required and has no key. iOS always does that. By default nothing is sent and
     ///     the call throws, so the challenge can be resolved again.
-    ///   - onRemediation: Gets each step. Without an answer to the consent step, the call lasts until the
-    ///     challenge expires.
-    public func resolve(fallsBackToPossession: Bool = false, onRemediation: (any RemediationStep) -> Void) async throws
-    {
-        try await answer(fallsBackToPossession: fallsBackToPossession, onRemediation: onRemediation)
-    }
-
-    func answer(fallsBackToPossession: Bool, onRemediation: (any RemediationStep) async -> Void) async throws {
-        try await reporting {
+    ///   - isolation: Leave it out.
+    ///   - onRemediation: Gets each step, on the caller's actor. Without an answer to the consent step, the call lasts
+    ///     until the challenge expires.
+    public func resolve(
+        fallsBackToPossession: Bool = false, isolation: isolated (any Actor)? = #isolation,
+        onRemediation: (any RemediationStep) -> Void
+    ) async throws {
+        do {
             guard !wasAnswered.value else { throw Self.alreadyAnswered }
             guard !isExpired else { throw ChallengeToken.expired }
             guard try await isApproved(asking: onRemediation) else {
@@ -33,16 +32,20 @@ extension PushChallenge {
             let isOptional = failure.code == .noVerificationKey && userVerification == .preferred
             guard isOptional || fallsBackToPossession else { throw failure }
             let step = RemediationStepMessage(failure)
-            await onRemediation(step)
+            onRemediation(step)
             try await sendUnverified(isOptional ? "APPROVED_CONSENT_PROMPT" : step.reasonType.consent)
+        } catch {
+            throw DeviceAuthenticatorError(error)
         }
     }
 
-    private func isApproved(asking handle: (any RemediationStep) async -> Void) async throws -> Bool {
+    private func isApproved(asking handle: (any RemediationStep) -> Void, isolation: isolated (any Actor)? = #isolation)
+        async throws -> Bool
+    {
         if case let given = userResponse, given != .userNotResponded { return given == .userApproved }
         let (answers, sink) = AsyncStream.makeStream(of: RemediationStepUserConsent.UserResponse.self)
         defer { sink.finish() }
-        await handle(RemediationStepUserConsent(challenge: self, answers: sink))
+        handle(RemediationStepUserConsent(challenge: self, answers: sink))
         return try await beforeExpiry {
             for await answer in answers { return answer == .approved }
             throw KeywayError.cancelled

@@ -13,7 +13,7 @@ public final class PushChallenge: Sendable, CustomStringConvertible {
         public static let ciba = Self(rawValue: "CIBA")
     }
 
-    /// An answer that the user gave before ``PushChallenge/resolve(fallsBackToPossession:onRemediation:)``.
+    /// An answer that the user gave before ``PushChallenge/resolve(fallsBackToPossession:isolation:onRemediation:)``.
     public enum UserResponse: Sendable {
         /// The user has not answered yet, so `resolve` asks.
         case userNotResponded
