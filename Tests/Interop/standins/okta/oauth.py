@@ -1,7 +1,5 @@
 """Access tokens: by device grant, by code with PKCE, and for maintenance by an enrollment's own key."""
 
-import hashlib
-import re
 import secrets
 import socket
 import time
@@ -9,10 +7,10 @@ import urllib.request
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
-from .. import base64url
 from ..web import Request, Response
 from .errors import oauth_response, require
 from .jose import ClientJWT
+from .pkce import check_verifier
 from .records import MAINTENANCE_MANAGE, MAINTENANCE_READ, MANAGE, User
 
 DEVICE_CODE = "urn:ietf:params:oauth:grant-type:device_code"
@@ -102,7 +100,8 @@ class SignIn:
             if error := self._poll(grant):
                 return oauth_response(error)
         else:
-            self._check_proof(grant, form)
+            check_verifier(form.get("code_verifier", ""), grant.code_challenge)
+            require(form.get("redirect_uri") == self.redirect_uri, "redirect_uri has changed", "invalid_grant")
         del self._pending[code]
         return self._issue(self.user or self._org.users[0], grant.scopes)
 
@@ -112,13 +111,6 @@ class SignIn:
         grant.interval += 5 if error == "slow_down" else 0
         grant.next_poll = time.monotonic() + grant.interval
         return error
-
-    def _check_proof(self, grant: _Grant, form: dict):
-        verifier = form.get("code_verifier", "")
-        require(re.fullmatch(r"[A-Za-z0-9._~-]{43,128}", verifier), "malformed code_verifier", "invalid_request")
-        digest = base64url.encode(hashlib.sha256(verifier.encode()).digest())
-        require(digest == grant.code_challenge, "code_verifier does not match the challenge", "invalid_grant")
-        require(form.get("redirect_uri") == self.redirect_uri, "redirect_uri has changed", "invalid_grant")
 
     def _maintenance_token(self, request: Request, form: dict) -> Response:
         scopes, jwt = self._scopes(form), ClientJWT(form.get("assertion", ""), "invalid_grant")

@@ -1,6 +1,5 @@
 """What AM and Okta do alike for a public OAuth client: codes with PKCE, refresh, user info and revocation."""
 
-import hashlib
 import re
 import secrets
 import time
@@ -11,8 +10,8 @@ from urllib.parse import parse_qsl, urlencode
 from jwcrypto.jwk import JWK
 from jwcrypto.jwt import JWT
 
-from .. import base64url
 from ..okta.errors import oauth_response, require
+from ..okta.pkce import check_verifier
 from ..web import Request, Response
 
 REDIRECT_URI = "http://localhost/callback"
@@ -106,11 +105,8 @@ class Provider:
         grant = self._codes.pop(fields.get("code") or fields.get("interaction_code"), None)
         require(grant and grant.issuer == issuer, "the code is unknown or spent", "invalid_grant")
         require(fields.get("redirect_uri", REDIRECT_URI) == REDIRECT_URI, "redirect_uri has changed", "invalid_grant")
-        verifier = fields["code_verifier"]
-        self.secrets.add(verifier)
-        require(re.fullmatch(r"[A-Za-z0-9._~-]{43,128}", verifier), "malformed code_verifier", "invalid_request")
-        digest = base64url.encode(hashlib.sha256(verifier.encode()).digest())
-        require(digest == grant.parameters["code_challenge"], "code_verifier does not match", "invalid_grant")
+        self.secrets.add(fields["code_verifier"])
+        check_verifier(fields["code_verifier"], grant.parameters["code_challenge"])
         return Response.of(self._issue(grant, with_refresh_token=True, nonce=grant.parameters.get("nonce", ...)))
 
     def userinfo(self, request: Request) -> Response:
