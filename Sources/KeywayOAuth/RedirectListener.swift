@@ -1,16 +1,15 @@
 import FoundationEssentials
 import Glibc
-import KeywayOAuth
 
 /// Waits on loopback for the browser to come back from a sign-in (RFC 8252).
-struct RedirectListener: Sendable {
+package struct RedirectListener: Sendable {
     private static let connectionLimit = 16
     private static let requestLimit = 64 << 10
 
     private let socket: Descriptor
 
     /// Okta matches the port too, so it is the one in the URI and never a free one.
-    init(_ redirectURI: String) throws {
+    package init(_ redirectURI: String) throws {
         let addresses = ["127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "[::1]": "::1"]
         guard let parts = URLComponents(string: redirectURI), parts.scheme == "http",
             let host = parts.encodedHost.flatMap({ addresses[$0] }), case let port = parts.port ?? 80,
@@ -30,7 +29,7 @@ struct RedirectListener: Sendable {
     }
 
     /// The query of the first request that carries `state`. Any other request is turned away.
-    func redirect(withState state: String, waiter: Waiter) throws -> [String: String] {
+    package func redirect(withState state: String, waiter: Waiter) throws -> [String: String] {
         // Browsers open connections ahead of need and leave them idle, so all are watched at once.
         var open: [(connection: Descriptor, received: Bytes)] = []
         while true {
