@@ -58,6 +58,14 @@ public struct HTTPResponse: Sendable {
 
     /// The first header of that name, in any case.
     public func header(_ name: String) -> String? { headers.first { $0.name == name.lowercased() }?.value }
+
+    /// Reads the body as JSON.
+    package func json() throws -> JSONValue {
+        try JSONValue(parsing: body.octets, name: "it", limit: Limit.httpBodyBytes)
+    }
+
+    /// The body as a JSON object, if it is one.
+    package var object: JSONValue? { (try? json()).flatMap { $0.members == nil ? nil : $0 } }
 }
 
 extension String {
@@ -68,6 +76,11 @@ extension String {
             let isPlain = byte < 0x80 && (character.isLetter || character.isNumber || "-._~".contains(character))
             return isPlain ? String(character) : "%" + [byte].hex.uppercased()
         }.joined()
+    }
+
+    /// A server's text, without any of `secrets` that it quotes.
+    package func hiding(_ secrets: [String]) -> String {
+        secrets.filter { !$0.isEmpty }.reduce(self) { $0.replacing($1, with: "<secret>") }
     }
 
     /// `a=1&b=2`, for a query or a form.

@@ -15,16 +15,14 @@ struct Reply {
 
     /// Reads PingAM's JSON reply. Throws for a redirect, a web page, and anything else that is not a JSON object.
     init(_ response: HTTPResponse, realm: String, secrets: [String]) throws {
-        let document = try? JSONValue(parsing: response.body.octets, limit: Limit.httpBodyBytes)
-        guard let document, document.members != nil, !(300..<400).contains(response.status) else {
+        guard let document = response.object, !(300..<400).contains(response.status) else {
             throw Self.foreign(response)
         }
         status = response.status
         body = document
-        let words = document["message"]?.string ?? document["reason"]?.string ?? ""
-        message = secrets.filter { !$0.isEmpty }.reduce(words) { $0.replacing($1, with: "<secret>") }
+        message = (document["message"]?.string ?? document["reason"]?.string ?? "").hiding(secrets)
         self.realm = realm
-        let pairs = response.headers.filter { $0.name.lowercased() == "set-cookie" }.map {
+        let pairs = response.headers.filter { $0.name == "set-cookie" }.map {
             $0.value.prefix { $0 != ";" }.split(separator: "=", maxSplits: 1).map { String($0).trimmed }
         }
         cookies = Dictionary(pairs.filter { $0.count == 2 }.map { ($0[0], $0[1]) }) { $1 }

@@ -122,8 +122,7 @@ final class Server: Sendable {
     private func cookieName() async throws -> String? {
         if let known = state.value.cookieName { return known }
         let response = try await state.value.http.send(httpRequest("GET", "serverinfo/*"))
-        guard response.status == 200, let name = (try? JSONValue(parsing: response.body))?["cookieName"]?.string,
-            !name.isEmpty
+        guard response.status == 200, let name = response.object?["cookieName"]?.string, !name.isEmpty
         else { return nil }
         state.withLock { $0.cookieName = name }
         return name

@@ -6,11 +6,11 @@ package typealias Parameters = [(name: String, value: String)]
 
 /// Sends each request once, and follows no redirect.
 package struct OAuthTransport: Sendable {
-    private let exchange: @Sendable (HTTPRequest) async throws -> HTTPResponse
+    package typealias Exchange = @Sendable (HTTPRequest) async throws -> HTTPResponse
 
-    package init(_ exchange: @escaping @Sendable (HTTPRequest) async throws -> HTTPResponse) {
-        self.exchange = exchange
-    }
+    private let exchange: Exchange
+
+    package init(_ exchange: @escaping Exchange) { self.exchange = exchange }
 
     package init(_ client: HTTPClient) { self.init { try await client.send($0) } }
 
@@ -38,10 +38,5 @@ extension String {
     package var queryParameters: [String: String] {
         let items = URLComponents(string: replacing("+", with: "%20"))?.queryItems ?? []
         return Dictionary(items.map { ($0.name, $0.value ?? "") }) { first, _ in first }
-    }
-
-    /// A server's text, without any of `secrets` that it quotes.
-    package func hiding(_ secrets: [String]) -> String {
-        secrets.filter { !$0.isEmpty }.reduce(self) { $0.replacing($1, with: "<secret>") }
     }
 }

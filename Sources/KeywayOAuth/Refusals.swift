@@ -18,13 +18,6 @@ package enum Grant: String, Sendable {
 }
 
 extension HTTPResponse {
-    /// The body as a JSON object, if it is one.
-    package var object: JSONValue? {
-        (try? JSONValue(parsing: body.octets, name: "it", limit: Limit.httpBodyBytes)).flatMap {
-            $0.members == nil ? nil : $0
-        }
-    }
-
     /// The JSON object of a successful reply, which errors call `what`.
     package func oauthObject(_ what: String, grant: Grant = .authorizationCode, hiding secrets: [String] = []) throws
         -> JSONValue

@@ -20,12 +20,7 @@ struct LoginAttempt {
     init(_ settings: OktaLogin) async throws {
         self.settings = settings
         let origin = try Org.origin(of: settings.org.trimmed)
-        let http = try HTTPClient(caFile: settings.caFile, timeout: settings.timeout)
-        transport = OAuthTransport { request in
-            var request = request
-            request.headers["User-Agent"] = DeviceSignals.userAgent
-            return try await http.send(request)
-        }
+        transport = .toOrg(try HTTPClient(caFile: settings.caFile, timeout: settings.timeout).send)
         let response = try await transport.send("GET", "\(origin)/.well-known/okta-organization")
         try response.requireAvailable()
         guard response.status == 200, let document = response.object, document["id"]?.string != nil else {

@@ -24,7 +24,7 @@ public struct ServerAPIErrorModel: Sendable {
     let wasRejected: Bool
 
     init(_ response: HTTPResponse) {
-        let body = try? JSONValue(parsing: response.body)
+        let body = response.object
         statusCode = response.status
         errorCode = body?["errorCode"]?.string.map(ServerErrorCode.init)
         oauthError = body?["error"]?.string

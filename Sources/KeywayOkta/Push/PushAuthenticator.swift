@@ -1,12 +1,13 @@
 import FoundationEssentials
 import KeywayHTTP
+import KeywayOAuth
 
 /// Makes a ``PushAuthenticator``.
 public final class DeviceAuthenticatorBuilder {
     private let config: ApplicationConfig
     private var log: @Sendable (String) -> Void = { _ in }
     /// Takes the place of HTTP in tests.
-    var transport: OrgClient.Transport?
+    var transport: OAuthTransport.Exchange?
 
     /// Starts from `applicationConfig`. Nothing is opened until ``create()``.
     public init(applicationConfig: ApplicationConfig) { config = applicationConfig }
@@ -42,9 +43,8 @@ public final class DeviceAuthenticatorBuilder {
     }
 
     private func client() throws -> OrgClient {
-        if let transport { return OrgClient(transport: transport) }
-        let http = try HTTPClient(caFile: config.caFile, timeout: config.requestTimeout)
-        return OrgClient { try await http.send($0) }
+        let exchange = try transport ?? HTTPClient(caFile: config.caFile, timeout: config.requestTimeout).send
+        return OrgClient(transport: .toOrg(exchange))
     }
 }
 
