@@ -17,7 +17,10 @@ enum UnreadInput {
         }
         // Without white space, NULs and byte-order marks, text in any Unicode encoding reads as ASCII.
         let text = peek().filter { (0x21..<0x7F).contains($0) }
-        return text.first.map("{<".utf8.contains) == true || text.contains(#"challenge":"#.utf8)
+        // A long list of credentials may come before the challenge. Other JSON may be a loop's, a line at a time.
+        let members = ["challenge", "allowCredentials", "excludeCredentials"]
+        return text.first == UInt8(ascii: "<")
+            || members.contains { text.contains("\"\($0)\":".utf8) || text.contains("\"\($0)\\\":".utf8) }
     }
 
     /// Whether standard input is some process's standard output. The idle pipe that a test runner leaves open is not,

@@ -72,9 +72,9 @@ def registration(id):
     return ["register"], {**options, "attestation": "direct"}
 
 
-def listed_assertion(id):
+def listed_assertion(id, secrets=("--secrets", "-")):
     extensions = {"prf": {"eval": {"first": "AQ"}}, "largeBlob": {"read": True}, "getCredBlob": True}
-    return ["assert", "--secrets", "-"], request_options(*foreign_ids(1), id, **extensions)
+    return ["assert", *secrets], request_options(*foreign_ids(1), id, **extensions)
 
 
 COMMANDS = {
@@ -86,7 +86,7 @@ COMMANDS = {
     "enrol": ("standard", lambda id: (["fingerprints", "add"], None)),
     "fingerprints": ("fingerprint", lambda id: (["fingerprints", "list"], None)),
     "u2f-register": ("u2f", registration),
-    "u2f-assert": ("u2f", listed_assertion),
+    "u2f-assert": ("u2f", lambda id: listed_assertion(id, secrets=())),
 }
 
 

@@ -51,6 +51,7 @@ def test_input_that_is_empty_closed_idle_or_in_use_is_fine(shell, script):
 
 @pytest.mark.parametrize("loop", ["cat names | {}", "{} < names"])
 def test_a_loop_keeps_its_input(shell, loop):
+    lines = r"""printf '{"name": "%s"}\n' a b c > names; """
     body = 'while read -r name; do keyway register --rp example.com --user "$name"; done'
 
-    assert len(shell("printf 'a\\nb\\nc\\n' > names; " + loop.format(body)).ok().stdout.splitlines()) == 3
+    assert len(shell(lines + loop.format(body)).ok().stdout.splitlines()) == 3

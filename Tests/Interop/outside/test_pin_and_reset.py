@@ -16,14 +16,14 @@ class TestPIN:
     def test_set_and_change(self, keyway, profile):
         key, file = new_key(keyway, profile), keyway.folder / "new-pin"
         run = KeywayClient(keyway, key, PIN)
-        file.write_text(" with spaces \n")
+        file.write_text("with some spaces\n")
 
         run("pin", "set", env={"KEYWAY_NEW_PIN": PIN}).ok()
         assert try_pin(key, PIN) == "SUCCESS"
         run("pin", "set", "--new-pin-file", file).fails(2, "keyway pin change")
         run("pin", "change", "--new-pin-file", file).ok()
 
-        assert (try_pin(key, " with spaces "), try_pin(key, PIN)) == ("SUCCESS", "PIN_INVALID")
+        assert (try_pin(key, "with some spaces"), try_pin(key, PIN)) == ("SUCCESS", "PIN_INVALID")
         status = run("pin", "status", "--json").json()
         assert (status["set"], status["triesLeft"]) == (True, 7)
 

@@ -38,8 +38,7 @@ extension Invocation {
         }
     }
 
-    /// Throws if `--rp` made options up while a server's were piped in. Call it before the ceremony, once every file is
-    /// read, and again after it, since a reply may arrive during the touch.
+    /// Throws if `--rp` made options up while a server's were piped in. Call it once every file is read.
     func refusePipedOptions(waiting: Bool) async throws {
         guard has(.quickSite), try await UnreadInput.holdsServerReply(waiting: waiting) else { return }
         throw KeywayError(

@@ -33,7 +33,8 @@ extension Invocation {
         let staysInOutput = path.map(SecretsFile.isStandardOutput) ?? false
         let file = try path.flatMap { staysInOutput ? nil : try SecretsFile(path: $0) }
         let response = try await ceremony()
-        try await refusePipedOptions(waiting: false)
+        // A reply may have come during the touch. A new credential is printed all the same, since the key now holds it.
+        if response is AuthenticationResponse { try await refusePipedOptions(waiting: false) }
         try file?.write(response.extensions.secrets)
         // WebAuthn's JSON has no member for the authenticator, so an event names it.
         if let authenticator = response.authenticator, output.isJSON {
