@@ -1,32 +1,17 @@
 internal import CCrypto
-import Glibc
 
-/// Hashes and key derivation from OpenSSL, and random bytes from the kernel.
+/// Hashes, key derivation and random bytes from OpenSSL.
 package enum Crypto {
     /// SHA-256 for HMAC and HKDF. It is fetched once, because OpenSSL 3 otherwise looks the algorithm up on every call.
     nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
 
-    /// Random bytes from `getrandom`. OpenSSL's generator would load its providers, which a plain assertion never needs.
     package static func random(_ count: Int) throws -> Bytes {
-        var (bytes, filled) = (Bytes(zeros: count), 0)
-        while filled < count {
-            let added = bytes.withUnsafeMutableBytes {
-                getrandom($0.baseAddress?.advanced(by: filled), count - filled, 0)
-            }
-            guard added >= 0 || errno == EINTR else {
-                throw KeywayError(.system, "the kernel gave no random bytes: \(String(cString: strerror(errno)))")
-            }
-            filled += max(added, 0)
-        }
+        var bytes = Bytes(zeros: count)
+        try require(RAND_bytes(&bytes, Int32(count)), "make random bytes")
         return bytes
     }
 
-    /// SHA-256, through OpenSSL's low-level calls, which work without loading its providers.
-    package static func sha256(_ message: Bytes) throws -> Bytes {
-        var digest = Bytes(zeros: 32)
-        try require(keyway_sha256(message, message.count, &digest), "compute SHA-256")
-        return digest
-    }
+    package static func sha256(_ message: Bytes) throws -> Bytes { try Digest.sha256.hash(message) }
 
     /// SHA-1. Only for names and checksums that a protocol fixes, where it protects nothing.
     package static func sha1(_ message: Bytes) throws -> Bytes { try Digest.sha1.hash(message) }

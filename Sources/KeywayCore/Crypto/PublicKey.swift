@@ -58,19 +58,12 @@ package struct PublicKey: Sendable {
             guard let kind = named, kind.isMLDSA, let bytes = cose[-1]?.bytes else { return nil }
             self.init(kind, point: bytes)
         case .ellipticCurve, .octetKeyPair:
-            guard let (kind, point) = Self.point(inCOSE: cose) else { return nil }
-            self.init(kind, point: point)
+            guard let curve = cose[-1]?.int,
+                let kind = KeyKind.allCases.first(where: { $0.traits.keyType == type && $0.traits.curve == curve }),
+                let x = cose[-2]?.bytes, x.count == kind.traits.size
+            else { return nil }
+            self.init(kind, point: kind.isECDSA ? [4] + x + (cose[-3]?.bytes ?? []) : x)
         }
-    }
-
-    /// The curve of a COSE key of the type EC2 or OKP, and its point as ``init(_:point:)`` takes it.
-    static func point(inCOSE cose: CBOR) -> (KeyKind, Bytes)? {
-        guard let type = cose[1]?.int, let curve = cose[-1]?.int,
-            let kind = KeyKind.allCases.first(where: { $0.traits.keyType.rawValue == type && $0.traits.curve == curve }
-            ),
-            let x = cose[-2]?.bytes, x.count == kind.traits.size
-        else { return nil }
-        return (kind, kind.isECDSA ? [4] + x + (cose[-3]?.bytes ?? []) : x)
     }
 
     /// Whether both hold the same public values.

@@ -8,7 +8,6 @@ package enum Digest: String, Sendable {
     case sha512 = "SHA512"
 
     package func hash(_ message: Bytes) throws -> Bytes {
-        if self == .sha256 { return try Crypto.sha256(message) }
         var (digest, count) = (Bytes(zeros: Int(EVP_MAX_MD_SIZE)), 0)
         try Crypto.require(
             EVP_Q_digest(nil, rawValue, nil, message, message.count, &digest, &count), "compute \(rawValue)")

@@ -149,10 +149,9 @@ struct Store: Sendable {
             }
     }
 
-    /// Signs with the credential's private key. An ES256 key signs from its stored bytes, without being loaded.
+    /// Signs with the credential's private key.
     func sign(_ message: Bytes, with credential: Credential) throws -> Bytes {
         let stored = StoredKey(kind: credential.kind, bytes: credential.keyBytes)
-        if stored.kind == .p256, let signature = try ES256.sign(message, scalar: stored.bytes) { return signature }
         return try lastKey.value(for: stored, compute: credential.privateKey).sign(message)
     }
 

@@ -21,8 +21,7 @@ struct CredentialKey {
     }
 
     func isValid(signature: Bytes, for message: Bytes) throws -> Bool {
-        try ES256.isValid(signature: signature, for: message, coseKey: cose, scheme: scheme)
-            ?? publicKey().isValid(signature: signature, for: message, scheme: scheme)
+        try publicKey().isValid(signature: signature, for: message, scheme: scheme)
     }
 }
 

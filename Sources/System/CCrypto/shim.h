@@ -1,6 +1,4 @@
 #pragma once
-// For the low-level SHA-256 and ECDSA calls, which work without loading OpenSSL's providers.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/ec.h>
@@ -10,17 +8,9 @@
 #include <openssl/kdf.h>
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
+#include <openssl/rand.h>
 #include <openssl/rsa.h>
-#include <openssl/sha.h>
 #include <openssl/x509v3.h>
-#include <sys/random.h>
-
-static inline int keyway_sha256(const unsigned char *message, size_t length, unsigned char *digest) {
-    SHA256_CTX context;
-    int ok = SHA256_Init(&context) && SHA256_Update(&context, message, length) && SHA256_Final(digest, &context);
-    OPENSSL_cleanse(&context, sizeof context);
-    return ok;
-}
 
 // Macros and variadic functions, which Swift does not import.
 static const int keyway_select_public_key = EVP_PKEY_PUBLIC_KEY;
