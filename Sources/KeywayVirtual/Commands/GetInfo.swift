@@ -1,13 +1,9 @@
 extension CommandHandler {
-    /// The reply to getInfo, as the profile edits it. Without CTAP 2.2's state it depends on the settings alone, so it is
-    /// made again only when they have changed.
+    /// The reply to getInfo, as the profile edits it.
     func encodedInfo() throws -> Bytes {
-        func encode() throws -> Bytes {
-            var reply = try getInfo().cbor
-            profile.editInfo?(&reply)
-            return reply.encoded
-        }
-        return try profile.storesCTAP22State ? encode() : session.lastInfo.value(for: settings, compute: encode)
+        var reply = try getInfo().cbor
+        profile.editInfo?(&reply)
+        return reply.encoded
     }
 
     /// CTAP 2.2, 6.4.

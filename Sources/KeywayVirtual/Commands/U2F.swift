@@ -80,7 +80,7 @@ extension CommandHandler {
         let signed = authenticatorData(
             rpIDHash: application, flags: isTouched && !flaws.clearedFlags.contains(.userPresent) ? .userPresent : [],
             signCount: flaws.signCount ?? count)
-        let signature = try store.sign(flaws.signedBytes(for: signed + challenge), with: credential)
+        let signature = try credential.privateKey().sign(flaws.signedBytes(for: signed + challenge))
         return .init(Bytes(signed.dropFirst(32)) + signature)
     }
 }

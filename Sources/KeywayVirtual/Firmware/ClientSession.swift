@@ -33,8 +33,6 @@ final class ClientSession: @unchecked Sendable {
     var sequence: (next: Sequence, expiry: ContinuousClock.Instant)?
     var largeBlobWrite: (received: Bytes, length: Int)?
     var enrollment: (id: Bytes, remainingSamples: Int)?
-    /// The last reply to getInfo, with which every ceremony begins.
-    let lastInfo = LastResult<Settings, Bytes>()
     /// Made on first use: most commands need none.
     private var agreementKeys: [CTAP2.PINProtocol: PrivateKey] = [:]
 

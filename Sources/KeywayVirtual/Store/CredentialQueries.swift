@@ -119,7 +119,7 @@ extension Store {
     /// The value is zero for a credential that does not count, and nil for one that has been deleted.
     func advanceCounters(of credentials: ArraySlice<Credential>) throws -> [UInt32?] {
         guard credentials.contains(where: { $0.signCount != nil }) else { return credentials.map { _ in 0 } }
-        return try writeKeepingSettings { tables in
+        return try write { tables in
             try credentials.map { try tables.advanceCounter(credentialID: $0.id) }
         }
     }

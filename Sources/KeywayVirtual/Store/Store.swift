@@ -1,6 +1,6 @@
 internal import KeywayStorage
 
-/// A key's persistent state. No row of a file is cached, because other processes may share it.
+/// A key's persistent state. Nothing is cached, because other processes may share its file.
 struct Store: Sendable {
     private let database: Database
     let profile: VirtualKey.Profile
@@ -8,15 +8,6 @@ struct Store: Sendable {
     let isNew: Bool
     /// Ends a wait for the file while another process has it locked.
     private var waiter = Waiter()
-    /// The settings of a key in memory, which every command reads. Nil for a key in a file.
-    private let cachedSettings: Locked<Settings?>?
-    /// The private key used last. Loading one costs twice as much as signing, and tests tend to use the same one again.
-    private let lastKey = LastResult<StoredKey, PrivateKey>()
-
-    private struct StoredKey: Equatable {
-        let kind: KeyKind
-        let bytes: Bytes
-    }
 
     private static let format = Database.Format(
         name: "virtual key", applicationID: 0x4B57_564B,  // "KWVK"
@@ -45,7 +36,7 @@ struct Store: Sendable {
     init(path: String?, profile: VirtualKey.Profile, pin: String?, seed: String?, waiter: Waiter = Waiter()) throws {
         var isNew = false
         let database = try Self.open(path, profile: profile, pin: pin, seed: seed, waiter: waiter) { isNew = true }
-        try self.init(database, newProfile: isNew ? profile : nil, isInMemory: path == nil, waiter: waiter)
+        try self.init(database, newProfile: isNew ? profile : nil, waiter: waiter)
     }
 
     /// Opens the key at `path`. A missing one reads as a new standard key, and is made at its first change: after
@@ -61,7 +52,7 @@ struct Store: Sendable {
             if isNew, path != nil { didMake() }
             return database
         }
-        try self.init(database, newProfile: nil, isInMemory: false, waiter: waiter)
+        try self.init(database, newProfile: nil, waiter: waiter)
     }
 
     private static func open(
@@ -103,10 +94,10 @@ struct Store: Sendable {
     /// Opens a file that already holds a key. A missing, empty or foreign file is an error, and is left as it is.
     init(existing path: String, waiter: Waiter = Waiter()) throws {
         let database = try Database(existing: path, format: Self.format, waiter: waiter)
-        try self.init(database, newProfile: nil, isInMemory: false, waiter: waiter)
+        try self.init(database, newProfile: nil, waiter: waiter)
     }
 
-    private init(_ database: Database, newProfile: VirtualKey.Profile?, isInMemory: Bool, waiter: Waiter) throws {
+    private init(_ database: Database, newProfile: VirtualKey.Profile?, waiter: Waiter) throws {
         let profile = try newProfile ?? database.read(waiter: waiter) { try $0.profile() }
         // Add any missing CTAP 2.2 tables. Keyway 0.1 let a custom profile name such features, and made no tables for
         // them.
@@ -114,7 +105,6 @@ struct Store: Sendable {
             try database.write(waiter: waiter) { try $0.addCTAP22TablesIfMissing(for: profile) }
         }
         (self.database, self.profile, isNew) = (database, profile, newProfile != nil)
-        cachedSettings = isInMemory ? Locked(nil) : nil
     }
 
     /// The same store, whose waits for a locked file end when `waiter` is stopped.
@@ -128,32 +118,10 @@ struct Store: Sendable {
 
     @discardableResult
     func write<Value>(_ body: (Connection) throws -> Value) throws -> Value {
-        try writeKeepingSettings { tables in
-            cachedSettings?.withLock { $0 = nil }
-            return try body(tables)
-        }
-    }
-
-    /// A write that changes nothing in ``Settings``, and so leaves their cache valid.
-    func writeKeepingSettings<Value>(_ body: (Connection) throws -> Value) throws -> Value {
         try database.write(waiter: waiter, body)
     }
 
-    func settings() throws -> Settings {
-        // The cache is filled and emptied only inside transactions, so it cannot miss another thread's write.
-        try cachedSettings?.value
-            ?? read { tables in
-                let settings = try tables.settings()
-                cachedSettings?.withLock { $0 = settings }
-                return settings
-            }
-    }
-
-    /// Signs with the credential's private key.
-    func sign(_ message: Bytes, with credential: Credential) throws -> Bytes {
-        let stored = StoredKey(kind: credential.kind, bytes: credential.keyBytes)
-        return try lastKey.value(for: stored, compute: credential.privateKey).sign(message)
-    }
+    func settings() throws -> Settings { try read { try $0.settings() } }
 
     /// Changes the settings as they are now, which another process may have changed since the command began.
     func changeSettings(_ change: (inout Settings) throws -> Void) throws {

@@ -12,8 +12,6 @@ final class KeyChannel {
     /// A card wants a new tap: the last one was spent on an operation, or is too long ago.
     struct SpentTap: Error {}
 
-    /// Each ceremony asks for getInfo anew, but a reply that is the same as the last is not decoded again.
-    private static let lastInfo = LastResult<Bytes, KeyInfo>()
     /// The commands during which a key may wait for a touch or a finger.
     private static let commandsThatWait: [CTAPCommand] = [
         .makeCredential, .getAssertion, .selection, .clientPIN, .reset, .bioEnrollment, .bioEnrollmentPreview,
@@ -36,7 +34,7 @@ final class KeyChannel {
         do {
             let (status, body, _) = try transact(.getInfo, nil, prompt: nil)
             guard status == .ok else { throw status }
-            let info = try Self.lastInfo.value(for: body) { KeyInfo(try response(in: map(in: body))) }
+            let info = KeyInfo(try response(in: map(in: body)))
             guard !info.versions.isEmpty else { throw KeywayError.fault(in: key, "names no protocol version") }
             if info.isVirtual { key.isVirtual = true }
             return info
