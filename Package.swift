@@ -27,7 +27,7 @@ let package = Package(
     targets: [
         system("CCrypto", pkgConfig: "libcrypto", apt: "libssl-dev"),
         system("CFido2", pkgConfig: "libfido2", apt: "libfido2-dev"),
-        system("CSQLite", apt: "libsqlite3-dev"),
+        system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
         system("CUdev", pkgConfig: "libudev", apt: "libudev-dev"),
         system("CZlib", pkgConfig: "zlib", apt: "zlib1g-dev"),
         system("CLinux"),

@@ -3,7 +3,6 @@ internal import CSQLite
 /// Runs statements inside one of a ``Database``'s transactions. Do not keep it beyond that.
 package final class Connection {
     let file: DatabaseFile
-    private let sqlite: SQLite
     private var handle: OpaquePointer?
     private var prepared: [String: OpaquePointer] = [:]
     /// How the current operation waits for other processes' transactions.
@@ -13,10 +12,9 @@ package final class Connection {
 
     init(_ file: DatabaseFile, waiter: Waiter) throws {
         self.file = file
-        sqlite = try SQLite.loaded()
         wait = LockWait(waiter)
-        try check(sqlite.open(file.sqliteName, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
-        _ = sqlite.setBusyHandler(
+        try check(sqlite3_open_v2(file.sqliteName, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
+        sqlite3_busy_handler(
             handle,
             { context, _ in
                 context.map { Unmanaged<Connection>.fromOpaque($0).takeUnretainedValue().waitForLock() } == true ? 1 : 0
@@ -30,16 +28,16 @@ package final class Connection {
     }
 
     deinit {
-        _ = sqlite.setBusyHandler(handle, nil, nil)
-        for statement in prepared.values { _ = sqlite.finalize(statement) }
-        _ = sqlite.close(handle)
+        sqlite3_busy_handler(handle, nil, nil)
+        for statement in prepared.values { sqlite3_finalize(statement) }
+        sqlite3_close_v2(handle)
     }
 
     /// Runs a statement with a value for each `?`, and gives the number of rows that it changed.
     @discardableResult
     package func execute(_ sql: String, _ values: any SQLBindable...) throws -> Int {
         _ = try rows(sql, binding: values)
-        return Int(sqlite.changes(handle))
+        return Int(sqlite3_changes(handle))
     }
 
     package func rows(_ sql: String, _ values: any SQLBindable...) throws -> [Row] { try rows(sql, binding: values) }
@@ -52,7 +50,7 @@ package final class Connection {
     /// The error for stored data that makes no sense.
     package func damaged(_ detail: String) -> KeywayError { file.damaged(detail) }
 
-    func run(script: String) throws { try check(sqlite.execute(handle, script, nil, nil, nil)) }
+    func run(script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
 
     func transaction<Value>(_ mode: String, _ body: (Connection) throws -> Value) throws -> Value {
         try execute("BEGIN \(mode)")
@@ -70,20 +68,20 @@ package final class Connection {
     private func rows(_ sql: String, binding values: [any SQLBindable]) throws -> [Row] {
         var statement = prepared[sql]
         if statement == nil {
-            try check(sqlite.prepare(handle, sql, -1, &statement, nil))
+            try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
             prepared[sql] = statement
         }
         defer {
-            _ = sqlite.reset(statement)
-            _ = sqlite.clearBindings(statement)
+            sqlite3_reset(statement)
+            sqlite3_clear_bindings(statement)
         }
         for (index, value) in zip(Int32(1)..., values) {
-            try check(value.sqlValue.bind(to: statement, at: index, sqlite))
+            try check(value.sqlValue.bind(to: statement, at: index))
         }
         var rows: [Row] = []
         while true {
-            switch sqlite.step(statement) {
-            case SQLITE_ROW: rows.append(Row(statement, after: rows.last, in: file, sqlite))
+            switch sqlite3_step(statement) {
+            case SQLITE_ROW: rows.append(Row(statement, after: rows.last, in: file))
             case SQLITE_DONE: return rows
             default: throw lastFailure()
             }
@@ -100,7 +98,7 @@ package final class Connection {
         }
     }
 
-    private func lastFailure() -> any Error { interruption.take() ?? file.failure(on: handle, sqlite) }
+    private func lastFailure() -> any Error { interruption.take() ?? file.failure(on: handle) }
 
     private func check(_ status: Int32) throws {
         guard status == SQLITE_OK else { throw lastFailure() }

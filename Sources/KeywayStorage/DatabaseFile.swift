@@ -57,9 +57,9 @@ struct DatabaseFile: Sendable {
     }
 
     /// The failure of the last call on `handle`. SQLite's messages name columns, never bound values.
-    func failure(on handle: OpaquePointer?, _ sqlite: SQLite) -> KeywayError {
-        let detail = String(cString: sqlite.errorMessage(handle))
-        switch sqlite.errorCode(handle) {
+    func failure(on handle: OpaquePointer?) -> KeywayError {
+        let detail = String(cString: sqlite3_errmsg(handle))
+        switch sqlite3_errcode(handle) {
         case SQLITE_NOTADB: return foreign
         case SQLITE_CORRUPT, SQLITE_ERROR: return damaged(detail)
         case SQLITE_FULL: return unavailable("cannot write \(name)", Errno(ENOSPC))
@@ -69,7 +69,7 @@ struct DatabaseFile: Sendable {
                 remedy: Self.permissionRemedy)
         case SQLITE_BUSY: return locked
         case SQLITE_CANTOPEN, SQLITE_IOERR:
-            let cause = sqlite.systemErrno(handle)
+            let cause = sqlite3_system_errno(handle)
             guard cause != 0 else { fallthrough }
             return unavailable("cannot use \(name)", Errno(cause))
         default: return KeywayError(.storageUnavailable, "cannot use \(name): \(detail)")

@@ -1,3 +1,5 @@
+internal import CSQLite
+
 /// One row of a query's result, read by column name. A value of the wrong type is reported as damage to the file.
 package struct Row: Sendable {
     private let columns: [String]
@@ -6,11 +8,11 @@ package struct Row: Sendable {
     private let file: DatabaseFile
 
     /// Reads the statement's current row. `previous` is the row before it, whose column names it shares.
-    init(_ statement: OpaquePointer?, after previous: Row?, in file: DatabaseFile, _ sqlite: SQLite) {
-        let indices = 0..<sqlite.columnCount(statement)
+    init(_ statement: OpaquePointer?, after previous: Row?, in file: DatabaseFile) {
+        let indices = 0..<sqlite3_column_count(statement)
         columns =
-            previous?.columns ?? indices.map { sqlite.columnName(statement, $0).map { String(cString: $0) } ?? "" }
-        values = indices.map { SQLValue(column: $0, of: statement, sqlite) }
+            previous?.columns ?? indices.map { sqlite3_column_name(statement, $0).map { String(cString: $0) } ?? "" }
+        values = indices.map { SQLValue(column: $0, of: statement) }
         self.file = file
     }
 
