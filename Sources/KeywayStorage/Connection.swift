@@ -52,6 +52,14 @@ package final class Connection {
 
     func run(script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
 
+    /// Replaces the file with a copy of it in memory.
+    func continueInMemory() throws {
+        var size: Int64 = 0
+        guard let copy = sqlite3_serialize(handle, "main", &size, 0) else { throw lastFailure() }
+        let flags = UInt32(SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE)
+        try check(sqlite3_deserialize(handle, "main", copy, size, size, flags))
+    }
+
     func transaction<Value>(_ mode: String, _ body: (Connection) throws -> Value) throws -> Value {
         try execute("BEGIN \(mode)")
         do {

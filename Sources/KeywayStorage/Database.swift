@@ -83,6 +83,9 @@ package final class Database: Sendable {
             return version
         }
         guard found < format.migrations.count else { return }
+        // An older file that cannot be written, as on a read-only mount, is migrated in memory and stays read-only.
+        let isReadOnly = found > 0 && !file.isWritable
+        if isReadOnly { try connection.continueInMemory() }
         try write(waiter: waiter) { connection in
             // Read the version again under the write lock, since another process may have migrated the file meanwhile.
             let version = try Self.version(in: connection, format)
@@ -92,6 +95,7 @@ package final class Database: Sendable {
             try connection.run(script: "PRAGMA user_version = \(format.migrations.count)")
             if version == 0 { try populate(connection) }
         }
+        if isReadOnly { try connection.run(script: "PRAGMA query_only = ON") }
     }
 
     /// Runs `body` on one consistent view of the data. Transactions do not nest.

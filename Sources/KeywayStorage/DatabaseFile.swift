@@ -13,6 +13,12 @@ struct DatabaseFile: Sendable {
     /// names.
     var sqliteName: String { path.map { $0.hasPrefix("/") ? $0 : "./\($0)" } ?? ":memory:" }
 
+    /// Whether both the file and its folder, where the journal goes, may be written.
+    var isWritable: Bool {
+        let folder = sqliteName[...(sqliteName.lastIndex(of: "/") ?? sqliteName.startIndex)]
+        return path == nil || access(sqliteName, W_OK) == 0 && access(String(folder), W_OK) == 0
+    }
+
     func createIfMissing() throws {
         guard let path else { return }
         do { try NewEntry.file(path) } catch {

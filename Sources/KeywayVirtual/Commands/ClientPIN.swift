@@ -68,7 +68,7 @@ extension CommandHandler {
         try checkPIN(current, under: secret)
         try store.write { tables in
             try tables.setPIN(newPIN(encrypted, under: secret), profile: profile)
-            try tables.changeCTAP22State(for: profile) { try $0.revokePersistentToken() }
+            try tables.changeCTAP22State { try $0.revokePersistentToken() }
         }
         power.tokenGeneration += 1
     }
@@ -99,7 +99,8 @@ extension CommandHandler {
             guard canVerify else { throw CTAPStatus.notAllowed }
             try verifyUser()
         }
-        if isPersistent, let token = try store.ctap22State()?.persistentToken {
+        if isPersistent {
+            let token = try store.ctap22State().persistentToken
             return try .init { $0.pinUvAuthToken = try secret.encrypt(token) }
         }
         return try issueToken(permissions, rpID: request.rpID, carriesPresence: !usingPIN, under: secret)

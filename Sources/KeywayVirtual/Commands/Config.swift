@@ -14,7 +14,7 @@ extension CommandHandler {
         case .toggleAlwaysUV: try store.changeSettings { $0.alwaysUV.toggle() }
         case .setMinPINLength: try setMinPINLength(request.parameters ?? .init())
         case .enableLongTouchForReset:
-            try store.write { try $0.changeCTAP22State(for: profile) { $0.needsLongTouchForReset = true } }
+            try store.write { try $0.changeCTAP22State { $0.needsLongTouchForReset = true } }
         }
     }
 
@@ -46,7 +46,7 @@ extension CommandHandler {
             settings.minPINLength = length
             if forcesChange || settings.pinHash != nil && settings.pinLength < length { settings.mustChangePIN = true }
             try tables.save(settings)
-            try tables.changeCTAP22State(for: profile) { state in
+            try tables.changeCTAP22State { state in
                 if enablesComplexity { state.enforcesPINComplexity = true }
                 if settings.mustChangePIN { try state.revokePersistentToken() }
             }

@@ -32,8 +32,8 @@ extension CommandHandler {
     /// Accepts the persistent token, or an ordinary one that is not bound to a site other than `rpIDHash`.
     private func authorizeListing(_ request: CredentialManagement.Request, rpIDHash: () throws -> Bytes?) throws {
         let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-        if profile.hasPersistentToken, let token = try store.ctap22State()?.persistentToken,
-            try auth?.authenticates(request.authenticatedMessage, token: token) == true
+        if profile.hasPersistentToken,
+            try auth?.authenticates(request.authenticatedMessage, token: store.ctap22State().persistentToken) == true
         {
             return
         }

@@ -65,7 +65,7 @@ extension CommandHandler {
                 info.authenticatorConfigCommands = CTAP2.Config.Subcommand.allCases.filter(implements).map(\.rawValue)
             }
         }
-        guard let state = try store.ctap22State() else { return }
+        let state = try store.ctap22State()
         if profile.longTouchForReset != nil { info.longTouchForReset = state.needsLongTouchForReset }
         if profile.pinComplexityPolicy != nil { info.pinComplexityPolicy = state.enforcesPINComplexity }
         guard profile.hasPersistentToken else { return }

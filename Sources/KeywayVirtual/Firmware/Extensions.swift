@@ -52,7 +52,7 @@ extension CommandHandler {
         if settings.minPINLengthRPIDs.contains(rpID) {
             if inputs.minPinLength == true { work.outputs.minPinLength = settings.minPINLength }
             if inputs.pinComplexityPolicy == true {
-                work.outputs.pinComplexityPolicy = try store.ctap22State()?.enforcesPINComplexity ?? false
+                work.outputs.pinComplexityPolicy = try store.ctap22State().enforcesPINComplexity
             }
         }
         work.isThirdPartyPayment = inputs.thirdPartyPayment == true

@@ -90,10 +90,6 @@ extension VirtualKey {
         var speaksCTAP21: Bool { versions.contains("FIDO_2_1") }
         var speaksCTAP22: Bool { versions.contains("FIDO_2_2") }
         var hasPersistentToken: Bool { enables("perCredMgmtRO") }
-        var storesCTAP22State: Bool {
-            pinComplexityPolicy != nil || longTouchForReset != nil || hasPersistentToken
-                || extensions.contains("thirdPartyPayment")
-        }
         var longestPIN: Int { maxPINLength ?? Settings.maximumPINBytes }
         var hasFingerprintReader: Bool { supports("bioEnroll") || supports("userVerificationMgmtPreview") }
         var managesCredentials: Bool { enables("credMgmt") || enables("credentialMgmtPreview") }

@@ -31,7 +31,7 @@ extension VirtualKey.Profile {
         guard minPINLength <= longestPIN else { throw KeywayError(.invalidInput, "minPINLength is above maxPINLength") }
     }
 
-    package var jsonValue: JSONValue { json(of: Self.members) }
+    package var jsonValue: JSONValue { JSONValue(storage: .object(Self.members.map { ($0.name, $0.write(self)) })) }
 
     /// Whether a key that was made with `stored` is of this kind. A built-in profile goes by its name, since a release
     /// may refine it, and any other by its members.
@@ -41,19 +41,7 @@ extension VirtualKey.Profile {
             || with { ($0.name, $0.summary) = (stored.name, stored.summary) }.jsonValue == stored.jsonValue
     }
 
-    /// The form in a key's file. It leaves out later members that have their default value, because Keyway 0.1 refuses
-    /// a profile with a member that it does not know.
-    var storedJSON: JSONValue {
-        json(of: Self.firstMembers + Self.laterMembers.filter { $0.write(self) != $0.write(.standard) })
-    }
-
-    private func json(of members: [Member]) -> JSONValue {
-        JSONValue(storage: .object(members.map { ($0.name, $0.write(self)) }))
-    }
-
-    private static let members = firstMembers + laterMembers
-
-    private static let firstMembers: [Member] = [
+    private static let members: [Member] = [
         Member("name", \.name, read: { try $0.string() }, write: { JSONValue($0) }),
         Member("summary", \.summary, read: { try $0.string() }, write: { JSONValue($0) }),
         Member("versions", \.versions),
@@ -82,9 +70,6 @@ extension VirtualKey.Profile {
         Member("backedUp", \.backedUp),
         Member("attestation", \.attestation, read: readAttestation, write: { JSONValue($0.rawValue) }),
         Member("enterpriseRpIds", \.enterpriseRPIDs),
-    ]
-
-    private static let laterMembers: [Member] = [
         Member("firmwareVersion", optional: \.firmwareVersion, 0...Int(Int32.max)),
         Member("maxPINLength", optional: \.maxPINLength, 8...63),
         Member("pinComplexityPolicy", optional: \.pinComplexityPolicy),

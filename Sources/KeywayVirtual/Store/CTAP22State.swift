@@ -1,9 +1,6 @@
 internal import KeywayStorage
 
 /// What a key stores for the features of CTAP 2.2.
-///
-/// Its tables are added only to the file of a key whose profile has such a feature. Every other file keeps the first
-/// format, so it opens without being written to, and still opens in Keyway 0.1.
 struct CTAP22State {
     /// The persistentPinUvAuthToken, which outlives power cycles and only lists credentials.
     var persistentToken: Bytes
@@ -16,26 +13,24 @@ struct CTAP22State {
 
     mutating func revokePersistentToken() throws { persistentToken = try Crypto.random(32) }
 
-    fileprivate static let schema =
-        [
-            """
-            CREATE TABLE ctap22 (only_row INTEGER PRIMARY KEY, persistent_token BLOB NOT NULL, identifier BLOB NOT NULL,
-                store_state BLOB NOT NULL, pin_complexity INTEGER NOT NULL, long_touch INTEGER NOT NULL)
-            """,
-            "CREATE TABLE payment_credentials (id BLOB PRIMARY KEY) WITHOUT ROWID",
-        ]
-        + [("added", "INSERT", "new"), ("removed", "DELETE", "old"), ("renamed", "UPDATE OF user_name", "new")].map {
-            """
-            CREATE TRIGGER account_\($0) AFTER \($1) ON credentials WHEN \($2).discoverable
-                BEGIN UPDATE ctap22 SET store_state = randomblob(16); END
-            """
-        }
+    /// The migration to format 2. A file of format 1 has these tables already if its profile used them.
+    static let migration = """
+        CREATE TABLE IF NOT EXISTS ctap22 (only_row INTEGER PRIMARY KEY, persistent_token BLOB NOT NULL,
+            identifier BLOB NOT NULL, store_state BLOB NOT NULL, pin_complexity INTEGER NOT NULL,
+            long_touch INTEGER NOT NULL);
+        INSERT OR IGNORE INTO ctap22 VALUES (1, randomblob(32), randomblob(16), randomblob(16), 0, 0);
+        CREATE TABLE IF NOT EXISTS payment_credentials (id BLOB PRIMARY KEY) WITHOUT ROWID;
+        CREATE TRIGGER IF NOT EXISTS account_added AFTER INSERT ON credentials WHEN new.discoverable
+            BEGIN UPDATE ctap22 SET store_state = randomblob(16); END;
+        CREATE TRIGGER IF NOT EXISTS account_removed AFTER DELETE ON credentials WHEN old.discoverable
+            BEGIN UPDATE ctap22 SET store_state = randomblob(16); END;
+        CREATE TRIGGER IF NOT EXISTS account_renamed AFTER UPDATE OF user_name ON credentials WHEN new.discoverable
+            BEGIN UPDATE ctap22 SET store_state = randomblob(16); END;
+        """
 }
 
 extension Connection {
-    /// The stored state of the CTAP 2.2 features. Nil for a key whose profile needs none.
-    func ctap22State(for profile: VirtualKey.Profile) throws -> CTAP22State? {
-        guard profile.storesCTAP22State else { return nil }
+    func ctap22State() throws -> CTAP22State {
         let row = try onlyRow("SELECT * FROM ctap22")
         return try CTAP22State(
             persistentToken: row.bytes("persistent_token"), identifier: row.bytes("identifier"),
@@ -43,25 +38,15 @@ extension Connection {
             needsLongTouchForReset: row.bool("long_touch"))
     }
 
-    /// Does nothing on a key whose profile needs no such state.
-    func changeCTAP22State(for profile: VirtualKey.Profile, _ change: (inout CTAP22State) throws -> Void) throws {
-        guard var state = try ctap22State(for: profile) else { return }
+    func changeCTAP22State(_ change: (inout CTAP22State) throws -> Void) throws {
+        var state = try ctap22State()
         try change(&state)
         try execute(
             "UPDATE ctap22 SET persistent_token = ?, pin_complexity = ?, long_touch = ?", state.persistentToken,
             state.enforcesPINComplexity, state.needsLongTouchForReset)
     }
 
-    func hasCTAP22Tables() throws -> Bool { try row("SELECT name FROM sqlite_master WHERE name = 'ctap22'") != nil }
-
-    func addCTAP22TablesIfMissing(for profile: VirtualKey.Profile) throws {
-        guard profile.storesCTAP22State, try !hasCTAP22Tables() else { return }
-        for statement in CTAP22State.schema { try execute(statement) }
-        try resetCTAP22State(for: profile)
-    }
-
     func resetCTAP22State(for profile: VirtualKey.Profile) throws {
-        guard profile.storesCTAP22State else { return }
         try execute("DELETE FROM payment_credentials")
         try execute(
             "REPLACE INTO ctap22 VALUES (1, ?, ?, ?, ?, ?)", Crypto.random(32), Crypto.random(16), Crypto.random(16),
@@ -83,10 +68,7 @@ extension Connection {
 }
 
 extension Store {
-    /// The stored state of the CTAP 2.2 features. Nil for a key whose profile needs none.
-    func ctap22State() throws -> CTAP22State? {
-        profile.storesCTAP22State ? try read { try $0.ctap22State(for: profile) } : nil
-    }
+    func ctap22State() throws -> CTAP22State { try read { try $0.ctap22State() } }
 
     func isThirdPartyPayment(_ credential: Credential) throws -> Bool? {
         try read { try $0.isThirdPartyPayment(credentialID: credential.id, profile: profile) }

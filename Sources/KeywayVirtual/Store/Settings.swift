@@ -99,7 +99,7 @@ extension Connection {
     func setPIN(_ pin: Bytes, profile: VirtualKey.Profile) throws {
         var settings = try settings()
         try settings.setPIN(
-            pin, profile: profile, enforcesComplexity: ctap22State(for: profile)?.enforcesPINComplexity == true)
+            pin, profile: profile, enforcesComplexity: ctap22State().enforcesPINComplexity)
         try save(settings)
     }
 

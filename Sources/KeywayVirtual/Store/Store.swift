@@ -29,7 +29,8 @@ struct Store: Sendable {
                 BEGIN UPDATE identity SET discoverable_count = discoverable_count + 1; END;
             CREATE TRIGGER slot_freed AFTER DELETE ON credentials WHEN old.discoverable
                 BEGIN UPDATE identity SET discoverable_count = discoverable_count - 1; END;
-            """
+            """,
+            CTAP22State.migration,
         ])
 
     /// Opens the key at `path`, or with nil makes one in memory. The other arguments describe a key that is new.
@@ -63,10 +64,10 @@ struct Store: Sendable {
         return try Database(path: path, format: format, waiter: waiter) { tables in
             ifNew()
             try tables.execute(
-                "INSERT INTO identity (profile, seed) VALUES (?, ?)", profile.storedJSON.encoded,
+                "INSERT INTO identity (profile, seed) VALUES (?, ?)", profile.jsonValue.encoded,
                 seed.map(hash(ofSeed:)))
             try tables.save(settings)
-            try tables.addCTAP22TablesIfMissing(for: profile)
+            try tables.resetCTAP22State(for: profile)
             if profile.hasFingerprintReader, profile.enables("uv") { try tables.addFingerprint(id: [0, 1]) }
         }
     }
@@ -99,11 +100,6 @@ struct Store: Sendable {
 
     private init(_ database: Database, newProfile: VirtualKey.Profile?, waiter: Waiter) throws {
         let profile = try newProfile ?? database.read(waiter: waiter) { try $0.profile() }
-        // Add any missing CTAP 2.2 tables. Keyway 0.1 let a custom profile name such features, and made no tables for
-        // them.
-        if profile.storesCTAP22State, try !database.read(waiter: waiter, { try $0.hasCTAP22Tables() }) {
-            try database.write(waiter: waiter) { try $0.addCTAP22TablesIfMissing(for: profile) }
-        }
         (self.database, self.profile, isNew) = (database, profile, newProfile != nil)
     }
 

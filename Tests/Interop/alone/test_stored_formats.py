@@ -76,6 +76,23 @@ PRF_RESULTS = {
 
 
 @pytest.mark.parametrize("servers", PRF_RESULTS, indirect=True)
+def test_a_virtual_key_that_cannot_be_written_is_read_and_left_as_it_is(keyway, servers):
+    file = keyway.home / "virtual.db"
+    before = file.read_bytes()
+    # In a user namespace of its own, even root is bound by a file's mode.
+    powerless = ["unshare", "--user"] if os.geteuid() == 0 else []
+    file.chmod(0o400)
+
+    listed = keyway("virtual", "list", file, "--json", prefix=powerless).json()
+    keyway("register", "--rp", "example.com", "--user", "new", "--device", "virtual", prefix=powerless).fails(
+        1, "write"
+    )
+
+    assert file.read_bytes() == before
+    file.chmod(0o600)
+    assert listed == keyway("virtual", "list", file, "--json").json() != []
+
+
 def test_a_virtual_key_and_its_copy_give_the_same_prf_results(keyway, servers, request):
     expected, file = PRF_RESULTS[request.node.callspec.params["servers"]], keyway.home / "virtual.db"
     ids = {name: known["id"] for name, known in servers["credentials"].items()}

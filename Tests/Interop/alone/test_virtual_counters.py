@@ -61,24 +61,6 @@ def test_no_counter_repeats_when_two_processes_take_turns(keyway, key):
     assert [[reply.auth_data.counter for reply in pair] for pair in pairs] == [[2, 3]] * ACCOUNTS
 
 
-def layout(file):
-    """A file's format version, its schema, and the names of its profile's members."""
-    with contextlib.closing(sqlite3.connect(file)) as database:
-        (profile,) = database.execute("SELECT profile FROM identity").fetchone()
-        schema = database.execute("SELECT sql FROM sqlite_master ORDER BY name").fetchall()
-        return database.execute("PRAGMA user_version").fetchone(), schema, list(json.loads(profile))
-
-
-def test_a_standard_key_keeps_the_first_format(keyway):
-    old = shutil.copy(PROJECT / "Tests/Fixtures/0.1.0/virtual.db", keyway.folder / "old.db")
-    before = old.read_bytes()
-
-    keyway("info", "--device", f"virtual:{old}").ok()
-
-    assert old.read_bytes() == before
-    assert layout(keyway.create_key()) == layout(old)
-
-
 def test_an_old_file_whose_profile_names_a_later_extension_gets_its_tables(keyway):
     file = shutil.copy(PROJECT / "Tests/Fixtures/0.1.0/virtual.db", keyway.folder / "old.db")
     with contextlib.closing(sqlite3.connect(file)) as database, database:
