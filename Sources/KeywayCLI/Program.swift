@@ -1,4 +1,3 @@
-internal import CLinux
 import CProcess
 import Glibc
 import Keyway
@@ -34,8 +33,6 @@ enum Program {
     /// Ends with `_exit`, because `exit` would have OpenSSL free its tables while other threads may still use them.
     /// No output is buffered, so none is lost.
     static func main() async {
-        // All threads share one heap. By default each maps its own, which takes longer than they save in a command.
-        mallopt(M_ARENA_MAX, 1)
         let arguments = Array(commandLine.dropFirst())
         // Used for the error, which may be that the arguments cannot be parsed.
         let output = Output(isJSON: arguments.prefix { $0 != Bytes("--".utf8) }.contains(Bytes("--json".utf8)))

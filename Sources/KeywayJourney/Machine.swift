@@ -1,12 +1,9 @@
+import FoundationEssentials
 import Glibc
 
 /// What a journey may learn of this machine.
 package enum Machine {
-    package static var name: String {
-        var buffer = [CChar](repeating: 0, count: 256)
-        gethostname(&buffer, buffer.count - 1)
-        return String(decoding: buffer.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
-    }
+    package static var name: String { ProcessInfo.processInfo.hostName }
 
     /// An identifier that is stable for this machine, Unix user and `audience`. It is an HMAC keyed by the machine id,
     /// as machine-id(5) asks, so it does not reveal that id. Where there is no machine id, the host name is the key.

@@ -33,16 +33,16 @@ enum Input {
     /// The one line of a PIN or token file, without its line end. Blank lines are skipped, but spaces on that
     /// line stay, since a PIN may have them.
     static func secret(_ path: String) async throws -> String {
-        let text = String(fileContents: try await data(path).octets)
+        let text = try String(fileContents: await data(path).octets, name: name(of: path))
         // A token may come in the JSON that a sign-in printed, which jq spreads over several lines.
-        let isDocument = text?.trimmed.hasPrefix("{") == true && text?.trimmed.hasSuffix("}") == true
-        var lines = (isDocument ? text?.filter { !$0.isNewline } : text)?.split(whereSeparator: \.isNewline)
+        let isDocument = text.trimmed.hasPrefix("{") && text.trimmed.hasSuffix("}")
+        var lines = (isDocument ? text.filter { !$0.isNewline } : text).split(whereSeparator: \.isNewline)
         // A PIN may consist of spaces, so a file's only line always counts.
-        if lines?.count != 1 { lines?.removeAll { $0.allSatisfy(\.isWhitespace) } }
-        guard let lines, let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
-            let fault = lines?.isEmpty == true ? "is empty" : "is not one line of text"
+        if lines.count != 1 { lines.removeAll { $0.allSatisfy(\.isWhitespace) } }
+        guard let line = lines.first, lines.count == 1, !line.utf8.contains(0) else {
             throw KeywayError(
-                .invalidInput, "\(name(of: path)) \(fault)", remedy: "put the secret alone in it, saved as UTF-8")
+                .invalidInput, "\(name(of: path)) \(lines.isEmpty ? "is empty" : "is not one line of text")",
+                remedy: "put the secret alone in it, and save it as UTF-8")
         }
         return String(line)
     }

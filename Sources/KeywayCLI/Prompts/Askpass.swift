@@ -1,4 +1,5 @@
 import CProcess
+import FoundationEssentials
 import Glibc
 import Keyway
 
@@ -25,7 +26,7 @@ struct Askpass: Sendable {
         Trace.log("askpass: running \(program)")
         let output = try await WorkerThread.run { try run(prompt: prompt.printable, waiter: $0) }
         let line = output.prefix { $0 != 0x0A && $0 != 0x0D }
-        guard let answer = String(fileContents: Bytes(line)), !line.contains(0) else {
+        guard let answer = String(bytes: line, encoding: .utf8), !line.contains(0) else {
             throw KeywayError(.malformedInput, "the answer of the askpass program \(program.quoted) is not UTF-8 text")
         }
         return answer

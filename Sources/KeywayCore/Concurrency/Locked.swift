@@ -1,12 +1,9 @@
 import Glibc
 
 /// A value behind a lock. `Synchronization.Mutex` would do, but ThreadSanitizer reports false races on it.
-///
-/// Its two accessors are inlinable, because nearly every step of a ceremony goes through them.
-@usableFromInline
 package final class Locked<Value>: @unchecked Sendable {
-    @usableFromInline let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
-    @usableFromInline var guarded: Value
+    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+    private var guarded: Value
 
     package init(_ value: Value) {
         guarded = value
@@ -18,12 +15,12 @@ package final class Locked<Value>: @unchecked Sendable {
         mutex.deallocate()
     }
 
-    @inlinable @discardableResult
+    @discardableResult
     package func withLock<Result, Failure>(_ body: (inout Value) throws(Failure) -> Result) throws(Failure) -> Result {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
         return try body(&guarded)
     }
 
-    @inlinable package var value: Value { withLock { $0 } }
+    package var value: Value { withLock { $0 } }
 }

@@ -27,8 +27,7 @@ package struct PEM: Sendable {
     /// The file as OpenSSL wants it, with each marker at the start of a line: pasted text may be indented, and joined
     /// files may lack a line end. What lies between the blocks may be in any encoding.
     package static func text(of file: Bytes) -> String {
-        let text = String(fileContents: file) ?? String(decoding: file, as: UTF8.self)
-        let lines = text.split(whereSeparator: \.isNewline).map { String($0).trimmed }
+        let lines = String(decoding: file, as: UTF8.self).split(whereSeparator: \.isNewline).map { String($0).trimmed }
         return lines.filter { !$0.isEmpty && !$0.hasPrefix("#") }
             .map { ($0.hasSuffix("-----") ? $0.replacing(marker, with: "\n" + marker) : $0) + "\n" }.joined()
     }

@@ -21,17 +21,17 @@ extension Array where Element == UInt8 {
 
     /// Reads either base64 alphabet, padded or not.
     package init?(base64 text: String) {
-        var digits = Bytes(text.utf8)
-        for _ in 0..<2 where digits.last == UInt8(ascii: "=") { digits.removeLast() }
-        guard digits.count % 4 != 1, !digits.contains(UInt8(ascii: "=")) else { return nil }
-        digits.replaceDigits("-", "_", with: "+", "/")
-        digits += repeatElement(UInt8(ascii: "="), count: -digits.count & 3)
-        guard let data = Data(base64Encoded: digits.data) else { return nil }
-        self = data.octets
+        let (dash, underscore) = (UInt8(ascii: "-"), UInt8(ascii: "_"))
+        let standard = text.utf8.map { $0 == dash ? UInt8(ascii: "+") : $0 == underscore ? UInt8(ascii: "/") : $0 }
+        let digits = standard.prefix { $0 != UInt8(ascii: "=") }
+        let padding = standard[digits.endIndex...]
+        guard digits.count % 4 != 1, "==".utf8.starts(with: padding),
+            let data = Data(base64Encoded: Data(digits + repeatElement(UInt8(ascii: "="), count: -digits.count & 3)))
+        else { return nil }
+        self.init(data)
     }
 
-    /// The same bytes. Data's initialiser for any sequence would first ask at run time what kind this one is.
-    package var data: Data { withUnsafeBufferPointer { Data(buffer: $0) } }
+    package var data: Data { Data(self) }
 
     package func chunks(of size: Int) -> [Bytes] {
         stride(from: 0, to: count, by: size).map { Bytes(self[$0..<Swift.min($0 + size, count)]) }
@@ -49,28 +49,12 @@ extension Sequence<UInt8> {
 
     /// The URL-safe alphabet without padding, as WebAuthn and JOSE write it.
     package var base64URL: String {
-        var digits = Bytes(self).data.base64EncodedData().octets
-        digits.replaceDigits("+", "/", with: "-", "_")
-        return String(decoding: digits.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self)
+        Data(self).base64EncodedString(options: [.base64URLAlphabet, .omitPaddingCharacter])
     }
 }
 
 extension Data {
-    package var octets: Bytes { withUnsafeBytes { Bytes($0) } }
-}
-
-extension Bytes {
-    /// The two base64 alphabets differ in their last two digits.
-    fileprivate mutating func replaceDigits(
-        _ old62: Unicode.Scalar, _ old63: Unicode.Scalar, with new62: Unicode.Scalar, _ new63: Unicode.Scalar
-    ) {
-        withUnsafeMutableBufferPointer { digits in
-            for index in digits.indices {
-                if digits[index] == UInt8(ascii: old62) { digits[index] = UInt8(ascii: new62) }
-                if digits[index] == UInt8(ascii: old63) { digits[index] = UInt8(ascii: new63) }
-            }
-        }
-    }
+    package var octets: Bytes { Bytes(self) }
 }
 
 /// Reads fields off the front of some bytes. A read past the end gives nil.
@@ -90,21 +74,18 @@ package struct ByteReader {
         return all[position]
     }
 
-    package mutating func bytes(_ count: Int) -> Bytes? { read(count, as: Bytes.init) }
+    package mutating func bytes(_ count: Int) -> Bytes? {
+        guard count >= 0, count <= remaining else { return nil }
+        defer { position += count }
+        return Bytes(all[position..<position + count])
+    }
 
     package mutating func bigEndian<Value: FixedWidthInteger & UnsignedInteger>(_: Value.Type) -> Value? {
         number(Value.bitWidth / 8).map(Value.init(truncatingIfNeeded:))
     }
 
     /// A big-endian number of `count` bytes, which is eight at most.
-    mutating func number(_ count: Int) -> UInt64? { read(count) { $0.reduce(0) { $0 << 8 | UInt64($1) } } }
-
-    /// Makes a value of the next `count` bytes, without copying them first.
-    mutating func read<Value>(_ count: Int, as make: (UnsafeBufferPointer<UInt8>) -> Value) -> Value? {
-        guard count >= 0, count <= remaining else { return nil }
-        defer { position += count }
-        return all.withUnsafeBufferPointer { make(UnsafeBufferPointer(rebasing: $0[position..<position + count])) }
-    }
+    mutating func number(_ count: Int) -> UInt64? { bytes(count)?.reduce(0) { $0 << 8 | UInt64($1) } }
 
     /// What has been read since the position was `start`.
     func bytes(since start: Int) -> Bytes { Bytes(all[start..<position]) }

@@ -33,7 +33,7 @@ extension ByteReader {
         case (0, let value?): return .int(value)
         case (1, let value?): return .int(~value)
         case (2, let count?): return bytes(count).map(CBOR.bytes)
-        case (3, let count?): return read(count, as: Self.readableText).map(CBOR.text)
+        case (3, let count?): return bytes(count).map { .text(Self.readableText($0)) }
         case (4, let count?): return array(count, depth: depth + 1)
         case (5, let count?): return map(count, depth: depth + 1)
         case (6, _): guard item(depth: depth + 1) != nil else { return nil }
@@ -69,9 +69,8 @@ extension ByteReader {
         return .map(members)
     }
 
-    private static func readableText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
-        var text = String(decoding: bytes, as: UTF8.self)
-        let isWhole = text.withUTF8 { $0.elementsEqual(bytes) }
-        return isWhole ? text : String(text.unicodeScalars.filter { $0 != "\u{FFFD}" })
+    private static func readableText(_ bytes: Bytes) -> String {
+        let text = String(decoding: bytes, as: UTF8.self)
+        return text.utf8.elementsEqual(bytes) ? text : String(text.unicodeScalars.filter { $0 != "\u{FFFD}" })
     }
 }

@@ -2,11 +2,7 @@ extension JSONValue {
     /// Reads a document, calling it `name` in errors. They give a position and never quote it: it may hold secrets.
     package init(parsing document: Bytes, name: String = "the input", limit: Int = Limit.documentBytes) throws {
         guard document.count <= limit else { throw Limit.tooLarge(name, limit: limit) }
-        guard let text = String(fileContents: document) else {
-            throw KeywayError(
-                .malformedInput, "\(name) is not JSON: it is not UTF-8 text", remedy: "save it as UTF-8")
-        }
-        var parser = JSONParser(input: Bytes(text.utf8), name: name)
+        var parser = JSONParser(input: Bytes(try String(fileContents: document, name: name).utf8), name: name)
         self = try parser.document()
     }
 }
@@ -95,10 +91,6 @@ private struct JSONParser {
             let start = position
             while let byte = next, byte >= 0x20, byte != UInt8(ascii: "\""), byte != UInt8(ascii: "\\") {
                 position += 1
-            }
-            if text.isEmpty, next == UInt8(ascii: "\"") {
-                position += 1
-                return String(decoding: input[start..<position - 1], as: UTF8.self)
             }
             text += input[start..<position]
             if next == UInt8(ascii: "\\") {

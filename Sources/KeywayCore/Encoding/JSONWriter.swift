@@ -9,7 +9,6 @@ extension JSONValue: CustomStringConvertible {
 
     package var encoded: Bytes {
         var output = Bytes()
-        output.reserveCapacity(256)
         write(to: &output)
         return output
     }
@@ -43,12 +42,6 @@ extension JSONValue: CustomStringConvertible {
     private static func write(_ text: String, to output: inout Bytes) {
         output.append(UInt8(ascii: "\""))
         defer { output.append(UInt8(ascii: "\"")) }
-        var text = text
-        let isPlain = text.withUTF8 { $0.allSatisfy { (0x20..<0x7F).contains($0) && $0 != 0x22 && $0 != 0x5C } }
-        guard !isPlain else {
-            output += text.utf8
-            return
-        }
         for scalar in text.unicodeScalars {
             switch scalar.value {
             case 0x22, 0x5C: output += [UInt8(ascii: "\\"), UInt8(scalar.value)]

@@ -6,18 +6,16 @@ extension [String] {
 }
 
 extension String {
-    /// The text of a file as people save it: UTF-8, or UTF-16 with a byte-order mark.
-    package init?(fileContents bytes: Bytes) {
-        if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
-            self.init(data: bytes.data, encoding: .utf16)
-        } else {
-            self.init(validating: bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0), as: UTF8.self)
+    /// The text of a file, without a byte-order mark. `name` is what an error calls the file.
+    package init(fileContents bytes: Bytes, name: String) throws {
+        guard let text = String(bytes: bytes, encoding: .utf8) else {
+            throw KeywayError(.malformedInput, "\(name) is not UTF-8 text", remedy: "save it as UTF-8")
         }
+        self = text
     }
 
     /// Safe for one line of a terminal: white space becomes a space, and control and bidi characters go.
     package var printable: String {
-        if isPrintableASCII { return self }
         var kept = UnicodeScalarView()
         for scalar in unicodeScalars {
             switch scalar.value {
@@ -27,12 +25,6 @@ extension String {
             }
         }
         return String(kept)
-    }
-
-    /// Whether every byte is from space to tilde, as in most text, which then needs no look at its characters.
-    private var isPrintableASCII: Bool {
-        var text = self
-        return text.withUTF8 { $0.allSatisfy { (0x20..<0x7F).contains($0) } }
     }
 
     /// ``printable``, for text that starts a line. If it starts as Keyway's own errors and hints do, it is marked as a
@@ -48,7 +40,6 @@ extension String {
     /// This JSON text with its invisible characters, such as controls and bidi overrides, written as `\u` escapes.
     /// They can occur only inside strings, so the value stays the same.
     package var printableJSON: String {
-        guard utf8.contains(where: { $0 >= 0x7F }) else { return self }
         var escaped = UnicodeScalarView()
         for scalar in unicodeScalars {
             switch scalar.value < 0x7F ? nil : scalar.properties.generalCategory {
@@ -104,9 +95,5 @@ extension String {
     }
 
     /// Byte-for-byte equality: `==` takes the Kelvin sign for a K.
-    package func isIdentical(to other: String) -> Bool {
-        guard utf8.count == other.utf8.count else { return false }
-        var (own, other) = (self, other)
-        return own.withUTF8 { own in other.withUTF8 { own.elementsEqual($0) } }
-    }
+    package func isIdentical(to other: String) -> Bool { utf8.elementsEqual(other.utf8) }
 }

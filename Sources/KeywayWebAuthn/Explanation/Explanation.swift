@@ -46,7 +46,7 @@ package struct Explanation {
 extension Explanation {
     /// Explains options, a response, or one base64 value of a response, and calls the input `name` in errors.
     package init(decoding input: Bytes, name: String, model: ModelLookup) throws {
-        let text = String(fileContents: input)?.trimmed ?? ""
+        let text = try String(fileContents: input, name: name).trimmed
         let digits = text.hasPrefix("\"") ? (try? JSONValue(parsing: input))?.string ?? text : text
         if let bytes = Bytes(base64: digits.filter { !$0.isWhitespace }), let value = Self(value: bytes, model: model) {
             self = value

@@ -22,7 +22,7 @@ struct SignedMetadata {
         guard contents.count <= Limit.bulkBytes else {
             throw Limit.tooLarge("the metadata BLOB", limit: Limit.bulkBytes)
         }
-        guard let file = String(fileContents: contents.octets) else { throw Self.notABLOB }
+        let file = try String(fileContents: contents.octets, name: "the metadata BLOB")
         let text: Bytes = file.utf8.filter { $0 > 0x20 }
         let parts = text.split(separator: UInt8(ascii: "."), maxSplits: 3, omittingEmptySubsequences: false)
         guard parts.count == 3, let header = Self.decode(parts[0]).flatMap({ try? JSONValue(parsing: $0) }),

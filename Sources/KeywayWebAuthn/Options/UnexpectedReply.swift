@@ -1,3 +1,5 @@
+import FoundationEssentials
+
 // Errors that show what a server sent in place of options. They quote only what reads as a complaint, because the rest
 // may be a token, or a PIN file that was named by mistake.
 
@@ -25,7 +27,7 @@ extension JSONValue {
         do {
             try self.init(parsing: reply, name: name)
         } catch let error as KeywayError where error.code == .malformedInput {
-            let text = String(fileContents: reply)?.trimmed ?? ""
+            let text = String(bytes: reply, encoding: .utf8)?.trimmed ?? ""
             let line = String(text.prefix { !$0.isNewline })
             if text.hasPrefix("<") {
                 let title = text.htmlTitle.map { " titled \($0.quoted)" } ?? ""

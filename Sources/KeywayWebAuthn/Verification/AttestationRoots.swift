@@ -18,7 +18,7 @@ public struct AttestationRoots: Sendable {
         } else {
             throw KeywayError(
                 .malformedInput, "\(name) hold no certificate, or a damaged certificate or revocation list",
-                remedy: "give PEM text with BEGIN CERTIFICATE blocks")
+                remedy: "give PEM text with BEGIN CERTIFICATE blocks, and save it as UTF-8")
         }
     }
 }

@@ -2,7 +2,6 @@
 // Kernel and glibc interfaces that Swift's Glibc module leaves out.
 #include <linux/falloc.h>
 #include <linux/uhid.h>
-#include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>

@@ -65,7 +65,7 @@ def test_a_certified_key_cannot_certify_another(verify):
 
 FILES = {
     "DER": ROOT.der,
-    "from Windows": pem(ROOT.der).replace("\n", "\r\n").encode("utf-16"),
+    "from Windows": pem(ROOT.der).replace("\n", "\r\n").encode("utf-8-sig"),
     "indented": textwrap.indent(pem(ROOT.der), "    "),
     "with comments and blank lines": "# Our maker\n" + pem(ROOT.der).replace("\n", "\n \n"),
     "with Latin-1 comments": f"# Société\nIssuer: Müller\n{pem(ROOT.der)}fin é".encode("latin-1"),
@@ -83,6 +83,7 @@ def test_a_file_as_people_save_it(verify, kind):
 def test_a_file_with_no_root_or_a_damaged_one_is_named(verify):
     for contents in ("", "<html></html>", pem(ROOT.der, UPPER.der[:-9]), ROOT.der + b"\0"):
         verify(WHOLE, contents).fails(2, "roots.pem", "no certificate")
+    verify(WHOLE, pem(ROOT.der).encode("utf-16")).fails(2, "save it as UTF-8")
 
 
 def test_a_revocation_list_among_the_roots_counts(verify):

@@ -25,8 +25,6 @@ FORMS = {
     "final newline": lambda text: (text + "\n").encode(),
     "CRLF": lambda text: windows(text).encode(),
     "byte-order mark": lambda text: codecs.BOM_UTF8 + text.encode(),
-    "UTF-16 from PowerShell": lambda text: codecs.BOM_UTF16_LE + windows(text).encode("utf-16-le"),
-    "UTF-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
 }
 
 
@@ -93,9 +91,22 @@ def test_an_okta_token(okta, saved):  # noqa: F811
     assert okta.ada.enrollment and okta.org.complaints == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "latin-1"])
-def test_a_pin_in_an_unmarked_encoding_costs_no_try(keyway, encoding):
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_a_pin_in_another_encoding_costs_no_try(keyway, encoding):
     keyway.env["KEYWAY_DEVICE"] = f"virtual:{keyway.create_key(pin=PIN)}"
     before = keyway("pin", "status", "--json").json()
     keyway("credentials", "list", "--pin-file", "-", input=PIN.encode(encoding)).fails(2, "UTF-8")
     assert keyway("pin", "status", "--json").json() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["assert", "--origin", ORIGIN],
+        ["decode"],
+        ["verify", "--rp", RP_ID, "--challenge", "AQ"],
+        ["virtual", "import", "key.db"],
+    ],
+)
+def test_utf_16_is_refused_with_the_remedy(keyway, command):
+    keyway(*command, input=windows('{"challenge": "AQ"}').encode("utf-16")).fails(2, "save it as UTF-8")

@@ -156,7 +156,7 @@ class TestVerifying:
         verify(old).fails(8, "30 days", "--at")
         verify(blob(next_update="soon")).fails(8, "soon")
 
-    @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+    @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
     def test_a_file_as_people_save_it(self, verify, encoding):
         verify(f"\r\n{blob().decode()}\r\n".encode(encoding)).ok()
 
