@@ -7,13 +7,7 @@ final class CAFile: Sendable {
     private nonisolated(unsafe) let copy: UnsafeMutablePointer<FILE>?
 
     init(path: String) throws {
-        let contents: Bytes?
-        do {
-            contents = try Descriptor(open: path, O_RDONLY).readToEnd(limit: Limit.documentBytes)
-        } catch {
-            throw KeywayError(.invalidInput, "cannot read the CA file \(path): \(error)")
-        }
-        guard let contents else { throw Limit.tooLarge("the CA file \(path)", limit: Limit.documentBytes) }
+        let contents = try Descriptor.contents(of: path, name: "the CA file \(path)")
         guard let file = PEM(contents), !file.certificates.isEmpty else {
             throw KeywayError(
                 .malformedInput, "the CA file \(path) does not hold PEM certificates",

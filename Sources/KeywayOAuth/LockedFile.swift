@@ -35,13 +35,10 @@ final class LockedFile: Sendable {
             guard let resolved = realpath(path, nil) else { throw Errno() }
             defer { free(resolved) }
             target = String(cString: resolved)
-            guard let bytes = try file.readToEnd(limit: Limit.documentBytes) else {
-                throw Limit.tooLarge(path, limit: Limit.documentBytes)
-            }
-            stored = bytes
+            stored = try file.readToEnd(path)
         } catch let error as Errno {
             guard purpose == .reading else { throw Self.unwritable(path, error) }
-            throw KeywayError(.invalidInput, "cannot read \(path): \(error)", remedy: "check the path")
+            throw error.reading(path)
         }
         let name = target.split(separator: "/").last ?? ""
         let folder = String(target.dropLast(name.count))
@@ -50,7 +47,7 @@ final class LockedFile: Sendable {
         (self.path, self.file, self.target, self.folder, self.draftPath) = (path, file, target, folder, draftPath)
         (self.wasMissing, contents, isUnfinished) = (wasMissing, draft ?? stored, draft != nil)
         guard purpose != .reading, let draft else { return }
-        do { try overwrite(with: draft) } catch { throw Self.unwritable(path, error) }
+        do { try overwrite(with: draft) } catch let error as Errno { throw Self.unwritable(path, error) }
     }
 
     deinit {
@@ -94,7 +91,7 @@ final class LockedFile: Sendable {
     }
 
     /// One write covers all the old contents, so the file is a whole document before and after each call.
-    private func overwrite(with json: Bytes) throws(Errno) {
+    private func overwrite(with json: Bytes) throws {
         try Errno.check { lseek(file.raw, 0, SEEK_SET) }
         try file.write(json + Self.spaces(file.status.st_size - json.count))
         try Errno.check { ftruncate(file.raw, json.count) }
@@ -116,7 +113,7 @@ final class LockedFile: Sendable {
     private static func draft(at path: String, toReplace stored: Bytes, in file: Descriptor) -> Bytes? {
         guard let draft = try? Descriptor(open: path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK),
             draft.status.st_uid == file.status.st_uid, draft.status.st_mode & S_IFMT == S_IFREG,
-            let bytes = try? draft.readToEnd(limit: Limit.documentBytes), let new = try? JSONValue(parsing: bytes),
+            let bytes = try? draft.readToEnd(path), let new = try? JSONValue(parsing: bytes),
             new.isSignIn
         else { return nil }
         let (drafted, changed) = (draft.status.st_mtim, file.status.st_mtim)

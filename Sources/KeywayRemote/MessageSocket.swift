@@ -41,17 +41,7 @@ struct MessageSocket: Sendable {
     }
 
     func send(_ message: JSONValue, waiter: Waiter) throws {
-        var rest = Self.frame(message)[...]
-        while !rest.isEmpty {
-            let sent = rest.withUnsafeBytes { Glibc.send(socket.raw, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL)) }
-            if sent >= 0 {
-                rest = rest.dropFirst(sent)
-            } else if errno == EAGAIN || errno == EINTR {
-                try waiter.wait(for: socket.raw, events: POLLOUT)
-            } else {
-                throw Closed()
-            }
-        }
+        do { try socket.write(Self.frame(message), waiter: waiter) } catch is Errno { throw Closed() }
     }
 
     /// Sends a short message without waiting. If the other side has stopped reading, the connection is ended.

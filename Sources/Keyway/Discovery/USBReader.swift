@@ -50,7 +50,6 @@ enum SystemFiles {
     }
 
     static func text(of path: String) -> String {
-        let bytes = try? Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(limit: Limit.documentBytes)
-        return String(decoding: bytes ?? [], as: UTF8.self)
+        String(decoding: (try? Descriptor.contents(of: path)) ?? [], as: UTF8.self)
     }
 }

@@ -79,7 +79,7 @@ struct HIDNode {
         else { return nil }
         var node = HIDNode(path: path, number: udev_device_get_devnum(device), folder: folder)
         if let name = text(udev_device_get_property_value(hid, "HID_NAME")), !name.isEmpty { node.name = name }
-        let descriptor = try? Descriptor(open: folder + "/report_descriptor", O_RDONLY).readToEnd(limit: 4096)
+        let descriptor = try? Descriptor.contents(of: folder + "/report_descriptor", limit: 4096)
         node.sizes = descriptor.flatMap(ReportSizes.init(fidoDescriptor:))
         if let usb = udev_device_get_parent_with_subsystem_devtype(device, "usb", "usb_device"),
             let bus = text(udev_device_get_sysattr_value(usb, "busnum")).flatMap({ Int($0) }),

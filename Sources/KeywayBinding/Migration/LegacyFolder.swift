@@ -53,10 +53,7 @@ struct LegacyFolder: Sendable {
             guard fstat(source.raw, &status) == 0, status.st_mode & S_IFMT == S_IFREG else {
                 throw KeywayError(.invalidInput, "\(file) is not a regular file", remedy: "move it out of the folder")
             }
-            guard let contents = try source.readToEnd(limit: Limit.documentBytes) else {
-                throw Limit.tooLarge(file, limit: Limit.documentBytes)
-            }
-            return contents
+            return try source.readToEnd(file)
         } catch let failure as Errno {
             // A broken link is there, although opening it finds nothing.
             if failure.code == ENOENT, lstat("\(path)/\(file)", &status) != 0 { return nil }

@@ -10,18 +10,12 @@ enum Input {
     static func data(_ path: String?, limit: Int = Limit.documentBytes) async throws -> Data {
         let isStandard = [nil, "-", "/dev/stdin"].contains(path)
         if isStandard { try claimStandardInput() }
-        let name = name(of: path)
         return try await WorkerThread.run { waiter in
+            if let path, !isStandard { return try Descriptor.contents(of: path, limit: limit, waiter: waiter).data }
             do {
-                // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
-                let file = try path.flatMap { isStandard ? nil : try Descriptor(open: $0, O_RDONLY | O_NONBLOCK) }
-                let source = try file ?? standardInput()
-                guard let bytes = try source.readToEnd(limit: limit, waiter: waiter) else {
-                    throw Limit.tooLarge(name, limit: limit)
-                }
-                return bytes.data
+                return try standardInput().readToEnd(name(of: path), limit: limit, waiter: waiter).data
             } catch let error as Errno {
-                throw KeywayError(.invalidInput, "cannot read \(name): \(error)", remedy: "check the path")
+                throw error.reading(name(of: path))
             }
         }
     }

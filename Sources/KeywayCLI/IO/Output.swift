@@ -35,15 +35,10 @@ struct Output: Sendable {
     /// A result that is the same with and without `--json`. It is written as it is, so it must be safe for a terminal.
     func result(_ text: String) throws {
         try requireOpen()
-        var rest = Bytes((text + "\n").utf8)[...]
-        while !rest.isEmpty {
-            do {
-                rest = rest.dropFirst(
-                    try Errno.check { rest.withUnsafeBytes { write(STDOUT_FILENO, $0.baseAddress, $0.count) } })
-            } catch {
-                guard error.code == EAGAIN else { throw KeywayError(.system, "cannot write the result: \(error)") }
-                try Waiter().wait(for: STDOUT_FILENO, events: POLLOUT)
-            }
+        do {
+            try Descriptor.write(Bytes((text + "\n").utf8), to: STDOUT_FILENO, waiter: Waiter())
+        } catch let error as Errno {
+            throw KeywayError(.system, "cannot write the result: \(error)")
         }
     }
 

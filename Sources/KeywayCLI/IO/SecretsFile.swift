@@ -47,7 +47,7 @@ final class SecretsFile {
                 try Errno.check { fchmod(file.raw, 0o600) }
                 try Errno.check { ftruncate(file.raw, 0) }
             }
-            try file.write(secrets.fileContents)
+            try file.write(secrets.fileContents, waiter: Waiter())
             isPlaceholder = false
         } catch {
             throw KeywayError(.system, "cannot write the secrets to \(path): \(error)")
@@ -55,9 +55,7 @@ final class SecretsFile {
     }
 
     private var holdsSecrets: Bool {
-        guard let bytes = try? Descriptor(open: path, O_RDONLY).readToEnd(limit: Limit.documentBytes),
-            let members = try? JSONValue(parsing: bytes).members
-        else { return false }
+        guard let members = try? JSONValue(parsing: Descriptor.contents(of: path)).members else { return false }
         return members.allSatisfy { $0 == "prf" && $1["results"] != nil || $0 == "largeBlob" && $1["blob"] != nil }
     }
 

@@ -11,6 +11,11 @@ package struct Errno: Error, Equatable, CustomStringConvertible {
         return text.prefix(1).lowercased() + text.dropFirst()
     }
 
+    /// The error for a file of the user's, called `name`, that could not be read for this reason.
+    package func reading(_ name: String) -> KeywayError {
+        KeywayError(.invalidInput, "cannot read \(name): \(self)", remedy: "check the path")
+    }
+
     /// Runs a call that returns -1 on failure, again if a signal interrupts it.
     @discardableResult
     package static func check<Result: BinaryInteger>(_ call: () -> Result) throws(Errno) -> Result {
@@ -53,28 +58,49 @@ package final class Descriptor: Sendable {
         }
     }
 
-    /// Everything up to the end of the stream, or nil if that is more than `limit` bytes.
-    package func readToEnd(limit: Int, waiter: Waiter = Waiter()) throws -> Bytes? {
+    /// Everything up to the end of the stream. Throws, calling it `name`, if that is more than `limit` bytes.
+    package func readToEnd(_ name: String, limit: Int = Limit.documentBytes, waiter: Waiter = Waiter()) throws -> Bytes
+    {
         var contents = Bytes()
         while contents.count <= limit {
             let piece = try read(upTo: 16384, waiter: waiter)
             if piece.isEmpty { return contents }
             contents += piece
         }
-        return nil
+        throw Limit.tooLarge(name, limit: limit)
     }
 
-    /// Writes all of `bytes`. On a socket, a vanished peer is an error and not a SIGPIPE.
-    package func write(_ bytes: Bytes) throws(Errno) {
+    /// The whole of the file or pipe at `path`, which errors call `name`.
+    package static func contents(
+        of path: String, name: String? = nil, limit: Int = Limit.documentBytes, waiter: Waiter = Waiter()
+    ) throws -> Bytes {
+        do {
+            // Without O_NONBLOCK, opening a pipe would wait for its writer, and nothing could interrupt that.
+            return try Descriptor(open: path, O_RDONLY | O_NONBLOCK).readToEnd(
+                name ?? path, limit: limit, waiter: waiter)
+        } catch let error as Errno {
+            throw error.reading(name ?? path)
+        }
+    }
+
+    /// Writes all of `bytes`. A non-blocking descriptor that is full is waited for only if there is a `waiter`.
+    package func write(_ bytes: Bytes, waiter: Waiter? = nil) throws { try Self.write(bytes, to: raw, waiter: waiter) }
+
+    /// The same for a descriptor that nobody owns. On a socket, a vanished peer is an error and not a SIGPIPE.
+    package static func write(_ bytes: Bytes, to raw: Int32, waiter: Waiter?) throws {
         var rest = bytes[...]
         while !rest.isEmpty {
-            let written = try Errno.check {
-                rest.withUnsafeBytes { buffer in
-                    let sent = send(raw, buffer.baseAddress, buffer.count, Int32(MSG_NOSIGNAL))
-                    return sent < 0 && errno == ENOTSOCK ? Glibc.write(raw, buffer.baseAddress, buffer.count) : sent
-                }
+            let written = rest.withUnsafeBytes { buffer in
+                let sent = send(raw, buffer.baseAddress, buffer.count, Int32(MSG_NOSIGNAL))
+                return sent < 0 && errno == ENOTSOCK ? Glibc.write(raw, buffer.baseAddress, buffer.count) : sent
             }
-            rest = rest.dropFirst(written)
+            if written >= 0 {
+                rest = rest.dropFirst(written)
+            } else if errno == EAGAIN, let waiter {
+                try waiter.wait(for: raw, events: POLLOUT)
+            } else if errno != EINTR {
+                throw Errno()
+            }
         }
     }
 }

@@ -44,10 +44,7 @@ extension Descriptor {
 
     /// Writes to a non-blocking socket, and gives up on a peer that has stopped reading.
     func send(_ bytes: Bytes, waiter: Waiter) throws {
-        // A socket that is writable has room for a piece of this size.
-        for piece in bytes.chunks(of: 8192) {
-            guard try waiter.wait(for: raw, events: POLLOUT, atMost: .seconds(10)) else { throw Errno(ETIMEDOUT) }
-            try write(piece)
-        }
+        let limit = ContinuousClock.now + .seconds(10)
+        try write(bytes, waiter: Waiter(stop: waiter.stop, deadline: min(waiter.deadline ?? limit, limit)))
     }
 }

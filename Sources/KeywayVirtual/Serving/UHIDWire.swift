@@ -12,7 +12,7 @@ final class UHIDWire: ReportWire {
         do {
             device = try Descriptor(open: "/dev/uhid", O_RDWR)
             try device.write(Self.creation(name: name, serial: serial))
-        } catch {
+        } catch let error as Errno {
             let message = "cannot create a USB device through /dev/uhid: \(error)"
             throw error.code == EACCES || error.code == EPERM
                 ? KeywayError(

@@ -51,7 +51,7 @@ extension VirtualKeyState {
         let path = Self.path(beside: resolved.map { String(cString: $0) } ?? socket)
         let waiter = Waiter(stop: waiter.stop, deadline: .now + Self.answerLimit)
         guard let connection = try? Descriptor.unixSocket(atLongPath: path, connect),
-            let reply = try? connection.readToEnd(limit: Limit.documentBytes, waiter: waiter),
+            let reply = try? connection.readToEnd(path, waiter: waiter),
             let state = try? JSONValue(parsing: reply)["keywayVirtualKey"]
         else { return nil }
         self.init()
