@@ -1,3 +1,5 @@
+import FoundationEssentials
+
 /// A WebAuthn value spelled out twice: as JSON for programs, and as labelled rows for people. Nothing in it is checked.
 package struct Explanation {
     /// Gives the name of the model that made a credential, if it is known. A bare authenticator data has no object.
@@ -46,7 +48,7 @@ package struct Explanation {
 extension Explanation {
     /// Explains options, a response, or one base64 value of a response, and calls the input `name` in errors.
     package init(decoding input: Bytes, name: String, model: ModelLookup) throws {
-        let text = try String(fileContents: input, name: name).trimmed
+        let text = String(bytes: input, encoding: .utf8)?.trimmed ?? ""
         let digits = text.hasPrefix("\"") ? (try? JSONValue(parsing: input))?.string ?? text : text
         if let bytes = Bytes(base64: digits.filter { !$0.isWhitespace }), let value = Self(value: bytes, model: model) {
             self = value
@@ -59,7 +61,9 @@ extension Explanation {
                 : "is neither JSON, nor base64 of client data, authenticator data or an attestation object"
             throw KeywayError(
                 .malformedInput, "\(name) \(fault)",
-                remedy: "give options, a credential, or the whole of one of a credential's base64 members")
+                remedy:
+                    "give options, a credential, or the whole of one of a credential's base64 members, and save it as UTF-8"
+            )
         }
     }
 
