@@ -49,10 +49,10 @@ private func bytes(_ hex: String) -> Bytes { Bytes(hex: hex) ?? [] }
     let x = bytes("60fed4ba255a9d31c961eb74c6356d68c049b8923b61fa6ce669622e60f29fb6")
     let y = bytes("7903fe1008b8bc99a41ae9e95628bc64f2f1b20c2d7e9f5177a3c294d4462299")
     let order = bytes("ffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551")
-    let signature = try #require(try ES256.sign(Bytes("sample".utf8), scalar: scalar))
+    let signature = try #require(PrivateKey(.p256, rawValue: scalar)).sign(Bytes("sample".utf8))
     #expect(PublicKey(.p256, point: [4] + x + y)?.isValid(signature: signature, for: Bytes("sample".utf8)) == true)
     for refused in [Bytes(zeros: 32), order, Bytes(scalar.dropLast()), scalar + [0]] {
-        #expect(try ES256.sign([], scalar: refused) == nil)
+        #expect(PrivateKey(.p256, rawValue: refused) == nil)
     }
 }
 
