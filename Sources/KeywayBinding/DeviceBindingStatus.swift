@@ -13,8 +13,17 @@ public enum DeviceBindingStatus: LocalizedError, Sendable, Equatable {
     case clientNotRegistered
     /// A PIN or a fingerprint was wrong or missing.
     case unAuthorize
-    /// A custom claim has a reserved name, or a value that JSON cannot hold.
-    case invalidCustomClaims
+    /// A custom claim has a reserved name, or a value that JSON cannot hold. The message names a reserved one.
+    case invalidCustomClaims(errorMessage: String)
+
+    /// The status as Ping's SDK spells it, with no message of its own.
+    public static let invalidCustomClaims = Self.invalidCustomClaims(errorMessage: "a custom claim is not allowed")
+
+    /// Compares two statuses. Every `invalidCustomClaims` is equal, as in Ping's SDK.
+    public static func == (one: Self, other: Self) -> Bool {
+        if case (.invalidCustomClaims, .invalidCustomClaims) = (one, other) { return true }
+        return one.clientError == other.clientError && one.errorMessage == other.errorMessage
+    }
 
     /// What the server is told: the name of the node's outcome.
     public var clientError: String {
@@ -40,14 +49,14 @@ public enum DeviceBindingStatus: LocalizedError, Sendable, Equatable {
             KeywayError(.missingCapability, message ?? "this machine cannot protect the key")
         case .clientNotRegistered: KeywayError(.noCredential, "this machine has no key for the user")
         case .unAuthorize: KeywayError(.verificationFailed, "the PIN or the fingerprint was wrong or missing")
-        case .invalidCustomClaims: KeywayError(.invalidCustomClaims, "a custom claim is reserved or is not JSON")
+        case .invalidCustomClaims(let message): KeywayError(.invalidCustomClaims, message)
         }
     }
 
     init(_ error: KeywayError) {
         switch (error.code, error.code.category) {
         case (.timedOut, _): self = .timeout
-        case (.invalidCustomClaims, _): self = .invalidCustomClaims
+        case (.invalidCustomClaims, _): self = .invalidCustomClaims(errorMessage: error.message)
         case (.pinNotSet, _): self = .unsupported(errorMessage: error.description)
         case (.keyRemoved, _), (.tooManyUnconfirmedKeys, _), (_, .declined), (_, .interrupted), (_, .input):
             self = .abort

@@ -73,6 +73,11 @@ import Testing
         #expect(await status { try await rig.sign { $0.claims = [name: "x"] } } == .invalidCustomClaims)
     }
 
+    @Test func theErrorMessageNamesTheClaimsThatClash() async {
+        let refused = await status { try await rig.sign { $0.claims = ["sub": "x", "amount": 1, "exp": 2] } }
+        #expect(refused?.errorMessage.hasSuffix(": exp, sub") == true)
+    }
+
     @Test func refusesAClaimThatIsNotJSON() async {
         #expect(await status { try await rig.sign { $0.claims = ["when": Date()] } } == .invalidCustomClaims)
     }
