@@ -51,6 +51,21 @@ import Testing
         #expect(try await rig.sign().isSigned(by: point))
     }
 
+    @Test(arguments: [false, true])
+    func logsItsStartItsTotalsAndItsCleanUp(isAutomatic: Bool) async throws {
+        try addRecord("a")
+        try write("[]", to: "b.json")
+        let notes = Notes()
+        if isAutomatic {
+            try await rig.sign { $0.logger = notes.logger }
+        } else {
+            try await BindingMigration.migrate(logger: notes.logger, storageConfig: rig.storage)
+        }
+        for note in ["starts: found 2 legacy records", "removed the legacy files of a", "ends: 1 migrated, 1 left"] {
+            #expect(notes.text.contains(note))
+        }
+    }
+
     @Test func migratesIfNeeded() async throws {
         try addRecord("a")
         #expect(await BindingMigration.isMigrationNeeded(storageConfig: rig.storage))

@@ -24,7 +24,7 @@ struct Migrator: Sendable {
 
     /// Migrates every record that can be, asking the user for what each protection needs.
     func migrateAll(_ names: [String]) async throws -> MigrationReport {
-        config.logger?.info("found \(names.count) legacy records")
+        config.logger?.info("migration starts: found \(names.count) legacy records")
         var report = MigrationReport()
         var isAnyReadable = false
         var undeleted: KeywayError?
@@ -49,6 +49,7 @@ struct Migrator: Sendable {
                 throw error.noting(report.migrated.map { "the key of \($0.label.quoted) has been migrated" })
             }
         }
+        config.logger?.info("migration ends: \(report.migrated.count) migrated, \(report.left.count) left")
         if !isAnyReadable, let problem = report.problem { throw MigrationError.invalidLegacyData(problem) }
         if let undeleted { throw MigrationError.failedToDeleteLegacyData(undeleted) }
         return report
@@ -57,19 +58,26 @@ struct Migrator: Sendable {
     /// Migrates the records of type NONE, which need no prompt, and returns the others. It never fails, because
     /// a bad legacy record must not keep another user from signing in.
     func migrateUnprotected() async -> [LegacyRecord] {
+        guard let names = try? folder.names(), !names.isEmpty else { return [] }
+        config.logger?.info("migration starts: found \(names.count) legacy records")
         var waiting: [LegacyRecord] = []
-        for name in (try? folder.names()) ?? [] {
+        var storedCount = 0
+        for name in names {
             do {
                 guard let record = try folder.record(name) else { continue }
                 switch try await progress(of: record, isAutomatic: true) {
                 case .stored(let stored): if !stored.keepsLegacyFiles { cleanUp(record) }
-                case .waiting where record.key.authType != .none: waiting.append(record)
+                case .waiting where record.key.authType != .none:
+                    waiting.append(record)
+                    continue
                 case .waiting: _ = try await migrate(record, using: Unlocker())
                 }
+                storedCount += 1
             } catch {
                 config.logger?.warn("left the legacy record \(name) where it is: \(error)")
             }
         }
+        config.logger?.info("migration ends: \(storedCount) migrated, \(names.count - storedCount) left")
         return waiting
     }
 
@@ -162,9 +170,9 @@ struct Migrator: Sendable {
 
     @discardableResult
     private func cleanUp(_ record: LegacyRecord) -> KeywayError? {
-        guard cleansUp else { return nil }
         do {
-            try folder.remove(record)
+            if cleansUp { try folder.remove(record) }
+            config.logger?.info("\(cleansUp ? "removed" : "kept") the legacy files of \(record.name)")
             return nil
         } catch {
             config.logger?.warn("\(error)")
