@@ -13,10 +13,10 @@ import Testing
     let options = CreationOptions(
         relyingParty: RelyingParty(name: "Example"), user: Account(id: Data([1]), name: "alice"),
         challenge: challenge, residentKey: .required)
-    let registration = try await server.verify(client.register(options), challenge: challenge)
+    var stored = try await server.verify(client.register(options), challenge: challenge)
     func signIn() async throws {
-        let assertion = try await client.assert(RequestOptions(challenge: challenge))
-        _ = try server.verify(assertion, challenge: challenge, registration: registration)
+        let request = RequestOptions(challenge: challenge)
+        stored = try await server.verify(client.assert(request), options: request, credential: stored)
     }
     try await signIn()
 

@@ -64,10 +64,11 @@ func everyAlgorithmVerifies(kind: KeyKind) async throws {
     #expect(stored.algorithm == kind.algorithm)
     forger.count = 6
     let assertion = try AuthenticationResponse(json: forger.assertion().json())
-    #expect(try verifier.verify(assertion, challenge: Data([1]), registration: stored).signCount == 6)
+    let request = RequestOptions(challenge: Data([1]))
+    #expect(try verifier.verify(assertion, options: request, credential: stored).state.signCount == 6)
 
     let impostor = try Forger(kind == .rsa ? .p256 : kind).assertion()
-    let error = await failure { try verifier.verify(impostor, challenge: Data([1]), registration: stored) }
+    let error = await failure { try verifier.verify(impostor, options: request, credential: stored) }
     #expect(error?.code == .badSignature)
 }
 
@@ -144,13 +145,13 @@ func aRealRegistrationIsWrittenBackWithTheSameDerivedMembers(name: String) throw
     let verifier = try Verifier(relyingPartyID: "example.com")
     let registered = try verifier.verify(forger.registration(), challenge: Data([1]))
     forger.count = 8
-    let used = try verifier.verify(
-        forger.assertion(), options: RequestOptions(challenge: Data([1])), credential: registered)
+    let request = RequestOptions(challenge: Data([1]))
+    let used = try verifier.verify(forger.assertion(), options: request, credential: registered)
     let stored = try JSONDecoder().decode(VerifiedRegistration.self, from: JSONEncoder().encode(used))
     #expect(stored == used && stored.state.signCount == 8 && stored.publicKey == registered.publicKey)
 
     forger.count = 7
-    let error = await failure { try verifier.verify(forger.assertion(), challenge: Data([1]), credential: stored) }
+    let error = await failure { try verifier.verify(forger.assertion(), options: request, credential: stored) }
     #expect(error?.code == .counterDidNotIncrease)
 }
 
@@ -165,7 +166,8 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
     var json = try JSONValue(parsing: forger.assertion().json())
     json["response"]?["userHandle"] = userHandle
     let assertion = try AuthenticationResponse(json: json.json())
-    #expect(await failure { try verifier.verify(assertion, challenge: Data([1]), credential: stored) }?.code == verdict)
+    let request = RequestOptions(challenge: Data([1]), allowCredentials: [stored.descriptor])
+    #expect(await failure { try verifier.verify(assertion, options: request, credential: stored) }?.code == verdict)
 }
 
 @Test func withNoAllowListAnAssertionMustNameAKnownAccount() async throws {

@@ -14,15 +14,21 @@ extension Verifier {
     }
 
     /// Checks an assertion against the options that were sent for it: their challenge, their allow list, their AppID,
-    /// and user verification if they require it. Returns the credential with its new counter and flags, to be stored.
+    /// and user verification if they require it. Returns the credential with its new counter and flags. Store it in
+    /// place of `credential`, or a cloned key will go unnoticed.
     ///
     /// If `credential` has a user handle, the assertion may name no other, and with no allow list it must name that one.
     /// Options from JSON count as they were meant, as for a registration.
     public func verify(_ response: AuthenticationResponse, options: RequestOptions, credential: VerifiedRegistration)
         throws -> VerifiedRegistration
     {
-        try following(options, for: response, account: credential.userHandle)
-            .verify(response, challenge: options.challenge, credential: credential)
+        let verifier = try following(options, for: response, account: credential.userHandle)
+        try response.requireCredential(credential.credentialID)
+        try response.requireAccount(credential.userHandle)
+        let state = try verifier.verify(
+            response, challenge: options.challenge, publicKey: credential.publicKey,
+            signCount: credential.state.signCount)
+        return credential.with(state)
     }
 
     /// This verifier with the demands of `options` added. Throws if their allow list leaves out the response's

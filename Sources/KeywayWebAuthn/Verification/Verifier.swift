@@ -43,7 +43,7 @@ public struct Verifier: Sendable {
     }
 
     /// Checks an assertion against the challenge that was sent, and the stored COSE key and counter.
-    public func verify(_ response: AuthenticationResponse, challenge: Data, publicKey: Data, signCount: UInt32) throws
+    package func verify(_ response: AuthenticationResponse, challenge: Data, publicKey: Data, signCount: UInt32) throws
         -> CredentialState
     {
         guard let cose = CBOR(decoding: publicKey.octets), cose.map != nil else {
@@ -68,28 +68,6 @@ public struct Verifier: Sendable {
             ).comparing(expected: JSONValue(signCount), actual: JSONValue(data.signCount))
         }
         return CredentialState(data)
-    }
-
-    /// Checks an assertion against its registration. Without `signCount`, the counter need only exceed the
-    /// registration's, so prefer ``verify(_:challenge:credential:)``, which returns the credential to store.
-    public func verify(
-        _ response: AuthenticationResponse, challenge: Data, registration: VerifiedRegistration,
-        signCount: UInt32? = nil
-    ) throws -> CredentialState {
-        try response.requireCredential(registration.credentialID)
-        try response.requireAccount(registration.userHandle)
-        return try verify(
-            response, challenge: challenge, publicKey: registration.publicKey,
-            signCount: signCount ?? registration.state.signCount)
-    }
-
-    /// Checks an assertion against a stored credential, and returns the credential with its new counter and flags.
-    ///
-    /// Store the result in place of `credential`, or a cloned key will go unnoticed.
-    public func verify(_ response: AuthenticationResponse, challenge: Data, credential: VerifiedRegistration) throws
-        -> VerifiedRegistration
-    {
-        credential.with(try verify(response, challenge: challenge, registration: credential))
     }
 
     /// - Parameter algorithms: Those that the options offered; nil allows any.

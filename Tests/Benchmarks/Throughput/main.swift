@@ -64,8 +64,7 @@ func measure(_ name: String, size: Int) async throws -> Double {
         let document = try await scene.client.assert(scene.request).json()
         return try await rate {
             _ = try scene.verifier.verify(
-                AuthenticationResponse(json: document), challenge: scene.request.challenge,
-                registration: scene.registration)
+                AuthenticationResponse(json: document), options: scene.request, credential: scene.registration)
         }
     default:
         throw KeywayError(.invalidInput, "the cases are assert CLIENTS, list LENGTH, document ENTRIES and verify 1")

@@ -53,6 +53,6 @@ struct Trial {
         let response = try await client.assert(request)
 
         narrate("3. Verify: the server checks the challenge, the origin, the signature and the counter.")
-        assertion = try server.verify(response, challenge: request.challenge, registration: registration)
+        assertion = try server.verify(response, options: request, credential: registration).state
     }
 }
