@@ -21,9 +21,22 @@ public struct WebAuthnClient: Sendable {
         interaction: any UserInteraction = TerminalInteraction(), timeout: Duration? = nil
     ) throws {
         self.init(
-            origin: try Origin(origin),
-            keys: KeyAccess(sources: sources, fallback: fallback, interaction: interaction, timeout: timeout))
+            origin: try Origin(origin), sources: sources, fallback: fallback, interaction: interaction, timeout: timeout
+        )
     }
+
+    /// The same, for an origin that has been read already.
+    public init(
+        origin: Origin, topOrigin: Origin? = nil, sources: [AuthenticatorSource] = [.usb, .nfc],
+        fallback: AuthenticatorSource? = nil, interaction: any UserInteraction = TerminalInteraction(),
+        timeout: Duration? = nil
+    ) {
+        let keys = KeyAccess(sources: sources, fallback: fallback, interaction: interaction, timeout: timeout)
+        self.init(origin: origin, topOrigin: topOrigin, keys: keys)
+    }
+
+    /// Makes a client for `origin` that reaches keys and the user through `keys`.
+    public init(origin: String, keys: KeyAccess) throws { self.init(origin: try Origin(origin), keys: keys) }
 
     /// Makes a client for `origin`. With `topOrigin`, the client data says that `origin` is embedded in that site.
     public init(origin: Origin, topOrigin: Origin? = nil, keys: KeyAccess) {
