@@ -1,6 +1,5 @@
 import Keyway
 
-private let newName = Option("name", "NAME", "The account's new name")
 private let newDisplayName = Option("display-name", "NAME", "The account's new display name")
 private let onlySite = Option("rp", "ID", "Only the credentials for this rp id")
 private let idHelp =
@@ -27,11 +26,11 @@ extension Command {
 
     private static let renameCredential = Command(
         name: "rename", summary: "Change the names that the key shows for an account", operands: ["ID", "[NAME]"],
-        options: [newName, newDisplayName, onlySite] + Option.managementOptions,
-        details: idHelp + " NAME is the same as --name.",
+        options: [newDisplayName, onlySite] + Option.managementOptions,
+        details: idHelp,
         examples: ["keyway credentials rename 3q2-7wXk alice@example.com --display-name Alice"]
     ) { invocation in
-        let name = invocation.operands.dropFirst().first ?? invocation[newName]
+        let name = invocation.operands.dropFirst().first
         guard name != nil || invocation.has(newDisplayName) else {
             throw invocation.usageError("give a NAME or --display-name")
         }

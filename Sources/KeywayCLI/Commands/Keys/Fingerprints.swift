@@ -1,7 +1,5 @@
 import Keyway
 
-private let fingerName = Option("name", "NAME", "The same as NAME")
-
 extension Command {
     static let fingerprints = Command(
         name: "fingerprints", summary: "Manage the fingers that are enrolled on a key",
@@ -17,10 +15,10 @@ extension Command {
     }
 
     private static let addFingerprint = Command(
-        name: "add", summary: "Enrol a finger", operands: ["[NAME]"], options: [fingerName] + Option.managementOptions,
+        name: "add", summary: "Enrol a finger", operands: ["[NAME]"], options: Option.managementOptions,
         examples: ["keyway fingerprints add \"right thumb\""]
     ) { invocation in
-        let name = invocation.operands.first ?? invocation[fingerName] ?? ""
+        let name = invocation.operands.first ?? ""
         let finger = try await invocation.keyAccess().withSecurityKey { try await $0.addFingerprint(named: name) }
         try invocation.output.result(finger.json, lines: ["The finger is enrolled, with the id \(finger.id.hex)."])
     }
