@@ -66,10 +66,14 @@ import Testing
     {
         let platform = Platform(pin: Platform.pin)
         let made = try platform.make(token: platform.token(), [6: ["credProtect": .int(level)], 7: ["rk": true]])
-        #expect(((try? platform.get()) != nil) == isFoundUnlisted)
-        #expect(((try? platform.get(made)) != nil) == isFoundListed)
+        func refusal(of request: () throws -> Any) throws -> CTAPStatus? {
+            do { _ = try request() } catch let status as CTAPStatus { return status }
+            return nil
+        }
+        #expect(try refusal { try platform.get() } == (isFoundUnlisted ? nil : .noCredentials))
+        #expect(try refusal { try platform.get(made) } == (isFoundListed ? nil : .noCredentials))
         let exclusion: [CBOR: CBOR] = [5: .listing([made.credential.id])]
-        #expect(((try? platform.make(exclusion)) == nil) == isFoundListed)
+        #expect(try refusal { try platform.make(exclusion) } == (isFoundListed ? .credentialExcluded : nil))
         #expect(throws: CTAPStatus.credentialExcluded) { try platform.make(token: platform.token(), exclusion) }
         #expect(try platform.get(token: platform.token()).isSigned(by: made))
     }
