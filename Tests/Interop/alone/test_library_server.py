@@ -1,4 +1,4 @@
-"""The small server in docs/library.md, compiled as it stands and used as the page says."""
+"""The small server in docs/library.md, given a socket loop and used as the page says."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from support import PROJECT, wait_until
 
 PAGE = (PROJECT / "docs/library.md").read_text().partition("## A small server")[2]
+SOCKET_LOOP = (PROJECT / "Tests/Interop/support/socket_loop.swift.txt").read_text()
 BUILD = PROJECT / ".build/debug"
 
 
@@ -18,7 +19,7 @@ def block(language):
 
 def compile_server(keyway):
     """Links against the objects of the debug build, which is far quicker than building a package that depends on it."""
-    (keyway.folder / "main.swift").write_text(block("swift"))
+    (keyway.folder / "main.swift").write_text("import Glibc\n" + block("swift") + SOCKET_LOOP)
     linked = shlex.split((BUILD / "keyway.product/Objects.LinkFileList").read_text())
     objects = [file for file in linked if Path(file).parent.name in ("KeywayCore.build", "KeywayWebAuthn.build")]
     search = [f"-I{folder}" for folder in (BUILD / "Modules", *(PROJECT / "Sources/System").iterdir())]
