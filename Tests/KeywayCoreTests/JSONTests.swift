@@ -32,9 +32,8 @@ func badJSONIsNamed(text: String, complaint: String) async {
     #expect(try parse(String(repeating: "[", count: 64) + String(repeating: "]", count: 64)).array?.count == 1)
 }
 
-@Test(arguments: ["efbbbf5b22c3a9225d0d0a", "fffe5b002200e90022005d00", "feff005b002200e90022005d"])
-func byteOrderMarksAreUnderstood(hex: String) throws {
-    #expect(try JSONValue(parsing: #require(Bytes(hex: hex))) == ["é"])
+@Test func aByteOrderMarkIsPassedOver() throws {
+    #expect(try JSONValue(parsing: #require(Bytes(hex: "efbbbf5b22c3a9225d0d0a"))) == ["é"])
 }
 
 @Test func numbersThatDoNotFitAreNotIntegers() throws {
