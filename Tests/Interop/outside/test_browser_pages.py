@@ -8,7 +8,7 @@ from support import wait_until
 
 FRAME_STEPS = [call("frames"), ["click", "#clicked"], call("frames", "afterClick()")]
 
-# Probes that tell the script from Chromium's own authenticator. docs/browsers.md lists each.
+# Probes that tell the script from Chromium's own authenticator. docs/testing-in-ci.md lists each.
 DIFFERENCES = {
     "challenge empty",
     "user id empty",
