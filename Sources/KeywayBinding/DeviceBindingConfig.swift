@@ -12,8 +12,6 @@ public final class DeviceBindingConfig: @unchecked Sendable {
     public var claims: [String: Any] = [:]
     /// Asks for an application PIN.
     public var pinCollector: any PinCollector = DefaultPinCollector()
-    /// Asks for an application PIN on the main actor, in place of ``pinCollector``.
-    public var mainActorPinCollector: (any MainActorPinCollector)?
     /// Whether signing may turn to a spare with weaker protection after a sign-in with the current key has failed.
     /// Set it only if the user agrees.
     public var allowsWeakerKey = false
@@ -63,14 +61,15 @@ public final class DeviceBindingConfig: @unchecked Sendable {
     /// How to ask `user` for a PIN or a security key. The settings of an `AppPinConfig` override this configuration's.
     func unlocker(for user: String, prompt: Prompt, own: AppPinConfig? = nil) -> Unlocker {
         let settings = own ?? authenticatorConfig as? AppPinConfig ?? AppPinConfig()
-        nonisolated(unsafe) let collector =
-            settings.pinCollector ?? mainActorPinCollector.map(MainActorPinAdapter.init) ?? pinCollector
+        nonisolated(unsafe) let collector = settings.pinCollector ?? pinCollector
         let shown = settings.prompt ?? prompt
         let pin =
             collector is DefaultPinCollector
             ? ApplicationPIN.terminal(for: "the bound key of \(user)", tries: settings.pinRetry)
             : ApplicationPIN(tries: settings.pinRetry) { _ in
-                try await completion { collector.collectPin(prompt: shown, completion: $0) }
+                try await completion { answer in
+                    Task { @MainActor in collector.collectPin(prompt: shown, completion: answer) }
+                }
             }
         return Unlocker(keys: keys, pin: applicationPIN ?? pin)
     }

@@ -26,30 +26,14 @@ extension InteractionEvent.Kind {
 }
 
 /// Asks the user for the PIN of a bound key: a new one when binding, and that one again when signing.
-public protocol PinCollector {
-    /// Called on any thread, and again after a wrong PIN. Give nil to cancel.
-    func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void)
-}
-
-/// Asks for the PIN of a bound key, in a class that runs on the main actor. It is the counterpart of ``PinCollector``
-/// for ``DeviceBindingConfig/mainActorPinCollector``.
 @MainActor
-public protocol MainActorPinCollector: Sendable {
+public protocol PinCollector {
     /// Called again after a wrong PIN. Give nil to cancel.
     func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void)
 }
 
-/// Calls a ``MainActorPinCollector`` on the main actor.
-struct MainActorPinAdapter: PinCollector {
-    let collector: any MainActorPinCollector
-
-    func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void) {
-        Task { [collector] in await collector.collectPin(prompt: prompt, completion: completion) }
-    }
-}
-
 /// Asks for the PIN of a bound key on the terminal.
-public struct DefaultPinCollector: PinCollector, Sendable {
+public nonisolated struct DefaultPinCollector: PinCollector, Sendable {
     /// Makes a collector. The terminal is opened when it is needed.
     public init() {}
 

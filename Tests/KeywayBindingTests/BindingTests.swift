@@ -82,7 +82,7 @@ import Testing
         #expect(await status { try await rig.sign { $0.claims = ["when": Date()] } } == .invalidCustomClaims)
     }
 
-    @Test func aCustomPinCollectorServesBindingAndSigning() async throws {
+    @Test @MainActor func aCustomPinCollectorServesBindingAndSigning() async throws {
         let bound = try await rig.bind("APPLICATION_PIN") { config in config.pinCollector = CustomPinCollector("1234") }
         let wrong = CustomPinCollector("1", "2", "3", "1234")
         #expect(await status { try await rig.sign { config in config.pinCollector = wrong } } == .unAuthorize)
@@ -91,7 +91,7 @@ import Testing
         #expect(try await rig.sign { $0.pinCollector = wrong }.isSigned(by: bound.point))
     }
 
-    @Test func appPinConfig() async throws {
+    @Test @MainActor func appPinConfig() async throws {
         let (notes, collector) = (Notes(), CustomPinCollector("secret", "1", "2", "3", "4", "secret"))
         let appPinConfig = AppPinConfig(
             logger: notes.logger, prompt: Prompt(title: "Enter PIN", subtitle: "Security", description: "Four digits"),

@@ -92,7 +92,7 @@ import Testing
         #expect(await !BindingMigration.isMigrationNeeded(storageConfig: rig.storage))
     }
 
-    @Test func bindingMigratesWithoutAskingForOthersKeys() async throws {
+    @Test @MainActor func bindingMigratesWithoutAskingForOthersKeys() async throws {
         try addRecord("a")
         try addRecord("b", user: "bob", type: "APPLICATION_PIN")
         let collector = CustomPinCollector("1234")

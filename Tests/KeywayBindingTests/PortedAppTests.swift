@@ -6,7 +6,7 @@ import Testing
 
 /// A view model as an iOS developer writes one from Ping's guides.
 @MainActor
-private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, MainActorPinCollector, UserKeySelector {
+private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, PinCollector, UserKeySelector {
     let storage: UserKeyStorageConfig
     var log: [String] = []
     var isDone = false
@@ -63,7 +63,7 @@ private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, Ma
                 config.userKeyStorage = storage
                 let prompt = Prompt(title: "New PIN", subtitle: "", description: "")
                 config.deviceAuthenticator = AppPinAuthenticator(
-                    config: AppPinConfig(prompt: prompt, pinRetry: 5, mainActorPinCollector: self))
+                    config: AppPinConfig(prompt: prompt, pinRetry: 5, pinCollector: self))
             }
             if case .failure(let error) = result { note("\(error)") }
             onNext()
@@ -75,7 +75,7 @@ private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, Ma
             let result = await callback.sign { config in
                 config.userKeyStorage = storage
                 config.claims = ["amount": "100.00"]
-                config.mainActorPinCollector = self
+                config.pinCollector = self
                 config.userKeySelector = self
             }
             if case .failure(let error) = result { note("\(error)") }

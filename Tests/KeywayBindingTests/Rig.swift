@@ -30,7 +30,10 @@ struct Rig {
     }
 
     @discardableResult
-    func bind(_ type: String = "NONE", user: String = "alice", _ configure: (DeviceBindingConfig) -> Void = { _ in })
+    func bind(
+        _ type: String = "NONE", user: String = "alice", isolation: isolated (any Actor)? = #isolation,
+        _ configure: (DeviceBindingConfig) -> Void = { _ in }
+    )
         async throws -> JWS
     {
         let callback = try binding(type, user: user)
@@ -42,7 +45,10 @@ struct Rig {
     }
 
     @discardableResult
-    func sign(user: String? = "alice", _ configure: (DeviceBindingConfig) -> Void = { _ in }) async throws -> JWS {
+    func sign(
+        user: String? = "alice", isolation: isolated (any Actor)? = #isolation,
+        _ configure: (DeviceBindingConfig) -> Void = { _ in }
+    ) async throws -> JWS {
         let callback = try signing(user: user)
         _ = try await callback.sign { config in
             config.userKeyStorage = storage
@@ -102,7 +108,7 @@ class CustomPinCollector: PinCollector {
     var answers: [String]
     var prompts: [Prompt] = []
 
-    init(_ answers: String...) { self.answers = answers }
+    nonisolated init(_ answers: String...) { self.answers = answers }
 
     func collectPin(prompt: Prompt, completion: @escaping @Sendable (String?) -> Void) {
         prompts.append(prompt)
@@ -117,7 +123,9 @@ final class Notes: Sendable {
     var text: String { lines.value.joined(separator: "\n") }
 }
 
-func status(of body: () async throws -> Any) async -> DeviceBindingStatus? {
+func status(isolation: isolated (any Actor)? = #isolation, of body: () async throws -> Any) async
+    -> DeviceBindingStatus?
+{
     do {
         _ = try await body()
         return nil

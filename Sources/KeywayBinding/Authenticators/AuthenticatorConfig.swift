@@ -32,16 +32,6 @@ public struct AppPinConfig: AuthenticatorConfig {
         (self.logger, self.prompt, self.pinRetry) = (logger, prompt, pinRetry)
         (self.keyTag, self.keySizeInBits, self.pinCollector) = (keyTag, keySizeInBits, pinCollector)
     }
-
-    /// Settings with a collector that is called on the main actor.
-    public init(
-        logger: Logger? = nil, prompt: Prompt? = nil, pinRetry: Int = 3, keyTag: String? = nil,
-        keySizeInBits: Int = 256, mainActorPinCollector: any MainActorPinCollector
-    ) {
-        self.init(
-            logger: logger, prompt: prompt, pinRetry: pinRetry, keyTag: keyTag, keySizeInBits: keySizeInBits,
-            pinCollector: MainActorPinAdapter(collector: mainActorPinCollector))
-    }
 }
 
 /// Settings for the two authenticators that use a security key.
