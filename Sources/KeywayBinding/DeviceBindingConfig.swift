@@ -91,11 +91,9 @@ public final class DeviceBindingConfig: @unchecked Sendable {
 }
 
 /// Whether the server demands proof of where a key is kept.
-public struct Attestation: Sendable, Hashable {
-    private let isDemanded: Bool
-
+public enum Attestation: Sendable {
     /// The server demands no proof.
-    public static let none = Self(isDemanded: false)
+    case none
     /// The server demands an Android key attestation chain.
-    public static let android = Self(isDemanded: true)
+    case android
 }

@@ -1,14 +1,11 @@
 /// Takes notes on binding, signing and migration. They name users and key ids, and hold no secret.
 public struct Logger: Sendable {
     /// How much a note matters.
-    public struct Level: Sendable, Hashable {
-        /// The name, in capitals.
-        public let rawValue: String
-
+    public enum Level: String, Sendable {
         /// The level of a note that reports progress.
-        public static let info = Self(rawValue: "INFO")
+        case info = "INFO"
         /// Something failed or was left undone.
-        public static let warning = Self(rawValue: "WARNING")
+        case warning = "WARNING"
     }
 
     private let write: @Sendable (Level, String) -> Void

@@ -4,14 +4,11 @@ import KeywayHTTP
 /// A device in the user's profile on the server.
 public struct RegisteredDevice: Sendable {
     /// How a device authenticates.
-    public struct Kind: Sendable, Hashable {
-        /// The server's name for it.
-        public let rawValue: String
-
+    public enum Kind: String, Sendable {
         /// A security key or a passkey.
-        public static let webAuthn = Self(rawValue: "webauthn")
+        case webAuthn = "webauthn"
         /// A key made by device binding.
-        public static let binding = Self(rawValue: "binding")
+        case binding
     }
 
     /// Whether the device is a WebAuthn credential or a bound key.

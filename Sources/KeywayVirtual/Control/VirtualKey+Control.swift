@@ -2,16 +2,13 @@ internal import KeywayStorage
 
 extension VirtualKey {
     /// What the imagined user does when the key asks for a touch or a finger.
-    public struct Presence: Sendable, Hashable {
-        /// The word that `keyway virtual control presence` takes.
-        public let rawValue: String
-
+    public enum Presence: String, Sendable {
         /// The user touches the key as soon as it asks.
-        public static let approve = Self(rawValue: "approve")
+        case approve
         /// Refuses at once. U2F has no way to refuse, so there the touch never comes.
-        public static let deny = Self(rawValue: "deny")
+        case deny
         /// Does nothing until ``VirtualKey/touch()``. The key gives up after its profile's time, by default 30 seconds.
-        public static let wait = Self(rawValue: "wait")
+        case wait
     }
 
     /// What the user does when asked for a touch; at first, ``Presence/approve``. A change reaches a waiting command.

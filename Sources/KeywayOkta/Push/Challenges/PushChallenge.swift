@@ -3,14 +3,11 @@ import FoundationEssentials
 /// A request to approve a sign-in or a transaction. It has been verified, and its texts are safe to print.
 public final class PushChallenge: Sendable, CustomStringConvertible {
     /// What the user is asked to approve.
-    public struct TransactionType: Sendable, Hashable {
-        /// Okta's name for the type.
-        public let rawValue: String
-
+    public enum TransactionType: String, Sendable {
         /// The user is asked to approve a sign-in.
-        public static let login = Self(rawValue: "LOGIN")
+        case login = "LOGIN"
         /// A request that another app made on the user's behalf.
-        public static let ciba = Self(rawValue: "CIBA")
+        case ciba = "CIBA"
     }
 
     /// An answer that the user gave before ``PushChallenge/resolve(fallsBackToPossession:isolation:onRemediation:)``.

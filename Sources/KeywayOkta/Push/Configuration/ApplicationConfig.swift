@@ -1,13 +1,10 @@
 /// The platform that this machine declares. Okta knows no Linux, so the org lists the machine as one of these, and
 /// applies its device policies for that platform.
-public struct DevicePlatform: Sendable, Hashable {
-    /// The value that Okta gets.
-    public let rawValue: String
-
+public enum DevicePlatform: String, Sendable {
     /// iOS, which Okta's own SDK declares when it enrolls without a push token.
-    public static let iOS = Self(rawValue: "IOS")
+    case iOS = "IOS"
     /// Android. Whether Okta takes it without a push token is unconfirmed.
-    public static let android = Self(rawValue: "ANDROID")
+    case android = "ANDROID"
 }
 
 /// The APNs environment that a push token belongs to.

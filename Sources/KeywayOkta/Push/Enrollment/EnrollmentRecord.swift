@@ -19,10 +19,13 @@ struct Device: Sendable, Equatable {
 
 extension Device {
     init(stored: JSONField) throws {
+        guard let platform = DevicePlatform(rawValue: try stored.text("platform")) else {
+            throw KeywayError(.invalidInput, "the platform is neither IOS nor ANDROID")
+        }
         self.init(
             id: try stored.text("id"), clientInstanceID: try stored.text("clientInstanceId"),
             installationID: try stored.text("installationId"),
-            platform: DevicePlatform(rawValue: try stored.text("platform")), chosenName: try stored["name"]?.string())
+            platform: platform, chosenName: try stored["name"]?.string())
     }
 }
 
