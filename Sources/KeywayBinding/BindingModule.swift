@@ -61,8 +61,8 @@ public enum BindingModule {
         if !ids.isEmpty { try await KeyStore(storage(storageConfig)).deleteRecords(ids) }
     }
 
-    /// Confirms the keys that `server` listed in answer to a request sent after `asOf`, and deletes those that they
-    /// replaced. It makes no store, and ignores failures, since a later sign-in learns the same.
+    /// Marks the signing keys that `server` listed as confirmed, and deletes those that they replaced. `asOf` is a time
+    /// just before the list was requested. Failures are ignored, since a later sign-in learns the same.
     package static func confirm(_ devices: [RegisteredDevice], at server: Origin, asOf: Date) async {
         let (kids, storage) = (devices.filter { $0.kind == .binding }.flatMap(\.kids), storage(nil))
         guard !kids.isEmpty else { return }
@@ -102,8 +102,8 @@ public enum BindingModule {
         given ?? configuration().userKeyStorage
     }
 
-    /// Deletes the kids that `doomed` gives for each record and the records that stand for it in lists. Legacy files
-    /// that a migration left go first, or the next signing would bring the key back from them.
+    /// Deletes the signing keys whose kids `doomed` returns. It is given each record, and the records that lists show
+    /// in its place. Legacy files go first, or the next signing would migrate the key again.
     private static func deleteKeys(
         from storage: UserKeyStorageConfig, _ doomed: @escaping @Sendable (Binding, [Binding]) -> [String]
     ) async throws {

@@ -56,7 +56,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
                 (error as? DeviceBindingStatus)?.keywayError ?? (error as? MigrationError)?.keywayError
                 ?? KeywayError(error)
             var status = error as? DeviceBindingStatus ?? DeviceBindingStatus(cause)
-            // The binding node has no such outcome.
+            // The Device Binding node has no ClientNotRegistered outcome.
             if status == .clientNotRegistered, self is DeviceBindingCallback { status = .abort }
             config.logger?.warn("\(type) failed as \(status.clientError): \(cause)")
             setJws("")
@@ -70,7 +70,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
     func inTime<Value: Sendable>(_ config: DeviceBindingConfig, _ work: @escaping @Sendable () async throws -> Value)
         async throws -> Value
     {
-        // The search for a security key has the same limit. It gets half a second's start, so that "no key was
+        // The search for a security key has the same timeout. Wait half a second longer, so that its "no key was
         // attached" is reported in place of a bare timeout.
         let limit =
             config.keys.timeout.map { min($0, .seconds(86_400)) + .milliseconds(500) } ?? .seconds(config.timeout)

@@ -68,7 +68,7 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
                 let stored = StoredKey(key: key, sealed: pair.sealed, applicationId: signed.applicationId)
                 return (stored, try await authenticator.sign(params: signed))
             }
-            // A custom authenticator that uses a tag again has overwritten that key, which therefore cannot be a spare.
+            // If a custom authenticator reused a tag, it overwrote that signing key, so drop the key from the spares.
             let discarded = former.filter { $0.sealed == nil && $0.key.keyTag == new.key.keyTag }
             let inUse = KeyInUse(store: store, key: new.key, server: server, config: config)
             try await add(new, as: inUse, dropping: discarded, context: context)

@@ -10,7 +10,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
     /// What to suggest if the server refuses the signature and the user has another key.
     package var remedyIfRefused: Remedy? { remedy.value }
 
-    /// Whose key is wanted; nil if the key is to say who the user is.
+    /// The user whose signing key is wanted; nil if the server will learn the user from the signature.
     public var userId: String? { outputText("userId").isEmpty ? nil : outputText("userId") }
 
     /// Signs with the user's key, and answers the callback. Submit the step whether or not it succeeds.
@@ -68,7 +68,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         let released = await KeyUse.$current.withValue(operation) {
             await authenticator.authenticate(keyTag: key.keyTag)
         }
-        // The user may have the PIN or the security key of the other key, so the next sign-in tries that.
+        // Unlocking failed, so have the next sign-in try the user's other signing key.
         if case .failure(let error) = released, !Task.isCancelled,
             ![.abort, .timeout].contains(error as? DeviceBindingStatus ?? DeviceBindingStatus(KeywayError(error)))
         {
@@ -78,7 +78,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         let jws = try await authenticator.sign(
             params: parameters(for: key, pair: released.get(), applicationId: issuer, claims: claims, config: config))
         if !context.seesOutcome, key.origin == nil, key.server != context.server.host {
-            // Whether the server accepts it will never be known, so the first host that it signs for is its own.
+            // Keyway will not see the outcome, so tie this migrated key to the first host that it signs for.
             try await store.update { $0.assignHost(context.server.host, to: key) }
         }
         config.logger?.info("signed with the key \(key.kid) of \(key.userId)")
@@ -112,8 +112,8 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         return chosen
     }
 
-    /// The key that is asked for by its kid, or that this journey has just bound, or else the next one to try. If the
-    /// caller submits the step itself, Keyway sees no outcome, and that is the newest.
+    /// Picks the signing key: one named by its kid, else one that this journey has just bound, else the next to try. If
+    /// the caller submits the step itself, Keyway sees no failures, so the last choice is the newest key.
     private func chooseKey(of user: UserKeys, context: StepContext, config: DeviceBindingConfig) throws
         -> UserKeys.Candidate
     {

@@ -12,7 +12,7 @@ public struct DeviceBindingAuthenticationType: RawRepresentable, Sendable, Hasha
     public static let biometricOnly = Self(rawValue: "BIOMETRIC_ONLY")
     /// A security key, by fingerprint or by its PIN.
     public static let biometricAllowFallback = Self(rawValue: "BIOMETRIC_ALLOW_FALLBACK")
-    /// A PIN of the key's own.
+    /// An application PIN, which is not a security key's PIN.
     public static let applicationPin = Self(rawValue: "APPLICATION_PIN")
     /// Nothing but the file's permissions.
     public static let none = Self(rawValue: "NONE")
@@ -53,7 +53,8 @@ public struct UserKey: Sendable, Hashable, Identifiable {
 
     var label: String { username.isEmpty ? userId : username }
 
-    /// A type that only a custom authenticator knows counts as the weakest.
+    /// The protection that ``authType`` stands for. A type that only a custom authenticator knows counts as
+    /// unprotected.
     var protection: KeyProtection { KeyProtection(rawValue: authType.rawValue) ?? .unprotected }
 
     /// Whether it may sign for `host`.

@@ -10,7 +10,7 @@ package enum StepOutcome: Sendable {
     case nextStep
     /// The journey ended in a refusal.
     case refused
-    /// The journey ended in success. It is given if it now holds a session, with which the server can be asked more.
+    /// The journey ended in success. `signedIn` is the journey, or nil if the server gave no session.
     case success(signedIn: Journey?)
 }
 
@@ -37,15 +37,15 @@ extension JourneyObserver {
 /// What one run of a journey carries from each step to the next.
 struct Route: Sendable {
     let journey: Journey
-    /// Repeated on every request.
+    /// The query parameters, which every request repeats.
     var query: Query
-    /// Those of the steps that have been submitted.
+    /// The observers of the steps that have been submitted.
     var observers: [any JourneyObserver] = []
-    /// By prompt, what cannot be seen at an end of the latest answer to it.
+    /// By prompt, a phrase such as "ends in a space" if the latest answer has an unseen character at an end.
     var slips: [String: String] = [:]
 
     var possibleChanges: [String] { observers.compactMap(\.possibleChange) }
-    /// The slips as phrases for an error. The server never says which answer it refused.
+    /// ``slips`` as phrases for an error. All are named, since the server never says which answer it refused.
     var possibleSlips: [String] { slips.map { "the answer to \($0.quoted) \($1)" }.sorted() }
 }
 

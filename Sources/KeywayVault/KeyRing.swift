@@ -8,13 +8,13 @@ import FoundationEssentials
 ///
 /// It is a plain value. Change it inside one of a ``Vault``'s transactions, so that other processes' changes stay.
 package struct KeyRing: Sendable, Equatable {
-    /// One key, with what its owner knows about it.
+    /// One signing key, with its details.
     package struct Key: Sendable, Equatable {
         package let kid: String
         package let protection: KeyProtection
         /// The private key, sealed. Nil if the private key is kept outside the vault.
         package let sealed: SealedKey?
-        /// The owner's own facts about it. Neither secret nor authenticated.
+        /// What the Ping or Okta code stores beside the key. It is neither secret nor authenticated.
         package var details: JSONValue
 
         package init(kid: String, protection: KeyProtection, sealed: SealedKey?, details: JSONValue = [:]) {
@@ -49,7 +49,7 @@ package struct KeyRing: Sendable, Equatable {
         var status: Status
         /// When its request ended. While that is under way, the last moment at which the server could still take it.
         var settledAt: Date
-        /// The sign-ins that it has failed since the ring last learned anything else.
+        /// How many sign-ins with it have failed since the ring last gained a key or noted a status.
         var failures = 0
         /// Whether, since its request ended, the server was seen to hold another of the ring's keys or none of them.
         var isRuledOut = false
@@ -95,8 +95,8 @@ package struct KeyRing: Sendable, Equatable {
             .min { $0.failures < $1.failures }?.key
     }
 
-    /// Whether ``keyToTry(allowingWeaker:)`` gives a key that has not failed yet, and that the server may well hold in
-    /// place of `kid`: it is newer, or nothing speaks against it.
+    /// Whether the next key to try is worth trying after `kid` failed: it has not failed itself, and it is either newer
+    /// than `kid` or was sent and not refused.
     package func hasPromisingSpare(after kid: String) -> Bool {
         guard let failed = entry(kid), let next = keyToTry().flatMap({ entry($0.kid) }) else { return false }
         return next.failures == 0 && (next.serial > failed.serial || !next.isDoubtful)
@@ -174,8 +174,8 @@ package struct KeyRing: Sendable, Equatable {
 
     private func entry(_ kid: String) -> Entry? { entries.first { $0.key.kid == kid } }
 
-    /// Puts the entry first, or second if it is doubtful and another key is not. Either way, one of the next two
-    /// sign-ins uses it and the other uses the key that came before.
+    /// Puts the entry first, or second if it was refused or never sent and another key was not. So the next two
+    /// sign-ins try both it and the former current key.
     private mutating func place(_ entry: Entry) {
         remove(entry.key.kid)
         entries.insert(entry, at: 0)
@@ -193,7 +193,7 @@ extension KeyRing.Entry {
 }
 
 extension KeyProtection {
-    /// Whether it asks less of the user. A fingerprint alone ranks highest, since it allows no PIN in its place.
+    /// Whether this protection is weaker. A fingerprint alone ranks highest, since it allows no PIN in its place.
     package func isWeaker(than other: Self) -> Bool {
         let rising: [Self] = [.unprotected, .applicationPIN, .securityKey, .fingerprint]
         return rising.prefix { $0 != other }.contains(self)

@@ -1,8 +1,8 @@
-/// What it takes to use a stored key. The raw values are stored, and are Ping's `authenticationType`s.
+/// What it takes to use a stored signing key. The raw values are stored, and are Ping's `authenticationType`s.
 package enum KeyProtection: String, Sendable, CaseIterable {
     /// File permissions alone.
     case unprotected = "NONE"
-    /// A PIN of the key's own.
+    /// An application PIN, which is not a security key's PIN.
     case applicationPIN = "APPLICATION_PIN"
     /// A security key's fingerprint reader.
     case fingerprint = "BIOMETRIC_ONLY"
@@ -29,7 +29,7 @@ package struct SealedKey: Sendable, Equatable {
     package let kid: String
     package let user: String
     package let protection: KeyProtection
-    /// `key`, and as the protection needs them `salt`, `nonce`, `scrypt` and `credential`.
+    /// The member `key`, and those of `salt`, `nonce`, `scrypt` and `credential` that the protection needs.
     private var envelope: JSONValue = [:]
 
     /// Seals `key`, asking the user for whatever `protection` needs. Keep `key` to sign without asking again.

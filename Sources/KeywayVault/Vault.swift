@@ -1,7 +1,7 @@
 import Glibc
 import KeywayStorage
 
-/// A file of signing keys and what their owner knows about them. Several processes may share it.
+/// A file of signing keys and their metadata. Several processes may share it.
 ///
 /// The async calls run on a thread of their own. Cancelling the task ends a wait for a locked file, and nothing else:
 /// a cancelled task can still record what has happened.
@@ -11,7 +11,7 @@ package struct Vault: Sendable {
         package let id: String
         /// The record's keys, each under a name such as `possession`.
         package var keys: [String: SealedKey]
-        /// The owner's own facts, which are neither secret nor authenticated.
+        /// What the Ping or Okta code stores beside the keys. It is neither secret nor authenticated.
         package var metadata: JSONValue
 
         package init(id: String, keys: [String: SealedKey], metadata: JSONValue = [:]) {

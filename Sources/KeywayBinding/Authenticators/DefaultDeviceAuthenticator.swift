@@ -79,13 +79,13 @@ public final class NoneAuthenticator: DefaultDeviceAuthenticator {
     public init() { super.init(.none, settings: nil) }
 }
 
-/// Keys sealed under a PIN of their own.
+/// Signing keys sealed under an application PIN.
 public final class AppPinAuthenticator: DefaultDeviceAuthenticator {
     /// Makes an authenticator with the given settings.
     public init(config: AppPinConfig = AppPinConfig()) { super.init(.applicationPin, settings: config) }
 }
 
-/// Keys sealed to a security key, and released by its fingerprint reader alone.
+/// Signing keys that a security key releases after a fingerprint, and never after its PIN.
 public final class BiometricOnlyAuthenticator: DefaultDeviceAuthenticator {
     /// Makes an authenticator with the given settings.
     public init(config: BiometricAuthenticatorConfig = BiometricAuthenticatorConfig()) {
@@ -93,7 +93,7 @@ public final class BiometricOnlyAuthenticator: DefaultDeviceAuthenticator {
     }
 }
 
-/// Keys sealed to a security key, and released by a fingerprint or by that key's PIN.
+/// Signing keys that a security key releases after a fingerprint or its PIN.
 public final class BiometricDeviceCredentialAuthenticator: DefaultDeviceAuthenticator {
     /// Makes an authenticator with the given settings.
     public init(config: BiometricAuthenticatorConfig = BiometricAuthenticatorConfig()) {

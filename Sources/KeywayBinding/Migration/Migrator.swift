@@ -138,8 +138,8 @@ struct Migrator: Sendable {
         config.logger?.info("migrated the key \(key.kid) of \(record.key.userId)")
     }
 
-    /// The stored keys that keep a record from being migrated: the same key, and the user's keys at the server in
-    /// question. A key that the server refused is no rival, nor, when signing, one that it was never seen to hold.
+    /// The stored keys that keep a record from being migrated: the same key, and the user's other keys at this server.
+    /// Keys that the server refused do not count. In automatic migration, only records with a confirmed key count.
     private func rivals(of record: LegacyRecord, in bindings: [Binding], isAutomatic: Bool) -> [StoredKey] {
         bindings.flatMap { binding in
             let isInUse = isAutomatic ? binding.hasProvenKey : !binding.isDoubtful

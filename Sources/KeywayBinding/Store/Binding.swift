@@ -45,8 +45,9 @@ struct Binding: Sendable {
 
     let id: String
     var ring = KeyRing()
-    /// Whether the last sign-in with the first choice failed. There are two choices until the server is seen to hold
-    /// one of this record's keys: this record, and the user's key from Keyway 0.1, a migration or another port.
+    /// Whether the last sign-in with the likelier of two records failed, so that the next uses the other. Until the
+    /// server is seen to hold one of this record's keys, the user's key from Keyway 0.1, a migration or another port
+    /// may be the right one.
     var triesSecondChoice = false
 
     /// The id of the record for `key`. Keyway 0.1 knew only the host, and a migrated key may have neither.
@@ -58,7 +59,7 @@ struct Binding: Sendable {
     /// The id of a user's record from Keyway 0.1, which did not store the port.
     static func portlessID(of userId: String, host: String) -> String { "\(host) \(userId)" }
 
-    /// The likeliest first.
+    /// The signing keys, starting with the one that the server most likely holds.
     var keys: [StoredKey] {
         ring.keys.compactMap { member in
             var stored = try? StoredKey(details: member.details, sealed: member.sealed)
@@ -72,7 +73,7 @@ struct Binding: Sendable {
 
     /// Whether the server has been seen to hold one of its keys.
     var hasProvenKey: Bool { ring.keys.contains { ring.status(of: $0.kid) == .confirmed } }
-    /// Whether a sign-in can teach nothing: there is one key, and the server at a known origin was seen to hold it.
+    /// Whether nothing is in doubt: there is one signing key, and the server at a known origin was seen to hold it.
     var isSettled: Bool { ring.keys.count == 1 && hasProvenKey && current?.key.origin != nil }
     /// Whether even its likeliest key was refused or never sent.
     var isDoubtful: Bool { ring.isDoubtful }

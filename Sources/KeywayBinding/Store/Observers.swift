@@ -1,7 +1,7 @@
 import FoundationEssentials
 import KeywayVault
 
-/// A key that has answered a step, and where to note what the rest of the journey shows about it.
+/// A signing key that has answered a step, with the store in which to record whether the server holds it.
 struct KeyInUse: Sendable {
     let store: KeyStore
     let key: UserKey
@@ -101,10 +101,10 @@ struct SigningObserver: JourneyObserver {
             await used.update { bindings in
                 let kid = used.key.kid
                 bindings[id: ownID].triesSecondChoice = isSecondChoice
-                // Even a success that proves nothing settles the host, or the key would go on signing for all.
+                // Tie a migrated key to this host unless the list rules it out, or it would go on signing for any host.
                 if listed?.contains(kid) != false { bindings.assignHost(used.server.host, to: used.key) }
                 if let listed {
-                    // The list outranks the signature: a journey may also succeed after refusing one.
+                    // Trust the server's list over the success, since a journey may succeed after refusing a signature.
                     bindings.confirm(listed, of: used.key.userId, at: used.server, asOf: asOf)
                     if used.id != ownID { bindings[id: used.id].ring.confirm(listed, asOf: asOf) }
                 } else if isDirect {
@@ -120,7 +120,8 @@ struct SigningObserver: JourneyObserver {
         }
     }
 
-    /// Has the next sign-in try another key: a promising spare of the origin's own, or else the other choice.
+    /// Has the next sign-in try another signing key: a spare in this origin's record that the server may well hold, or
+    /// else the key of the user's other record.
     func noteFailure() async {
         await used.update { bindings in
             bindings[id: used.id].ring.noteFailedSignIn(with: used.key.kid)

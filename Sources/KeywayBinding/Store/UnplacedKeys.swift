@@ -12,8 +12,8 @@ extension UserKey {
 extension [Binding] {
     /// The records that lists show in place of `binding`, or `binding` itself if it is shown.
     ///
-    /// A portless key hides behind the keys that its user has since bound at that host. If the server refused all of
-    /// those, they hide behind it.
+    /// Lists leave out a portless key once its user has bound another at that host. If the server refused all the newer
+    /// keys, lists show the portless one in their place.
     func representatives(of binding: Binding) -> [Binding] {
         guard let key = binding.current?.key, let host = key.server,
             let portless = first(where: { $0.id == Binding.portlessID(of: key.userId, host: host) })
@@ -40,8 +40,8 @@ extension [Binding] {
         self[id: new].ring.addOldest(confirmed: stored.ringKey)
     }
 
-    /// Gives `origin` to those of the user's keys that it holds and that have none. From then on, binding at another
-    /// port neither hides nor deletes them.
+    /// Sets the origin of the user's keys that have none and are among `kids`, which that server holds. From then on,
+    /// binding at another port neither hides nor deletes them.
     mutating func assignOrigin(_ origin: Origin, to kids: [String], of userId: String) {
         for var stored in flatMap(\.keys) {
             let key = stored.key

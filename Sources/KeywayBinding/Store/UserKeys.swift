@@ -1,6 +1,6 @@
 import KeywayVault
 
-/// The keys with which one user could sign at one origin, and the choice among them. It reads nothing but its values.
+/// The signing keys that one user could use at one origin, and the choice among them. It does no I/O.
 struct UserKeys: Sendable {
     /// A key that could sign.
     struct Candidate: Sendable {
@@ -55,7 +55,7 @@ struct UserKeys: Sendable {
         return Candidate(stored: current)
     }
 
-    /// The key for a signer that never learns how a sign-in ends.
+    /// The newest key that was not refused, for a caller that submits steps itself and so reports no outcome.
     var newest: Candidate? {
         let record = own?.isDoubtful == false ? own : other ?? own
         return record?.key(record?.ring.newest?.kid).map { Candidate(stored: $0) } ?? likeliest
@@ -73,7 +73,7 @@ struct UserKeys: Sendable {
         let fallback = pick(other) ?? legacy
         guard let own, let mine = pick(own) else { return fallback }
         guard let fallback, !own.hasProvenKey else { return mine }
-        // The fallback is the likeliest key when the ring's own were refused, and then the two change places.
+        // Try this origin's key first, unless the server refused it or it was never sent.
         let (first, second) = own.isDoubtful ? (fallback, mine) : (mine, fallback)
         let mayUseSecond = allowingWeaker || !second.key.protection.isWeaker(than: first.key.protection)
         return own.triesSecondChoice && mayUseSecond ? second : first

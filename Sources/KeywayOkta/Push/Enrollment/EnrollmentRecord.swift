@@ -49,7 +49,7 @@ struct EnrollmentRecord: Sendable, Equatable {
 
     var url: String { "\(org.authenticators)/\(id.percentEncoded)" }
 
-    /// By enrollment, never by user: a second enrollment of one user must not overwrite the first.
+    /// The record's id in the vault. It names the enrollment, so that a user's second one does not overwrite the first.
     var vaultID: String { "\(Self.idPrefix)\(org.origin) \(id)" }
 
     var stored: Vault.Record {
