@@ -136,6 +136,20 @@ private final class SignInModel: PlatformAuthenticatorAuthenticationDelegate, Pi
         #expect(server.requests.last?.contains(#"::bob""#) == true)
     }
 
+    @Test func theAsyncFormsNeedNoMainThread() throws {
+        let server = try LoopbackServer(webAuthn(registering: "alice"), webAuthn(), .success)
+        let journey = server.journey(keys: KeyAccess(sources: [.virtual(rig.key)], interaction: ScriptedInteraction()))
+        try blockingTheMainThread { [rig] in
+            var node = await journey.start("Login")
+            try await #require(node.callbacks.first as? WebAuthnRegistrationCallback).register(node: node)
+            node = await node.next()
+            try await #require(node.callbacks.first as? WebAuthnAuthenticationCallback).authenticate(node: node)
+            try await rig.bind()
+            try await rig.sign()
+        }
+        #expect(server.requests.count == 2)
+    }
+
     @Test func bindsAndSigns() async throws {
         let server = try LoopbackServer(
             .binding("APPLICATION_PIN"), .binding("APPLICATION_PIN", user: "bob"), .signing, .refusal)

@@ -78,6 +78,17 @@ import Testing
 }
 
 @MainActor @Suite struct MainActorTests {
+    @Test func theAsyncFormsNeedNoMainThread() throws {
+        let org = try FakeOrg()
+        let authenticator = try org.authenticator(pin: .fixed("1234"))
+        let config = AuthenticatorConfig(orgURL: try #require(URL(string: "atko.okta.com")), oidcClientId: "client_id")
+        try blockingTheMainThread {
+            _ = try await authenticator.enroll(authenticationToken: .bearer("manage"), authenticatorConfig: config)
+            try await authenticator.parsePushNotification(org.challenge()).resolve { $0.defaultProcess() }
+        }
+        #expect(try org.consents() == ["DENIED_CONSENT_PROMPT"])
+    }
+
     @Test func theReadmeFlowRunsInAMainActorClass() async throws {
         let org = try FakeOrg()
         let pin = ApplicationPIN { @MainActor _ in "1234" }

@@ -1,3 +1,4 @@
+import Dispatch
 import FoundationEssentials
 import Glibc
 @_exported import KeywayCore
@@ -55,6 +56,17 @@ package func eventually(isolation: isolated (any Actor)? = #isolation, _ conditi
         guard .now < deadline else { throw KeywayError(.timedOut, "the condition never held") }
         try await Task.sleep(for: .milliseconds(2))
     }
+}
+
+/// Runs `work` while the main thread is blocked, as in a program that waits on a semaphore. Throws if it does not end.
+@MainActor package func blockingTheMainThread(_ work: @escaping @Sendable () async throws -> Void) throws {
+    let (done, failure) = (DispatchSemaphore(value: 0), Locked<(any Error)?>(nil))
+    Task.detached {
+        do { try await work() } catch { failure.withLock { $0 = error } }
+        done.signal()
+    }
+    guard done.wait(timeout: .now() + 50) == .success else { throw KeywayError(.timedOut, "it needs the main thread") }
+    if let error = failure.value { throw error }
 }
 
 extension JSONValue {
