@@ -35,8 +35,11 @@ static void follow(pid_t parent, int number) {
 
 // Returns only if the program cannot be run.
 static void become(char *const *arguments, char *const *environment, int output) {
-    if (output != -1 && (dup2(output, STDOUT_FILENO) < 0 || dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0) < 0)) {
-        return;
+    if (output != -1) {
+        int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        if (nothing < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(nothing, STDIN_FILENO) < 0) {
+            return;
+        }
     }
     // The caller's handlers must not run here once signals are unblocked. Ignored signals stay ignored.
     for (int number = 1; number < NSIG; number++) {
@@ -95,7 +98,7 @@ static void end_descendants(pid_t caller) {
             return;
         }
         if (!is_urgent && step >= TERM_STEP) {
-            signal_children(SIGTERM);
+            (void)signal_children(SIGTERM);
         }
         nanosleep(&(struct timespec){.tv_nsec = STEP_NANOSECONDS}, NULL);
     }
@@ -138,7 +141,7 @@ static _Noreturn void keep(char *const *arguments, char *const *environment, int
         fail(report);
     }
     // The program stays in the caller's group, and so keeps the terminal. The keeper leaves the group, takes another
-    // name and lets go of the caller's files, so that it outlasts whatever kills the caller and holds none of its locks.
+    // name and lets go of the caller's files, so it outlasts whatever kills the caller, and holds none of its locks.
     setsid();
     prctl(PR_SET_NAME, "child-keeper");
     closefrom(0);
