@@ -11,10 +11,7 @@ struct IDToken {
 
     /// Reads the claims, and checks none of them. Nil unless `text` is a JWT whose claims can be read.
     init?(_ text: String) {
-        let parts = text.split(separator: ".", omittingEmptySubsequences: false)
-        guard parts.count == 3, let payload = Bytes(base64: String(parts[1])),
-            let claims = try? JSONValue(parsing: payload.data), claims.members != nil
-        else { return nil }
+        guard let claims = JWS(Bytes(text.utf8))?.claims, claims.members != nil else { return nil }
         self.claims = claims
     }
 

@@ -3,7 +3,7 @@ import FoundationEssentials
 /// A P-256 key in memory, ready to sign. ``SealedKey`` is its form at rest.
 package struct SigningKey: Sendable {
     package let kid: String
-    let key: PrivateKey
+    package let key: PrivateKey
     /// Whether a security key released it without being given its PIN.
     package internal(set) var wasOpenedByFingerprint = false
 
@@ -32,22 +32,12 @@ package struct SigningKey: Sendable {
         self.key = key
     }
 
-    /// The public half: `kty`, `crv`, `kid`, and `x` and `y` of 32 bytes each.
-    package func jwk() throws -> JSONValue {
-        let point = try key.publicKey.point()
-        return [
-            "kty": "EC", "crv": "P-256", "kid": JSONValue(kid),
-            "x": .base64URL(point.dropFirst().prefix(32)), "y": .base64URL(point.suffix(32)),
-        ]
-    }
+    /// The public half.
+    package func jwk() throws -> JSONValue { try JWS.jwk(of: key.publicKey, kid: kid) }
 
-    /// A compact ES256 JWS. Its header has `alg`, `typ` and `kid`, and `jwk` if one is given.
+    /// A compact ES256 JWS.
     package func jws(type: String, claims: JSONValue, jwk: JSONValue? = nil) throws -> String {
-        let header = JSONValue.object(["alg": "ES256", "typ": type, "kid": kid, "jwk": jwk])
-        let input = "\(header.encoded.base64URL).\(claims.encoded.base64URL)"
-        guard let signature = ECDSASignature.fixedWidth(der: try key.sign(Bytes(input.utf8)), kind: .p256) else {
-            throw Crypto.failure("encode a signature")
-        }
-        return "\(input).\(signature.base64URL)"
+        let input = JWS.signingInput(type: type, kid: kid, jwk: jwk, claims: claims)
+        return try JWS.compact(input, signature: key.sign(input))
     }
 }

@@ -7,12 +7,8 @@ public struct KeyPair: Sendable {
     public let keyTag: String
     /// What Keyway stores, for a new key of its own.
     private(set) var sealed: SealedKey?
-    private let holder: Holder
-
-    private enum Holder {
-        case vault(SigningKey)
-        case elsewhere(PublicKey, sign: @Sendable (Data) async throws -> Data)
-    }
+    private let publicKey: PublicKey
+    private let sign: @Sendable (Data) async throws -> Data
 
     /// A key that is kept elsewhere.
     ///
@@ -25,13 +21,15 @@ public struct KeyPair: Sendable {
             throw KeywayError(.malformedInput, "the public key is not a point on P-256")
         }
         self.keyTag = keyTag
-        holder = .elsewhere(key, sign: sign)
+        self.publicKey = key
+        self.sign = sign
     }
 
     init(keyTag: String, key: SigningKey, sealed: SealedKey? = nil) {
         self.keyTag = keyTag
         self.sealed = sealed
-        holder = .vault(key)
+        publicKey = key.key.publicKey
+        sign = { try key.key.sign($0.octets).data }
     }
 
     var sealedType: DeviceBindingAuthenticationType? {
@@ -39,32 +37,15 @@ public struct KeyPair: Sendable {
     }
 
     func jws(kid: String, claims: JSONValue, carryingKey: Bool) async throws -> String {
-        var jwk = carryingKey ? try publicJWK() : nil
         // The server finds the key again by the kid inside the JWK.
-        for (name, value) in [("kid", kid), ("use", "sig"), ("alg", "ES256")] { jwk?[name] = JSONValue(value) }
-        switch holder {
-        case .vault(let key): return try key.jws(type: "JWS", claims: claims, jwk: jwk)
-        case .elsewhere(let key, let sign):
-            let header = JSONValue.object(["alg": "ES256", "typ": "JWS", "kid": kid, "jwk": jwk])
-            let signed = [header, claims].map(\.encoded.base64URL).joined(separator: ".")
-            let der = try await sign(Data(signed.utf8)).octets
-            guard key.isValid(signature: der, for: Bytes(signed.utf8)),
-                let signature = ECDSASignature.fixedWidth(der: der, kind: .p256)
-            else { throw KeywayError(.keyFault, "the custom authenticator's signature is not DER, or not by its key") }
-            return "\(signed).\(signature.base64URL)"
+        var jwk = carryingKey ? try JWS.jwk(of: publicKey, kid: kid) : nil
+        for (name, value) in [("use", "sig"), ("alg", "ES256")] { jwk?[name] = JSONValue(value) }
+        let input = JWS.signingInput(type: "JWS", kid: kid, jwk: jwk, claims: claims)
+        let signature = try await sign(input.data).octets
+        guard publicKey.isValid(signature: signature, for: input) else {
+            throw KeywayError(.keyFault, "the custom authenticator's signature is not DER, or not by its key")
         }
-    }
-
-    private func publicJWK() throws -> JSONValue {
-        switch holder {
-        case .vault(let key): return try key.jwk()
-        case .elsewhere(let key, _):
-            let coordinates = try key.point().dropFirst()
-            return [
-                "kty": "EC", "crv": "P-256", "x": .base64URL(coordinates.prefix(32)),
-                "y": .base64URL(coordinates.suffix(32)),
-            ]
-        }
+        return try JWS.compact(input, signature: signature)
     }
 }
 

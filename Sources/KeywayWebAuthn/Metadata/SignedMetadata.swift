@@ -12,10 +12,8 @@ struct SignedMetadata {
     private static let signerName = "mds.fidoalliance.org"
     private static let serverAuthentication = "1.3.6.1.5.5.7.3.1"
 
-    private let header: JSONValue
-    private let encodedPayload: ArraySlice<UInt8>
-    private let signedBytes: Bytes
-    private let signature: Bytes
+    private let jws: JWS
+    private var header: JSONValue { jws.header }
 
     /// Splits the file, passing over white space. The payload is left unread until its signature is known to be good.
     init(_ contents: Data) throws {
@@ -23,13 +21,8 @@ struct SignedMetadata {
             throw Limit.tooLarge("the metadata BLOB", limit: Limit.bulkBytes)
         }
         let file = try String(fileContents: contents.octets, name: "the metadata BLOB")
-        let text: Bytes = file.utf8.filter { $0 > 0x20 }
-        let parts = text.split(separator: UInt8(ascii: "."), maxSplits: 3, omittingEmptySubsequences: false)
-        guard parts.count == 3, let header = Self.decode(parts[0]).flatMap({ try? JSONValue(parsing: $0) }),
-            let signature = Self.decode(parts[2])
-        else { throw Self.notABLOB }
-        (self.header, self.signature) = (header, signature)
-        (encodedPayload, signedBytes) = (parts[1], Bytes(text[..<parts[1].endIndex]))
+        guard let jws = JWS(file.utf8.filter { $0 > 0x20 }) else { throw Self.notABLOB }
+        self.jws = jws
     }
 
     /// Checks the signature, the signer's name and its path, and returns that path, which ends with the root.
@@ -72,7 +65,7 @@ struct SignedMetadata {
     }
 
     func payload() throws -> JSONValue {
-        guard let json = Self.decode(encodedPayload) else { throw Self.notABLOB }
+        guard let json = jws.payload else { throw Self.notABLOB }
         return try JSONValue(parsing: json, name: "the metadata BLOB's payload", limit: Limit.bulkBytes)
     }
 
@@ -81,8 +74,9 @@ struct SignedMetadata {
         guard let scheme = COSEAlgorithm(name: name).flatMap(SignatureScheme.init) else {
             throw untrusted("its signature's algorithm is \(name.quoted)")
         }
+        let signature = jws.signature
         let encoded = scheme.kind.isECDSA ? ECDSASignature.der(fixedWidth: signature, kind: scheme.kind) : signature
-        guard let encoded, signer.publicKey?.isValid(signature: encoded, for: signedBytes, scheme: scheme) == true
+        guard let encoded, signer.publicKey?.isValid(signature: encoded, for: jws.signingInput, scheme: scheme) == true
         else {
             throw untrusted("its signature does not verify")
         }
@@ -90,10 +84,6 @@ struct SignedMetadata {
 
     private func untrusted(_ fault: String, remedy: Remedy = .downloadMetadataAgain) -> KeywayError {
         KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: remedy)
-    }
-
-    private static func decode(_ part: ArraySlice<UInt8>) -> Bytes? {
-        Bytes(base64: String(decoding: part, as: UTF8.self))
     }
 
     private static var notABLOB: KeywayError {

@@ -17,24 +17,16 @@ struct ChallengeToken: Sendable {
     static let type = "okta-pushbind+jwt"
     private static let digests = ["RS256": "SHA256", "RS384": "SHA384", "RS512": "SHA512"]
 
-    let text: String
     let claims: JSONValue
-    private let header: JSONValue
-    private let signed: Bytes
-    private let signature: Bytes
+    private let jws: JWS
 
     /// From an element of the pending list, or from a push. Nil if it is neither.
     init?(payload: JSONValue) {
         func member(_ name: String) -> String? { (payload[name] ?? payload["okta.\(name)"])?.string }
-        guard member("payloadVersion") == "IDXv1", let text = member("challenge") else { return nil }
-        let encoded = text.split(separator: ".", maxSplits: 3, omittingEmptySubsequences: false)
-        let parts = encoded.compactMap { Bytes(base64: String($0)) }
-        guard encoded.count == 3, parts.count == 3, let header = try? JSONValue(parsing: parts[0]),
-            let claims = try? JSONValue(parsing: parts[1])
+        guard member("payloadVersion") == "IDXv1", let text = member("challenge"),
+            let jws = JWS(Bytes(text.utf8)), let claims = jws.claims
         else { return nil }
-        (self.text, self.header, self.claims) = (text, header, claims)
-        signed = Bytes("\(encoded[0]).\(encoded[1])".utf8)
-        signature = parts[2]
+        (self.jws, self.claims) = (jws, claims)
     }
 
     private var server: String? { claims["authorizationServerId"]?.string }
@@ -52,7 +44,7 @@ struct ChallengeToken: Sendable {
         func matches(_ name: String, ifPresent expected: String) -> Bool {
             JSONField(claims)[name].map { $0.value == JSONValue(expected) } ?? true
         }
-        let org = enrollment.org
+        let (org, header) = (enrollment.org, jws.header)
         guard let digest = header["alg"]?.string.flatMap({ Self.digests[$0] }), let kid = header["kid"]?.string else {
             throw Self.untrusted("is not signed with one of the org's RSA keys")
         }
@@ -68,7 +60,7 @@ struct ChallengeToken: Sendable {
         guard let key = try await keys.key(kid, of: org, server: server, receipt: receipt) else {
             throw Self.untrusted("is signed with a key that the org does not publish")
         }
-        try require(key.isValid(signature: signature, for: signed, digest: digest), "has a bad signature")
+        try require(key.isValid(signature: jws.signature, for: jws.signingInput, digest: digest), "has a bad signature")
     }
 
     /// When it was issued and when it expires, if now is between the two.
