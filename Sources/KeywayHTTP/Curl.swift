@@ -50,5 +50,9 @@ struct Curl: @unchecked Sendable {
         guard start(CURL_GLOBAL_DEFAULT) == CURLE_OK else { throw Self.failure("start") }
     }
 
+    static func lines(of list: List?) -> [String] {
+        list.map { sequence(first: $0) { $0.pointee.next }.map { String(cString: $0.pointee.data) } } ?? []
+    }
+
     static func failure(_ action: String) -> KeywayError { KeywayError(.system, "libcurl could not \(action)") }
 }

@@ -3,6 +3,7 @@ import FoundationEssentials
 /// A URL that Keyway will connect to: HTTPS, or plain HTTP on loopback.
 struct Endpoint: Sendable, CustomStringConvertible {
     let url: String
+    let isEncrypted: Bool
     let isLoopback: Bool
     /// The path for a trace, without parameters such as `;jsessionid=…`.
     let path: String
@@ -24,9 +25,10 @@ struct Endpoint: Sendable, CustomStringConvertible {
         }
         self.url = text
         path = String(parts.percentEncodedPath.prefix { $0 != ";" })
+        isEncrypted = scheme == "https"
         isLoopback = Self.isLoopback(host)
         description = "\(scheme)://\(host)\(parts.port.map { ":\($0)" } ?? "")"
-        guard scheme == "https" || isLoopback || allowingPlainHTTP else {
+        guard isEncrypted || isLoopback || allowingPlainHTTP else {
             throw KeywayError(
                 .urlRefused, "\(description) is not encrypted", remedy: "use https; http is for loopback only")
         }

@@ -12,6 +12,7 @@ final class Exchange {
     private let bodyLimit: Int
     private let mayResend: Bool
     private var wasSent = false
+    private var revocation: KeywayError?
     private var overflow: String?
     private var headerBytes = 0
     private var headers: [(name: String, value: String)] = []
@@ -42,8 +43,7 @@ final class Exchange {
     var cookies: [String] {
         let list = transfer.info(CURLINFO_COOKIELIST, default: Curl.List?.none)
         defer { transfer.curl.listFree(list) }
-        guard let list else { return [] }
-        return sequence(first: list) { $0.pointee.next }.map { String(cString: $0.pointee.data) }
+        return Curl.lines(of: list)
     }
 
     func run(_ waiter: Waiter) throws -> HTTPResponse {
@@ -68,7 +68,7 @@ final class Exchange {
 
     private func failure(_ result: Int32) -> KeywayError {
         let server = transfer.endpoint
-        guard wasSent else { return transfer.connectionFailure(result) }
+        guard wasSent else { return revocation ?? transfer.connectionFailure(result) }
         if let overflow {
             return KeywayError(.responseTooLarge, "the answer from \(server) is larger than the limit of \(overflow)")
         }
@@ -101,6 +101,8 @@ final class Exchange {
     /// Whether libcurl may send the request now. It refuses a second send of an unsafe request, which libcurl would
     /// otherwise make when a reused connection closes without an answer.
     private func admitRequest() -> Bool {
+        revocation = transfer.revocation
+        guard revocation == nil else { return false }
         defer { wasSent = true }
         return mayResend || !wasSent
     }

@@ -14,8 +14,8 @@ public final class HTTPClient: Sendable {
     private let idle = Locked<[(server: String, channel: Channel)]>([])
 
     /// - Parameters:
-    ///   - caFile: a PEM file of roots to trust besides the system's. If it has revocation lists, each issuer in a
-    ///     server's chain needs one.
+    ///   - caFile: a PEM file of roots to trust besides the system's. If it has revocation lists, each counts for
+    ///     its own issuer's certificates.
     ///   - timeout: how long one request may take in all.
     public convenience init(caFile: String? = nil, timeout: Duration = .seconds(30)) throws {
         self.init(extraRoots: try caFile.map(CAFile.init), timeout: timeout)

@@ -19,6 +19,7 @@ package final class RawConnection: @unchecked Sendable {
         try transfer.set(CURLOPT_CONNECT_ONLY, 1)
         let result = try transfer.run(waiter)
         guard result == CURLE_OK, let socket = channel.socket else { throw transfer.connectionFailure(result) }
+        if let revocation = transfer.revocation { throw revocation }
         self.socket = socket
         self.transfer = Locked(transfer)
     }

@@ -28,6 +28,8 @@ final class Transfer {
     let curl: Curl
     let endpoint: Endpoint
     private let channel: Channel
+    private let extraRoots: CAFile?
+    private let isChannelNew: Bool
     private let detail: UnsafeMutablePointer<CChar>
     private var headers: Curl.List?
 
@@ -37,6 +39,8 @@ final class Transfer {
         self.curl = channel.curl
         self.endpoint = endpoint
         self.channel = channel
+        self.extraRoots = extraRoots
+        isChannelNew = channel.socket == nil
         detail = .allocate(capacity: Int(CURL_ERROR_SIZE))
         detail.initialize(repeating: 0, count: Int(CURL_ERROR_SIZE))
         try set(CURLOPT_ERRORBUFFER, pointer: detail)
@@ -101,6 +105,37 @@ final class Transfer {
         }
     }
 
+    /// Why the CA file's revocation lists refuse the server, if they do. Ask once connected, and before sending.
+    ///
+    /// libcurl's own check is of no use here: given one list, it demands one from every issuer.
+    var revocation: KeywayError? {
+        guard let file = extraRoots, !file.revocationLists.isEmpty, endpoint.isEncrypted else { return nil }
+        let chain = presentedCertificates
+        guard let server = chain.first else {
+            // A connection that is used again shows none, and was checked when it was made.
+            return isChannelNew ? Curl.failure("read the certificates of \(endpoint)") : nil
+        }
+        let path = try? server.path(through: chain, to: file.certificates, orSystemRoots: true, at: Date())
+        do {
+            try file.revocationLists.check(path ?? chain, at: Date())
+            return nil
+        } catch {
+            return KeywayError(
+                .untrustedCertificate, "the certificate of \(endpoint) is not trusted: \(error)",
+                remedy: "tell the server's admin, and check that the CA file's revocation lists are current")
+        }
+    }
+
+    /// What the server sent in this transfer's handshake, its own certificate first.
+    private var presentedCertificates: [Certificate] {
+        guard let sent = info(CURLINFO_CERTINFO, default: UnsafePointer<curl_certinfo>?.none)?.pointee else {
+            return []
+        }
+        let fields = UnsafeBufferPointer(start: sent.certinfo, count: Int(sent.num_of_certs)).flatMap(Curl.lines)
+        let blocks = fields.filter { $0.hasPrefix("Cert:") }.joined(separator: "\n").replacing("Cert:", with: "")
+        return PEM(Bytes(blocks.utf8))?.certificates ?? []
+    }
+
     /// Why no connection was made. libcurl's own detail is shown for certificates alone: elsewhere it may quote a
     /// proxy's password.
     func connectionFailure(_ result: Int32) -> KeywayError {
@@ -131,7 +166,7 @@ final class Transfer {
     /// Trusts `extraRoots` beside the system's roots. Roots given in memory replace libcurl's CA bundle but not its CA
     /// folder, so if libcurl was built without a folder, the bundle is added to them.
     private func trust(_ extraRoots: CAFile) throws {
-        if let path = extraRoots.revocationListPath { try set(CURLOPT_CRLFILE, pointer: path) }
+        if !extraRoots.revocationLists.isEmpty { try set(CURLOPT_CERTINFO, 1) }
         var roots = extraRoots.text
         let unset: UnsafePointer<CChar>? = nil
         if info(CURLINFO_CAPATH, default: unset) == nil, let bundle = info(CURLINFO_CAINFO, default: unset) {

@@ -10,6 +10,7 @@ enum {
     CURLOPT_NOSIGNAL = 99,
     CURLOPT_CONNECT_ONLY = 141,
     CURLOPT_CONNECTTIMEOUT_MS = 156,
+    CURLOPT_CERTINFO = 172,
     CURLOPT_SUPPRESS_CONNECT_HEADERS = 265,
     CURLOPT_MAXAGE_CONN = 288,
     CURLOPT_QUICK_EXIT = 322,
@@ -23,7 +24,6 @@ enum {
     CURLOPT_CUSTOMREQUEST = 10036,
     CURLOPT_COOKIELIST = 10135,
     CURLOPT_COPYPOSTFIELDS = 10165,
-    CURLOPT_CRLFILE = 10169,
     CURLOPT_NOPROXY = 10177,
     CURLOPT_PREREQDATA = 10313,
     CURLOPT_WRITEFUNCTION = 20011,
@@ -37,6 +37,7 @@ enum {
     CURLINFO_HTTP_CONNECTCODE = 0x200000 + 22,
     CURLINFO_OS_ERRNO = 0x200000 + 25,
     CURLINFO_COOKIELIST = 0x400000 + 28,
+    CURLINFO_CERTINFO = 0x400000 + 34,
     CURLINFO_ACTIVESOCKET = 0x500000 + 44,
 
     CURLE_OK = 0,
@@ -57,6 +58,7 @@ enum {
 };
 
 struct curl_slist { char *data; struct curl_slist *next; };
+struct curl_certinfo { int num_of_certs; struct curl_slist **certinfo; };
 struct curl_blob { const void *data; size_t len; unsigned int flags; };
 struct curl_waitfd { int fd; short events; short revents; };
 struct CURLMsg { int msg; void *easy_handle; union { void *whatever; int result; } data; };
