@@ -1,16 +1,19 @@
 import FoundationEssentials
+import KeywayWebAuthn
 
 /// A URL that Keyway will connect to: HTTPS, or plain HTTP on loopback.
-struct Endpoint: Sendable, CustomStringConvertible {
+package struct Endpoint: Sendable, CustomStringConvertible {
     let url: String
     let isEncrypted: Bool
     let isLoopback: Bool
     /// The path for a trace, without parameters such as `;jsessionid=…`.
     let path: String
     /// Scheme, host and port: all that an error may show, since a path or a query can hold a secret.
-    let description: String
+    package let description: String
+    /// ``description`` without a default port.
+    package let origin: String
 
-    init(_ url: URL, allowingPlainHTTP: Bool = false) throws {
+    package init(_ url: URL, allowingPlainHTTP: Bool = false) throws {
         guard let parts = URLComponents(url: url, resolvingAgainstBaseURL: true), let text = parts.string,
             let scheme = parts.scheme?.lowercased(), scheme == "https" || scheme == "http",
             let host = parts.encodedHost?.lowercased(), !host.isEmpty, (1...65535).contains(parts.port ?? 443)
@@ -26,17 +29,12 @@ struct Endpoint: Sendable, CustomStringConvertible {
         self.url = text
         path = String(parts.percentEncodedPath.prefix { $0 != ";" })
         isEncrypted = scheme == "https"
-        isLoopback = Self.isLoopback(host)
+        isLoopback = DomainName.isLoopback(host)
         description = "\(scheme)://\(host)\(parts.port.map { ":\($0)" } ?? "")"
+        origin = parts.port == (isEncrypted ? 443 : 80) ? "\(scheme)://\(host)" : description
         guard isEncrypted || isLoopback || allowingPlainHTTP else {
             throw KeywayError(
                 .urlRefused, "\(description) is not encrypted", remedy: "use https; http is for loopback only")
         }
-    }
-
-    private static func isLoopback(_ host: String) -> Bool {
-        let labels = host.split(separator: ".", omittingEmptySubsequences: false)
-        let isAddress = labels.count == 4 && labels.allSatisfy { UInt8($0).map(String.init) == String($0) }
-        return host == "[::1]" || labels.last == "localhost" || (isAddress && labels.first == "127")
     }
 }

@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeywayHTTP
 
 /// The origins to which a token, a session or a password may go: the one that the user named, and its aliases.
 package struct TrustedOrigins: Sendable, Equatable {
@@ -13,12 +14,7 @@ package struct TrustedOrigins: Sendable, Equatable {
 
     /// The scheme, host and port of an http or https URL, without a default port. Nil if the URL has a user name.
     package static func origin(of url: String) -> String? {
-        guard let parts = URLComponents(string: url), let scheme = parts.scheme?.lowercased(),
-            scheme == "https" || scheme == "http", parts.user == nil, parts.password == nil,
-            let host = parts.encodedHost?.lowercased(), !host.isEmpty
-        else { return nil }
-        let port = parts.port == (scheme == "https" ? 443 : 80) ? nil : parts.port
-        return "\(scheme)://\(host)\(port.map { ":\($0)" } ?? "")"
+        URL(string: url).flatMap { try? Endpoint($0, allowingPlainHTTP: true).origin }
     }
 
     /// What follows the origin in `url`, or nil if that origin is not one of these.

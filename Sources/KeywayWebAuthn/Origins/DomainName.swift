@@ -22,6 +22,13 @@ package enum DomainName {
         return id
     }
 
+    /// Whether a lower-case host is this machine: `localhost`, a name under it, or a loopback address in its usual form.
+    package static func isLoopback(_ host: String) -> Bool {
+        let labels = host.split(separator: ".", omittingEmptySubsequences: false)
+        let isAddress = labels.count == 4 && labels.allSatisfy { UInt8($0).map(String.init) == String($0) }
+        return host == "[::1]" || labels.last == "localhost" || (isAddress && labels.first == "127")
+    }
+
     /// As in the URL standard, a host whose last label is a number is an IPv4 address.
     static func isAddress(_ host: String) -> Bool {
         let last = host.utf8.split(separator: UInt8(ascii: ".")).last.map(Substring.init) ?? ""

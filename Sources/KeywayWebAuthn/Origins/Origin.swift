@@ -132,8 +132,7 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
     }
 
     private func requireSecureContext() throws {
-        let isLoopbackAddress = DomainName.isAddress(host) && (host.hasPrefix("127.") || host == "[::1]")
-        guard scheme == "https" || host == "localhost" || host.hasSuffix(".localhost") || isLoopbackAddress else {
+        guard scheme == "https" || DomainName.isLoopback(host) else {
             throw KeywayError(
                 .originRefused, "the origin \(self) is not secure", remedy: "use https; http is for localhost only")
         }
