@@ -52,9 +52,7 @@ public class BoundKeyCallback: Callback, @unchecked Sendable {
             lastFailure.withLock { $0 = nil }
             return .success(json)
         } catch {
-            let cause =
-                (error as? DeviceBindingStatus)?.keywayError ?? (error as? MigrationError)?.keywayError
-                ?? KeywayError(error)
+            let cause = (error as? DeviceBindingStatus)?.keywayError ?? KeywayError(error)
             var status = error as? DeviceBindingStatus ?? DeviceBindingStatus(cause)
             // The Device Binding node has no ClientNotRegistered outcome.
             if status == .clientNotRegistered, self is DeviceBindingCallback { status = .abort }

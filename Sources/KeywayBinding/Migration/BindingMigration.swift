@@ -133,7 +133,7 @@ public struct MigrationReport: Sendable {
 }
 
 /// Why a migration failed as a whole.
-public enum MigrationError: LocalizedError, Sendable {
+public enum MigrationError: KeywayErrorWrapper, LocalizedError, Sendable {
     /// The legacy folder is missing or has no records.
     case noLegacyDataFound
     /// No record can be read.

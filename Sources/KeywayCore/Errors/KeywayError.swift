@@ -18,6 +18,8 @@ public struct KeywayError: Error, Sendable, Equatable {
     package private(set) var fact: Fact?
     /// Facts for programs, as an object whose members `keyway --json` adds to the error.
     package var details: JSONValue?
+    /// The server's reply behind this error, in a type of the module that read it.
+    package var reply: (any Sendable)?
 
     /// Makes an error, such as one to throw from a prompt or to test error handling with.
     ///
@@ -43,6 +45,7 @@ public struct KeywayError: Error, Sendable, Equatable {
     package func reworded(_ message: String, remedy: Remedy? = nil) -> KeywayError {
         var error = KeywayError(code, message, remedy: remedy ?? fullRemedy, fact: fact)
         (error.exceptionName, error.details, error.underlyingError) = (exceptionName, details, underlyingError)
+        error.reply = reply
         return error
     }
 
@@ -63,6 +66,7 @@ public struct KeywayError: Error, Sendable, Equatable {
     package init(_ error: any Error) {
         switch error {
         case let error as KeywayError: self = error
+        case let error as any KeywayErrorWrapper: self = error.keywayError
         case is CancellationError: self = .cancelled
         default:
             self.init(.system, "\(error)")
@@ -71,6 +75,11 @@ public struct KeywayError: Error, Sendable, Equatable {
     }
 
     package static let cancelled = KeywayError(.cancelled, "cancelled")
+}
+
+/// An error in the form that a vendor's SDK gives it.
+package protocol KeywayErrorWrapper: Error {
+    var keywayError: KeywayError { get }
 }
 
 extension KeywayError: LocalizedError, CustomStringConvertible {

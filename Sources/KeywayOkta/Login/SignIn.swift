@@ -45,8 +45,7 @@ package struct SignIn: Sendable {
             try await sleep(until: next)
             do {
                 return try await redeem([("grant_type", Self.deviceGrant), ("device_code", grant.code)])
-            } catch {
-                let failure = DeviceAuthenticatorError(error)
+            } catch let failure as KeywayError {
                 demanded = failure.refusal?.retryAfter ?? .zero
                 switch failure.refusal?.oauthError {
                 case "authorization_pending": break

@@ -93,7 +93,7 @@ extension OrgClient {
         let response: HTTPResponse
         do {
             response = try await call("GET", url)
-        } catch let error as DeviceAuthenticatorError where error.demandsToken && token != nil {
+        } catch let error as KeywayError where error.demandsToken && token != nil {
             response = try await call("GET", url, token: token)
         }
         return try response.read("authenticator settings") { try AuthenticatorPolicy($0, org: org) }

@@ -33,7 +33,7 @@ struct OrgClient: Sendable {
         do {
             return try accept(await call(method, url, token: token, body: body))
         } catch {
-            let failure = DeviceAuthenticatorError(error)
+            let failure = KeywayError(error)
             throw failure.leavesOutcomeUnknown ? failure.advising(ifUnknown) : failure
         }
     }
@@ -57,9 +57,8 @@ extension OAuthTransport {
 
 extension HTTPResponse {
     fileprivate func unlessRefused() throws -> Self {
-        if (200..<300).contains(status) { return self }
-        let model = ServerAPIErrorModel(self)
-        throw DeviceAuthenticatorError.serverAPIError(model.keywayError, model)
+        guard (200..<300).contains(status) else { throw ServerAPIErrorModel(self).keywayError }
+        return self
     }
 
     /// The error for a 2xx reply that is not the one with which Okta confirms `what`.

@@ -31,7 +31,7 @@ package struct OrgReadiness: Sendable {
             add(.ok, "\(org.origin) is an Okta org on Identity Engine")
             do {
                 try examine(try await client.policy(of: org, clientID: config.oidcClientId, token: token))
-            } catch let error as DeviceAuthenticatorError where token == nil && error.signInMayHelp {
+            } catch let error as KeywayError where token == nil && error.signInMayHelp {
                 add(.note, "it shows the authenticator's settings only with an access token, so they were not checked")
             }
             let grants = try await client.openIDConfiguration(of: org, server: nil).read("OpenID configuration") {
@@ -43,7 +43,7 @@ package struct OrgReadiness: Sendable {
                     fix: .signInByRedirect)
             }
         } catch {
-            problem = DeviceAuthenticatorError(error).keywayError
+            problem = KeywayError(error)
             guard problem?.code.category == .refused else { throw error }
         }
         for task in Self.adminTasks { add(.check, "ask an admin whether \(task)") }

@@ -49,7 +49,9 @@ public struct ServerAPIErrorModel: Sendable {
         let source = code?.truncated(toBytes: 40) ?? "HTTP \(statusCode)"
         let isTransient = statusCode >= 500 || statusCode == 429 || statusCode == 408
         let kind: KeywayError.Code = isTransient ? .oktaUnavailable : .oktaRefused
-        return KeywayError(kind, "\(cause) (\(source)\(detail))", remedy: remedy)
+        var error = KeywayError(kind, "\(cause) (\(source)\(detail))", remedy: remedy)
+        error.reply = self
+        return error
     }
 
     private var generalExplanation: Explanation {
@@ -138,4 +140,32 @@ public struct ServerAPIErrorModel: Sendable {
             "unauthorized_client": ("the app may not use this grant type", allowGrant),
         ]
     }
+}
+
+extension KeywayError {
+    /// What the org said, if this is its refusal.
+    package var refusal: ServerAPIErrorModel? { reply as? ServerAPIErrorModel }
+
+    var isNetworkFailure: Bool {
+        [.serverUnreachable, .untrustedCertificate, .connectionLost, .serverTimedOut, .responseTooLarge].contains(code)
+    }
+
+    /// Whether the same request may work later.
+    package var isTransient: Bool { isNetworkFailure || [.oktaUnavailable, .oktaBadReply].contains(code) }
+
+    /// Whether the org wants an access token for the request, or another one.
+    var demandsToken: Bool { [401, 403].contains(refusal?.statusCode) }
+
+    /// Whether a request that had no token is worth a sign-in to get one.
+    package var signInMayHelp: Bool { demandsToken && refusal?.errorCode != .featureNotEnabled }
+
+    /// Whether a request that failed this way may still have taken effect. A redirect or a server error may follow a
+    /// change that was made.
+    var leavesOutcomeUnknown: Bool {
+        if let refusal { return (300..<400).contains(refusal.statusCode) || refusal.statusCode >= 500 }
+        return !(wasNeverSent || code == .invalidInput)
+    }
+
+    /// The same failure with another remedy.
+    func advising(_ remedy: String) -> Self { reworded(message, remedy: Remedy(remedy)) }
 }

@@ -53,39 +53,20 @@ public enum DeviceAuthenticatorError: Error, Sendable {
     }
 
     /// Okta's code, if the org gave one.
-    public var serverErrorCode: ServerErrorCode? { refusal?.errorCode }
-
-    package var refusal: ServerAPIErrorModel? { if case .serverAPIError(_, let model) = self { model } else { nil } }
-
-    /// Whether the same request may work later.
-    package var isTransient: Bool {
-        if case .networkError = self { return true }
-        return [.oktaUnavailable, .oktaBadReply].contains(keywayError.code)
+    public var serverErrorCode: ServerErrorCode? {
+        if case .serverAPIError(_, let model) = self { model?.errorCode } else { nil }
     }
 
-    /// Whether the org wants an access token for the request, or another one.
-    var demandsToken: Bool { [401, 403].contains(refusal?.statusCode) }
-
-    /// Whether a request that had no token is worth a sign-in to get one.
-    package var signInMayHelp: Bool { demandsToken && serverErrorCode != .featureNotEnabled }
-
-    /// Whether a request that failed this way may still have taken effect. A redirect or a server error may follow a
-    /// change that was made.
-    var leavesOutcomeUnknown: Bool {
-        if let refusal { return (300..<400).contains(refusal.statusCode) || refusal.statusCode >= 500 }
-        return !(keywayError.wasNeverSent || keywayError.code == .invalidInput)
-    }
-
-    package init(_ error: any Error) {
+    init(_ error: any Error) {
         if let error = error as? Self {
             self = error
             return
         }
         let error = KeywayError(error)
         switch error.code {
-        case .serverUnreachable, .untrustedCertificate, .connectionLost, .serverTimedOut, .responseTooLarge:
-            self = .networkError(error)
+        case _ where error.isNetworkFailure: self = .networkError(error)
         case .oktaBadReply: self = .serverAPIError(error, nil)
+        case _ where error.refusal != nil: self = .serverAPIError(error, error.refusal)
         case .damagedFile, .newerFile, .storageUnavailable: self = .storageError(error)
         case .system, .missingLibrary: self = .internalError(error)
         case .untrustedChallenge, .challengeExpired, .damagedSigningKey: self = .securityError(error)
@@ -93,15 +74,9 @@ public enum DeviceAuthenticatorError: Error, Sendable {
             self = [.noKey, .verification].contains(error.code.category) ? .securityError(error) : .genericError(error)
         }
     }
-
-    /// The same failure with another remedy.
-    func advising(_ remedy: String) -> Self {
-        let error = KeywayError(keywayError.code, keywayError.message, remedy: remedy)
-        return refusal.map { .serverAPIError(error, $0) } ?? Self(error)
-    }
 }
 
-extension DeviceAuthenticatorError: LocalizedError, CustomStringConvertible {
+extension DeviceAuthenticatorError: KeywayErrorWrapper, LocalizedError, CustomStringConvertible {
     /// The cause of the failure, for `localizedDescription`.
     public var errorDescription: String? { keywayError.message }
     /// What the user can do, where something helps.
@@ -115,7 +90,7 @@ func afterOrg(has change: String, _ store: () async throws -> Void) async throws
     do {
         try await store()
     } catch {
-        let failure = DeviceAuthenticatorError(error).keywayError
+        let failure = KeywayError(error)
         throw failure.reworded("\(failure.message); the org has \(change), but this machine could not record that")
     }
 }

@@ -7,7 +7,7 @@ extension Command {
         options: OktaOption.reaching + [.timeout],
         details: "A challenge that fails a check is not shown; a warning gives the reason.",
         examples: ["keyway okta pending"],
-        run: OktaSession.action { invocation in
+        run: { invocation in
             let challenges = try await OktaSession(invocation).pending()
             let lines = challenges.map(\.lines).joined(separator: [""])
             try invocation.output.result(JSONValue(challenges.map(\.json)), lines: Array(lines))
@@ -18,13 +18,13 @@ extension Command {
         options: [OktaOption.allowUnverified] + OktaOption.reaching + OktaOption.verifying,
         details: "ID is the challenge's transactionId, from keyway okta pending.",
         examples: ["keyway okta approve ft1x2y3z"],
-        run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: true) })
+        run: { try await OktaSession($0).answerNamedChallenge(approving: true) })
 
     static let oktaDeny = Command(
         name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching + [.timeout],
         details: "ID is the challenge's transactionId, from keyway okta pending.",
         examples: ["keyway okta deny ft1x2y3z"],
-        run: OktaSession.action { try await OktaSession($0).answerNamedChallenge(approving: false) })
+        run: { try await OktaSession($0).answerNamedChallenge(approving: false) })
 }
 
 extension OktaSession {
@@ -35,12 +35,12 @@ extension OktaSession {
     fileprivate func pending(id: String? = nil) async throws -> [PushChallenge] {
         let all = try await enrollments()
         var found: [PushChallenge] = []
-        var failures: [(enrollment: AuthenticatorEnrollment, error: DeviceAuthenticatorError)] = []
+        var failures: [(enrollment: AuthenticatorEnrollment, error: KeywayError)] = []
         for enrollment in all {
             do {
                 found += try await enrollment.retrievePushChallenges().filter { id == nil || $0.transactionId == id }
-            } catch let error as DeviceAuthenticatorError where !Task.isCancelled {
-                failures.append((enrollment, error))
+            } catch  where !Task.isCancelled {
+                failures.append((enrollment, KeywayError(error)))
             }
         }
         var fatal = failures.count == all.count ? failures.last : nil
@@ -48,7 +48,7 @@ extension OktaSession {
             fatal = transient
         }
         for (enrollment, error) in failures where enrollment !== fatal?.enrollment {
-            output.warn("cannot pull for \(enrollment): \(error.keywayError.explanation)")
+            output.warn("cannot pull for \(enrollment): \(error.explanation)")
         }
         if let fatal { throw fatal.error }
         return found

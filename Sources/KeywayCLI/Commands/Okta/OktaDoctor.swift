@@ -7,7 +7,7 @@ extension Command {
         details: "It reads the org's public documents and changes nothing. Without --org it checks the org of an "
             + "enrollment. If nobody could enroll, the report goes to standard error and the command fails.",
         examples: ["keyway okta doctor --org https://acme.okta.com --client-id 0oa1"],
-        run: OktaSession.action { invocation in
+        run: { invocation in
             let isNamed = invocation.has(OktaOption.org) || invocation.has(OktaOption.clientID)
             let (org, token): (DeviceAuthenticatorConfig, AuthToken?)
             if isNamed {

@@ -24,12 +24,12 @@ extension Command {
         examples: [
             "keyway okta enroll --org https://acme.okta.com --client-id 0oa1 --platform ios --user-verification pin"
         ],
-        run: OktaSession.action(enroll))
+        run: enroll)
 
     static let oktaList = Command(
         name: "list", summary: "List the enrollments: id, user, org, user verification, kinds of request and state",
         options: [.caFile], examples: ["keyway okta list"],
-        run: OktaSession.action { invocation in
+        run: { invocation in
             let all = try await OktaSession(invocation).stored().usable
             try invocation.output.result(JSONValue(all.map(\.json)), rows: all.map(\.row))
         })
@@ -40,12 +40,12 @@ extension Command {
             + OktaOption.verifying,
         details: "--user-verification needs a sign-in, and replaces any earlier key; use it too for a forgotten PIN.",
         examples: ["keyway okta update --ciba", "keyway okta update --user-verification security-key"],
-        run: OktaSession.action(update))
+        run: update)
 
     static let oktaDelete = Command(
         name: "delete", summary: "Unenroll, and remove the enrollment's keys",
         options: [local, .yes, .timeout] + OktaOption.reaching + OktaOption.signingIn, examples: ["keyway okta delete"],
-        run: OktaSession.action(delete))
+        run: delete)
 }
 
 @Sendable private func enroll(_ invocation: Invocation) async throws {
@@ -68,7 +68,7 @@ extension Command {
                 .oktaRefused, "the org requires user verification",
                 remedy: "add --user-verification pin or security-key")
         }
-    } catch let error as DeviceAuthenticatorError where session.givenToken == nil && error.signInMayHelp {
+    } catch let error as DeviceAuthenticatorError where session.givenToken == nil && error.keywayError.signInMayHelp {
         // This org shows them only with a token. Enrolling reads them again, after the sign-in.
     }
     invocation.output.event(

@@ -29,13 +29,6 @@ struct OktaSession: Sendable {
 
     var output: Output { invocation.output }
 
-    /// A command's action, which reports this module's errors as any others.
-    static func action(_ body: @escaping @Sendable (Invocation) async throws -> Void) -> Command.Action {
-        { invocation in
-            do { try await body(invocation) } catch let error as DeviceAuthenticatorError { throw error.keywayError }
-        }
-    }
-
     static func builder(_ invocation: Invocation, _ adjust: (ApplicationConfig) -> Void = { _ in }) throws
         -> DeviceAuthenticatorBuilder
     {
@@ -126,7 +119,7 @@ struct OktaSession: Sendable {
         let token = try await signIn(at: org, afresh: false)
         do {
             return try await work(token)
-        } catch let error as DeviceAuthenticatorError where error.refusal?.needsFreshSignIn == true {
+        } catch let error as DeviceAuthenticatorError where error.keywayError.refusal?.needsFreshSignIn == true {
             output.warn("the org wants a more recent sign-in")
             return try await work(signIn(at: org, afresh: true))
         }

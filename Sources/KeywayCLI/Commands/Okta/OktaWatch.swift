@@ -10,7 +10,7 @@ extension Command {
         details: "With no terminal it prints each challenge once and answers none. It runs until it is interrupted, "
             + "or until the org has let go of every enrollment.",
         examples: ["keyway okta watch"],
-        run: OktaSession.action { invocation in
+        run: { invocation in
             guard let seconds = Double(invocation[interval] ?? "5"), seconds > 0, seconds <= 3600 else {
                 throw invocation.usageError("--interval takes a number of seconds above 0 and up to 3600")
             }
@@ -35,8 +35,7 @@ extension OktaSession {
                         return $0 == 0
                     }
                     if isLast { return inbox.finish(throwing: error) }
-                    output.warn(
-                        "no longer watching \(enrollment): \(DeviceAuthenticatorError(error).keywayError.explanation)")
+                    output.warn("no longer watching \(enrollment): \(KeywayError(error).explanation)")
                 }
             }
         }
@@ -49,7 +48,7 @@ extension OktaSession {
             do {
                 try await ask(about: challenge, on: terminal)
             } catch  where !Task.isCancelled {
-                output.warn("\(challenge.transactionId): \(DeviceAuthenticatorError(error).keywayError.explanation)")
+                output.warn("\(challenge.transactionId): \(KeywayError(error).explanation)")
             }
         }
         throw KeywayError.cancelled

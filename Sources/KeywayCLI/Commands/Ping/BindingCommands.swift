@@ -87,8 +87,6 @@ extension Command {
                 throw KeywayError(.invalidInput, "there is no folder \(path)", remedy: "check the path")
             }
             invocation.output.event("done", "There is nothing to migrate.")
-        } catch let error as MigrationError {
-            throw error.keywayError
         }
         guard let problem = report.problem else {
             return try invocation.output.after("the migration has finished") { try $0.list(report.migrated) }

@@ -31,15 +31,15 @@ struct Inbox: Sendable {
 
         let receipt = ContinuousClock.now
         var fresh: [PushChallenge] = []
-        var trouble: DeviceAuthenticatorError?
+        var trouble: KeywayError?
         for (entry, digest) in zip(listed, digests) where !judged.contains(digest) {
             do {
                 fresh += try await admit(entry, receipt: receipt).map { [$0] } ?? []
                 judged.insert(digest)
             } catch {
                 // The org's keys could not be had. That says nothing about the entry, which is tried again.
-                let failure = DeviceAuthenticatorError(error)
-                if failure.keywayError.code == .cancelled { throw failure }
+                let failure = KeywayError(error)
+                if failure.code == .cancelled { throw failure }
                 trouble = failure
                 rateLimitPause = failure.refusal?.retryAfter ?? rateLimitPause
             }

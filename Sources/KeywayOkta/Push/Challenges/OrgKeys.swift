@@ -35,7 +35,7 @@ struct OrgKeys: Sendable {
         let configuration: HTTPResponse
         do {
             configuration = try await client.openIDConfiguration(of: org, server: server)
-        } catch let error as DeviceAuthenticatorError where server != nil && !error.isTransient {
+        } catch let error as KeywayError where server != nil && error.refusal != nil && !error.isTransient {
             // The org's reply would quote the server's id, which is unverified text.
             throw ChallengeToken.untrusted("names an authorization server that the org does not have")
         }

@@ -74,7 +74,7 @@ extension PushChallenge {
                     ifUnknown: "the answer may have arrived, so it was not sent again; look at the sign-in"
                 ) { try $0.confirmAnswer(isDenial: consent == Self.denial) }
             }
-        } catch let failure as DeviceAuthenticatorError where !failure.leavesOutcomeUnknown {
+        } catch let failure as KeywayError where !failure.leavesOutcomeUnknown {
             wasAnswered.withLock { $0 = false }
             throw failure
         }
@@ -108,9 +108,9 @@ extension HTTPResponse {
     fileprivate func confirmAnswer(isDenial: Bool) throws {
         // Nothing says which status comes with a rejection, so it may be 200.
         if case let reply = ServerAPIErrorModel(self), reply.wasRejected || reply.errorCode != nil {
-            throw DeviceAuthenticatorError.serverAPIError(reply.keywayError, reply)
+            throw reply.keywayError
         }
-        let members = body.isEmpty ? [:] : (try? JSONValue(parsing: body))?.dictionary
+        let members = body.isEmpty ? [:] : object?.dictionary
         guard status == 200 || (status == 204 && isDenial), let members, members["error"] == nil else {
             throw doesNotConfirm(isDenial ? "the denial" : "the approval")
         }

@@ -11,7 +11,7 @@ extension PushChallenge {
         var tried: Set<String> = []
         var unopened: KeywayError?
         var weakestAllowed = KeyProtection.unprotected
-        var refusals: [(kid: String, error: DeviceAuthenticatorError)] = []
+        var refusals: [(kid: String, error: KeywayError)] = []
         var ring = try await enrollment.reload().verificationKeys
         while let sealed = ring.signingOrder.first(where: { !tried.contains($0.kid) }) {
             tried.insert(sealed.kid)
@@ -27,7 +27,7 @@ extension PushChallenge {
                 if failure.code == .declined { return failure }
                 unopened = unopened ?? failure
                 if sealed.kid == ring.newest?.kid { weakestAllowed = sealed.protection }
-            } catch let error as DeviceAuthenticatorError where error.mayBlameKey {
+            } catch let error as KeywayError where error.mayBlameKey {
                 refusals.append((sealed.kid, error))
             }
             // Another process may have changed the key meanwhile.
@@ -81,9 +81,7 @@ extension PushChallenge {
             hint: "add one with `keyway okta update --user-verification pin`, or security-key"))
 }
 
-extension DeviceAuthenticatorError {
+extension KeywayError {
     /// Whether the org refused an answer in a way that a signature by another key might cure.
-    fileprivate var mayBlameKey: Bool {
-        keywayError.code == .oktaRefused && refusal?.state == nil && !leavesOutcomeUnknown
-    }
+    fileprivate var mayBlameKey: Bool { code == .oktaRefused && refusal?.state == nil && !leavesOutcomeUnknown }
 }

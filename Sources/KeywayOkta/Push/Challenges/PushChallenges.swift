@@ -28,7 +28,7 @@ public struct PushChallenges: AsyncSequence, Sendable {
                     waiting = try await inbox.pull(token: nil)
                     due = .now + schedule.pause(failed: false, atLeast: inbox.rateLimitPause)
                 } catch  where !Task.isCancelled {
-                    try backOff(after: DeviceAuthenticatorError(error))
+                    try backOff(after: KeywayError(error))
                 } catch {
                     break
                 }
@@ -36,13 +36,15 @@ public struct PushChallenges: AsyncSequence, Sendable {
             return nil
         }
 
-        private mutating func backOff(after failure: DeviceAuthenticatorError) throws {
-            guard failure.isTransient || failure.refusal?.state == .suspended else { throw failure }
+        private mutating func backOff(after failure: KeywayError) throws {
+            guard failure.isTransient || failure.refusal?.state == .suspended else {
+                throw DeviceAuthenticatorError(failure)
+            }
             let pause = schedule.pause(failed: true, atLeast: failure.refusal?.retryAfter)
             due = .now + pause
             let seconds = Int((pause / .seconds(1)).rounded(.up))
             inbox.enrollment.installation.log(
-                "cannot poll for \(inbox.enrollment): \(failure.keywayError.message); trying again in \(seconds) s")
+                "cannot poll for \(inbox.enrollment): \(failure.message); trying again in \(seconds) s")
         }
     }
 }

@@ -64,8 +64,8 @@ extension AuthenticatorEnrollment {
                         guard reply.status == 204 else { throw reply.doesNotConfirm("the deletion") }
                     }
                 }
-            } catch let error as DeviceAuthenticatorError where error.serverErrorCode?.state != nil {
-                installation.log("removing it from this machine only, because \(error.keywayError.message)")
+            } catch let error as KeywayError where error.refusal?.errorCode?.state != nil {
+                installation.log("removing it from this machine only, because \(error.message)")
                 outcome = "said that the enrollment is not active"
             }
             try await afterOrg(has: outcome) { try await removeRecord() }

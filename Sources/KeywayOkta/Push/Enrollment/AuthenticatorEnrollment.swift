@@ -136,11 +136,11 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
             await note(onSuccess)
             return value
         } catch {
-            let failure = DeviceAuthenticatorError(error)
+            let failure = KeywayError(error)
             guard var refusal = failure.refusal, !failure.leavesOutcomeUnknown else { throw error }
             await note(refusal.state)
             refusal.enrollmentID = enrollmentId
-            throw DeviceAuthenticatorError.serverAPIError(refusal.keywayError, refusal)
+            throw refusal.keywayError
         }
     }
 
@@ -153,7 +153,7 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
             let token = try await maintenanceToken(scope)
             do {
                 return try await request(token)
-            } catch let error as DeviceAuthenticatorError where error.refusal?.blamesToken == true {
+            } catch let error as KeywayError where error.refusal?.blamesToken == true {
                 tokens.withLock { $0[scope] = nil }
                 return try await request(maintenanceToken(scope))
             }

@@ -53,9 +53,7 @@ struct Enrolling {
             signals["deviceAttestation"] = ["clientInstanceKeyAttestation": JSONValue(try key.jwt(type: "", claims))]
             do {
                 return try await post(signals, token: token, formerName: device.chosenName)
-            } catch let error as DeviceAuthenticatorError
-                where [.deviceDeleted, .invalidToken].contains(error.serverErrorCode)
-            {
+            } catch let error as KeywayError where [.deviceDeleted, .invalidToken].contains(error.refusal?.errorCode) {
                 // Either can mean that the org has forgotten the device. It enrolled nothing, so a second try is safe.
             }
         }
@@ -120,7 +118,7 @@ struct Enrolling {
                 }.value
             }
         } catch {
-            throw DeviceAuthenticatorError(error).advising("remove it in your Okta settings, then enroll again")
+            throw KeywayError(error).advising("remove it in your Okta settings, then enroll again")
         }
         return enrolled
     }

@@ -57,7 +57,7 @@ extension AuthenticatorEnrollment {
                     ["keys": ["userVerification": jwk]], token: token,
                     ifUnknown: "the org may have \(change), so every key that it may hold is kept; repeat the change")
             } catch {
-                let failure = DeviceAuthenticatorError(error)
+                let failure = KeywayError(error)
                 // If this cannot be stored, the key merely stays.
                 try? await updateRecord { $0.verificationKeys.noteFailure(failure, ofSending: kid) }
                 throw failure
@@ -72,10 +72,10 @@ extension AuthenticatorEnrollment {
 extension KeyRing {
     /// Records that sending the key `kid` failed. Only an error code of Okta's shows that the org itself refused. A
     /// bare status may be a proxy's.
-    fileprivate mutating func noteFailure(_ failure: DeviceAuthenticatorError, ofSending kid: String) {
+    fileprivate mutating func noteFailure(_ failure: KeywayError, ofSending kid: String) {
         if failure.leavesOutcomeUnknown {
             note(.unanswered, for: kid)
-        } else if failure.refusal != nil, failure.serverErrorCode == nil {
+        } else if let refusal = failure.refusal, refusal.errorCode == nil {
             note(.refused, for: kid)
         } else {
             remove(kid)
