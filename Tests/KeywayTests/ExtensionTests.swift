@@ -89,12 +89,18 @@ func aLargeBlobComesBack(size: Int, pin: String?) async throws {
     #expect(try await client(key).assert(read).extensions.largeBlob == blob)
 }
 
-@Test func aBlobWriteReusesTheTokenWhereLibfido2Can() async throws {
+@Test func aBlobWriteTakesOneFinger() async throws {
     let key = VirtualKey(profile: .fingerprint.with { $0.editInfo = { $0[5] = nil } })
     let id = try await key.enrol(creation { $0.extensions.largeBlob = .required }).id
     let written = try await client(key).assert(request([id]) { $0.extensions.largeBlobToWrite = Data([1]) })
     #expect(written.extensions.wroteLargeBlob == true)
-    #expect(key.counts.fingers == (libfido2Version.hasPrefix("1.17") ? 1 : 2))
+    #expect(key.counts.fingers == 1)
+
+    // A key that has dropped the assertion's token takes another finger, and the blob is still written.
+    key.clearLog()
+    key.inject(.error(CTAPStatus.pinAuthInvalid.rawValue).on("largeBlobs"))
+    let again = try await client(key).assert(request([id]) { $0.extensions.largeBlobToWrite = Data([2]) })
+    #expect(again.extensions.wroteLargeBlob == true && key.counts.fingers == 2)
 }
 
 @Test func credBlobAndCredProtectReachTheKey() async throws {

@@ -162,7 +162,6 @@ def test_deleting_a_credential_removes_its_blob_alone(keyway):
 
 
 def test_every_finger_that_a_write_takes_is_asked_for(keyway):
-    """Before libfido2 1.17 the write needs a token of its own, and so a second finger."""
     key = new_key(keyway, "fingerprint", pin=PIN)
     credential, runs = Credential(keyway, key, PIN), []
     options = request_options(credential.id, largeBlob={"write": b64url(b"hello")})
@@ -170,4 +169,4 @@ def test_every_finger_that_a_write_takes_is_asked_for(keyway):
     spent = cost(key, lambda: runs.append(credential.ours("assert", "--json", input=options).ok()))
 
     assert credential.they_read() == b"hello"
-    assert events(runs[0]).count("fingerprint") == spent["fingers"] <= 2
+    assert events(runs[0]).count("fingerprint") == spent["fingers"] == 1

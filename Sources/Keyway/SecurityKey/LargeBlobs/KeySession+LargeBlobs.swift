@@ -3,13 +3,14 @@ extension KeySession {
     func writeLargeBlob(_ blob: Bytes, key: Bytes, _ verification: VerificationMethod) throws -> Bool {
         do {
             return try sparingUnreadableBlobs {
-                guard case .fingerprint = verification, !FidoDevice.cachesTokens else {
+                guard case .fingerprint = verification else {
                     return try device.writeLargeBlob(blob, key: key, verification)
                 }
                 return try withFingerprint { try device.writeLargeBlob(blob, key: key, $0) }
             }
-        } catch is CTAPStatus {
-            return false
+        } catch let status as CTAPStatus {
+            guard status.meansSpentToken, case .token(_, let method) = verification else { return false }
+            return try writeLargeBlob(blob, key: key, method)
         }
     }
 

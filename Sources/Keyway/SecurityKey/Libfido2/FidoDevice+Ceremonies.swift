@@ -111,7 +111,7 @@ extension FidoDevice {
         }
     }
 
-    func withAssertion<Value>(
+    private func withAssertion<Value>(
         rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], _ body: (OpaquePointer) throws -> Value
     ) throws -> Value {
         try Self.with(fido_assert_new, fido_assert_free) { assertion in

@@ -4,6 +4,8 @@ import FoundationEssentials
 struct AssertionOperation: KeyOperation {
     /// One account's assertion, with the key to its large blob if that was asked for.
     typealias Candidate = (result: AssertionResult, largeBlobKey: Bytes?)
+    /// The assertions of one request, and how the user was verified for it.
+    private typealias Signed = (candidates: [Candidate], verification: VerificationMethod)
 
     private let request: AssertionRequest
     private let plan: AssertionPlan
@@ -38,7 +40,8 @@ struct AssertionOperation: KeyOperation {
             return true
         }
         do {
-            candidates = try session.withoutVerification(plan.verification) { [self] in try sign($0, on: session.device)
+            candidates = try session.withoutVerification(plan.verification) { [self] in
+                try sign($0, on: session.device).candidates
             }
             readiness.needsOnlyTouch = candidates != nil
         } catch let error as KeywayError where error.code == .noCredential {
@@ -77,11 +80,10 @@ struct AssertionOperation: KeyOperation {
 
     /// Looks for a named account that `signed` does not show. A key gives names only to a verified user, and perhaps
     /// not in an assertion. The account may also be hidden, or later in the allow list; it then signs in their place.
-    private func named(_ signed: ([Candidate], VerificationMethod), on session: isolated KeySession) async throws
-        -> ([Candidate], VerificationMethod)
-    {
-        let (accounts, wanted) = (signed.0.compactMap(\.result.account), session.ceremony.interaction.wantedAccount)
-        let showsAll = signed.1.isVerified && plan.allowedIDs.isEmpty && !accounts.hidesNames
+    private func named(_ signed: Signed, on session: isolated KeySession) async throws -> Signed {
+        var (candidates, verification) = signed
+        let (accounts, wanted) = (candidates.compactMap(\.result.account), session.ceremony.interaction.wantedAccount)
+        let showsAll = verification.isVerified && plan.allowedIDs.isEmpty && !accounts.hidesNames
         guard !accounts.isEmpty, !showsAll,
             try [wanted, request.account].compactMap({ $0 }).contains(where: { try accounts.matching($0).isEmpty })
         else { return signed }
@@ -91,7 +93,6 @@ struct AssertionOperation: KeyOperation {
             try session.device.namedPasskeys(at: rpID, clientDataHash: request.clientDataHash, $0)
         }.filter { plan.allowedIDs.isEmpty || plan.allowedIDs.contains($0.id) }
         let known = Dictionary(held.map { ($0.id, $0.account) }) { first, _ in first }
-        var (candidates, verification) = signed
         if let wanted, try !held.map(\.account).matching(wanted).isEmpty {
             let account = try held.map(\.account).named(wanted, at: request.rpID)
             if !accounts.contains(where: { $0.id == account.id }),
@@ -100,7 +101,7 @@ struct AssertionOperation: KeyOperation {
                 var exact = self
                 exact.match = .found(id)
                 (candidates, verification) = try await session.verifying(naming) {
-                    (try exact.sign($0, on: session.device), $0)
+                    try exact.sign($0, on: session.device)
                 }
             }
         }
@@ -116,15 +117,15 @@ struct AssertionOperation: KeyOperation {
         readiness = Readiness(match: .hidden(nothingFound))
     }
 
-    private func signedCandidates(on session: isolated KeySession) async throws -> ([Candidate], VerificationMethod) {
+    private func signedCandidates(on session: isolated KeySession) async throws -> Signed {
         if let candidates { return (candidates, .none) }
         if match.id == nil { session.ceremony.mentionPasskey() }
         guard case .hidden(let nothingFound) = readiness.match, let revealing = plan.verificationToReveal else {
-            return try await session.verifying(plan.verification) { (try sign($0, on: session.device), $0) }
+            return try await session.verifying(plan.verification) { try sign($0, on: session.device) }
         }
         do {
             return try await session.translatingStatus {
-                try await session.verifying(revealing) { (try sign($0, on: session.device), $0) }
+                try await session.verifying(revealing) { try sign($0, on: session.device) }
             }
         } catch let error as KeywayError {
             if error.code == .pinRequired, error.fact != .pinWithheld { throw nothingFound }
@@ -138,12 +139,12 @@ struct AssertionOperation: KeyOperation {
         }
     }
 
-    private func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> [Candidate] {
+    private func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> Signed {
         let (hash, inputs) = (request.clientDataHash, request.options.extensions)
-        if usesU2F, let id = match.id { return [(try signWithU2F(id, on: device), nil)] }
+        if usesU2F, let id = match.id { return ([(try signWithU2F(id, on: device), nil)], verification) }
         var (verification, match) = (verification, match)
         if plan.largeBlobKey, inputs.largeBlobToWrite != nil {
-            try device.cacheToken(verification, for: [.getAssertion, .largeBlobWrite], rpID: rpID)
+            verification = try device.authorize(verification, for: [.getAssertion, .largeBlobWrite], rpID: rpID)
         }
         if match.id == nil, verification.isVerified {
             match = try device.search(
@@ -152,9 +153,10 @@ struct AssertionOperation: KeyOperation {
         for ids in allowLists(after: match, info: device.info) {
             let values = ids.first.flatMap { inputs.prfByCredential[$0.data] } ?? inputs.prf
             do {
-                return try device.getAssertions(
+                let candidates = try device.getAssertions(
                     rpID: rpID, clientDataHash: hash, allowing: ids, plan,
                     salts: plan.evaluatesPRF ? values?.salts() ?? [] : [], verification)
+                return (candidates, verification)
             } catch let status as CTAPStatus {
                 let isForeignID = match == .unknown && !ids.isEmpty && FidoDevice.objectionsToAList.contains(status)
                 guard status == .noCredentials || isForeignID else { throw status }

@@ -19,7 +19,7 @@ extension FidoDevice {
         guard info.speaksCTAP2 else { return try searchU2F(ids, rpID: rpID) }
         var probe = CTAP2.GetAssertion.Request { ($0.rpID, $0.clientDataHash) = (rpID, clientDataHash) }
         probe.options.userPresence = false
-        probe.authorize(verification, info)
+        try authenticate(&probe, verification)
         var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 7).reversed())
         var unexplainedStatus: CTAPStatus?
         while let batch = pending.popLast() {
@@ -43,15 +43,15 @@ extension FidoDevice {
         return .absent(unexplainedStatus)
     }
 
-    /// Searches a list of several ids with the user verified, which shows hidden credentials too. The authorization
-    /// that it gets takes the place of `verification`, so that the request itself need not verify the user again.
+    /// Searches a list of several ids with the user verified, which shows hidden credentials too. The token that it
+    /// gets takes the place of `verification`, so that the request itself need not verify the user again.
     func search(
         _ ids: [Bytes], rpID: String, clientDataHash hash: Bytes, authorizing verification: inout VerificationMethod,
         for permissions: CTAP2.ClientPIN.Permissions
     ) throws -> SearchResult {
         guard ids.count > 1 else { return .unknown }
-        verification = try authorize(verification, for: permissions, rpID: rpID, clientDataHash: hash)
-        guard verification.authorization != nil else { return .unknown }
+        verification = try authorize(verification, for: permissions, rpID: rpID)
+        guard verification.token != nil else { return .unknown }
         return try search(ids, rpID: rpID, clientDataHash: hash, verification)
     }
 

@@ -11,14 +11,14 @@ struct HeldPasskey {
 
 extension FidoDevice {
     /// The site's passkeys, found by an assertion with up=false and no allow list, which takes no touch. It ends at the
-    /// first that `isLast`. A key that will not say shows none, and credProtect hides some without an authorization.
+    /// first that `isLast`. A key that will not say shows none, and credProtect hides some without a token.
     func passkeys(
         at rpID: String, clientDataHash: Bytes, _ verification: VerificationMethod,
         until isLast: (HeldPasskey) -> Bool = { _ in false }
     ) throws -> [HeldPasskey] {
         var probe = CTAP2.GetAssertion.Request { ($0.rpID, $0.clientDataHash) = (rpID, clientDataHash) }
         probe.options.userPresence = false
-        probe.authorize(verification, info)
+        try authenticate(&probe, verification)
         var found: [HeldPasskey] = []
         do {
             let first: CTAP2.GetAssertion.Response = try channel.ask(.getAssertion, probe.cbor)
@@ -29,7 +29,7 @@ extension FidoDevice {
                 if isLast(passkey) { break }
             }
         } catch let status as CTAPStatus where status != .noCredentials && found.isEmpty {
-            guard verification.authorization != nil else { return [] }
+            guard verification.token != nil else { return [] }
             return try passkeys(at: rpID, clientDataHash: clientDataHash, .none, until: isLast)
         } catch is CTAPStatus, is KeyTimer.Expired {
         } catch let error as KeywayError where error.code == .keyFault {}
@@ -42,8 +42,7 @@ extension FidoDevice {
         -> [HeldPasskey]
     {
         guard info.managesCredentials, verification.isVerified, !verification.isFingerOnRequest(info) else {
-            let authorization = try authorize(verification, for: .getAssertion, rpID: rpID, clientDataHash: hash)
-            return try passkeys(at: rpID, clientDataHash: hash, authorization)
+            return try passkeys(at: rpID, clientDataHash: hash, authorize(verification, for: .getAssertion, rpID: rpID))
         }
         let rpIDHash = try Crypto.sha256(Bytes(rpID.utf8))
         return try listCredentials(verification).filter { $0.site.rpIDHash == rpIDHash }

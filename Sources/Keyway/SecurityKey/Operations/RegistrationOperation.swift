@@ -3,8 +3,8 @@ struct RegistrationOperation: KeyOperation {
     /// How a request to make the credential ended.
     private enum Outcome {
         case made(CreationResult)
-        /// It was not sent, since it would overwrite this passkey. With a finger, the authorization that it gave.
-        case wouldReplace(HeldPasskey, authorization: Bytes?)
+        /// It was not sent, since it would overwrite this passkey. With a finger, the token that it gave.
+        case wouldReplace(HeldPasskey, token: VerificationMethod?)
     }
 
     private let request: CreationRequest
@@ -67,21 +67,19 @@ struct RegistrationOperation: KeyOperation {
         case .made(let result):
             if request.options.extensions.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
             return result
-        case .wouldReplace(let passkey, let authorization):
+        case .wouldReplace(let passkey, let token):
             try await session.ceremony.confirmReplacing(passkey.account, for: request, on: session.description)
             guard try session.resume() else { throw session.anotherCard }
             var agreed = self
             (agreed.replaceable, agreed.outcome) = (passkey.id, nil)
             do {
-                agreed.outcome = try authorization.map { parameter in
-                    try session.persisting { try agreed.create(.authorization(parameter), on: session) }
+                agreed.outcome = try token.map { token in
+                    try session.persisting { try agreed.create(token, on: session) }
                 }
-            } catch let status as CTAPStatus where Self.spentToken.contains(status) {}
+            } catch let status as CTAPStatus where status.meansSpentToken {}
             return try await agreed.perform(on: session)
         }
     }
-
-    private static let spentToken: Set<CTAPStatus> = [.pinAuthInvalid, .pinTokenExpired, .unauthorizedPermission]
 
     /// The outcome that the choosing touch gave, or else that of a request with the user verified as planned.
     private func verifiedOutcome(on session: isolated KeySession) async throws -> Outcome {
@@ -131,8 +129,7 @@ struct RegistrationOperation: KeyOperation {
         let mayReplace = stores && !request.replacesPasskeys
         var (authorized, match) = (verification, excluded)
         if mayReplace {
-            authorized = try device.authorize(
-                verification, for: [.makeCredential, .getAssertion], rpID: rpID, clientDataHash: hash)
+            authorized = try device.authorize(verification, for: [.makeCredential, .getAssertion], rpID: rpID)
         }
         if verification.isVerified, match == .unknown || match.isAbsent && device.info.mayHideCredentials {
             match = try device.search(
@@ -147,17 +144,15 @@ struct RegistrationOperation: KeyOperation {
             .last, held.account.id == userID, held.id != replaceable
         {
             guard plan.excludedIDs.contains(held.id) else {
-                guard case .fingerprint = verification else { return .wouldReplace(held, authorization: nil) }
-                return .wouldReplace(held, authorization: authorized.authorization)
+                guard case .fingerprint = verification else { return .wouldReplace(held, token: nil) }
+                return .wouldReplace(held, token: authorized.token == nil ? nil : authorized)
             }
             match = .found(held.id)
         }
         let created: FidoDevice.Created
         do {
             created = try send(plan, excluding: match, authorized, to: device)
-        } catch let status as CTAPStatus
-            where Self.spentToken.contains(status) && authorized.authorization != verification.authorization
-        {
+        } catch let status as CTAPStatus where status.meansSpentToken && authorized.token !== verification.token {
             // Some keys let a token serve one request, which the probe was.
             created = try send(plan, excluding: match, verification, to: device)
         }

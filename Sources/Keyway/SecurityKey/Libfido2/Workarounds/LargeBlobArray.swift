@@ -1,5 +1,3 @@
-import Glibc
-
 // libfido2 encodes other credentials' entries afresh when it writes the array. It cannot read an array whose size is a
 // multiple of the fragment size, write to a key that has no PIN, or store a blob that is empty (none mended) or that
 // deflates to under 16 bytes (mended in 1.16). So all of it is done here.
@@ -32,7 +30,7 @@ extension FidoDevice {
         let array = CBOR.array(entries.map(CBOR.other)).encoded
         let stored = try array + Crypto.sha256(array).prefix(Self.checksumLength)
         guard stored.count <= info.maxLargeBlobArraySize else { return false }
-        let token = verification.isVerified ? try cachedToken ?? token(for: .largeBlobWrite, verification) : nil
+        let token = verification.isVerified ? try token(for: .largeBlobWrite, verification) : nil
         for (index, fragment) in stored.chunks(of: fragmentSize).enumerated() {
             var request = CTAP2.LargeBlobs.Request { ($0.set, $0.offset) = (fragment, index * fragmentSize) }
             if index == 0 { request.length = stored.count }
@@ -73,23 +71,6 @@ extension FidoDevice {
             else { throw channel.malformedReply }
             stored += fragment
             if fragment.count < fragmentSize { return stored }
-        }
-    }
-
-    /// The token that ``cacheToken(_:for:rpID:)`` had libfido2 1.17 fetch, which saves a second finger.
-    private var cachedToken: Secret? {
-        get throws {
-            guard let start = dlsym(nil, "fido_dev_puat_ptr"), let count = dlsym(nil, "fido_dev_puat_len") else {
-                return nil
-            }
-            var token = Bytes()
-            try call { device in
-                token = copy(
-                    unsafeBitCast(start, to: (@convention(c) (OpaquePointer) -> UnsafePointer<UInt8>?).self)(device),
-                    unsafeBitCast(count, to: (@convention(c) (OpaquePointer) -> Int).self)(device))
-                return 0
-            }
-            return token.isEmpty ? nil : Secret(token)
         }
     }
 }

@@ -32,31 +32,4 @@ extension FidoDevice {
         let following = CTAP2.CredentialManagement.Request(next).cbor
         return try (0..<total).map { try $0 == 0 ? head : channel.ask(command, following) }
     }
-
-    var pinProtocol: CTAP2.PINProtocol { info.pinProtocol == 2 ? .two : .one }
-
-    /// A secret shared with the key, and the public key that it needs to derive the same (CTAP 2.1, 6.5.5.4).
-    func agreeOnSecret() throws -> (secret: CTAP2.SharedSecret, platformKey: CBOR) {
-        let own = try PrivateKey.generate(.p256)
-        guard let peer = try clientPIN(.getKeyAgreement).keyAgreement,
-            let secret = try? CTAP2.SharedSecret(pinProtocol, own: own, peer: peer)
-        else { throw channel.malformedReply }
-        return (secret, try own.keyAgreementCOSE())
-    }
-
-    /// A pinUvAuthToken (CTAP 2.1, 6.5.5.7).
-    func token(for permissions: CTAP2.ClientPIN.Permissions, _ verification: VerificationMethod) throws -> Secret {
-        let (secret, platformKey) = try agreeOnSecret()
-        var (subcommand, pinHash): (CTAP2.ClientPIN.Subcommand, Bytes?) = (.getTokenUsingUV, nil)
-        if case .pin(let pin) = verification {
-            subcommand = info.hasTokenPermissions ? .getTokenUsingPIN : .getPINToken
-            pinHash = try secret.encrypt(Bytes(Crypto.sha256(pin.exposed).prefix(16)))
-        }
-        let reply = try clientPIN(subcommand) {
-            ($0.keyAgreement, $0.pinHashEnc) = (platformKey, pinHash)
-            if info.hasTokenPermissions { $0.permissions = permissions }
-        }
-        guard let token = try reply.pinUvAuthToken.flatMap(secret.decrypt) else { throw channel.malformedReply }
-        return Secret(token)
-    }
 }

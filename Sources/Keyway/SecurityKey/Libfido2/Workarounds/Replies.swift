@@ -27,11 +27,11 @@ extension FidoDevice {
         -> [CTAP2.GetAssertion.Response]
     {
         var replies: [CTAP2.GetAssertion.Response] = []
-        let relay: Relay = { [channel, info] command, parameters in
+        let relay: Relay = { [self] command, parameters in
             guard command != .clientPIN else { return try channel.send(command, parameters) }
             var parameters = parameters
-            if verification.authorization != nil, var request = CTAP2.GetAssertion.Request(lenient: parameters) {
-                request.authorize(verification, info)
+            if verification.token != nil, var request = CTAP2.GetAssertion.Request(lenient: parameters) {
+                try authenticate(&request, verification)
                 parameters = request.cbor
             }
             let isFirst = command == .getAssertion

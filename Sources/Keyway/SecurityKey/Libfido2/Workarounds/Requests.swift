@@ -1,21 +1,13 @@
-internal import CFido2
 import Glibc
 
 // Where libfido2's requests fall short, and the version that mends each.
 
 extension FidoDevice {
     /// Lets libfido2 run the PIN protocol and build a request, and returns that request unsent.
-    ///
-    /// `permissions` takes the place of the single one that it would ask a token for.
-    private func capture<Request: CTAPRequest>(
-        _ verification: VerificationMethod, permissions: CTAP2.ClientPIN.Permissions? = nil, _ body: Function
-    ) throws -> Request {
+    private func capture<Request: CTAPRequest>(_ verification: VerificationMethod, _ body: Function) throws -> Request {
         let relay: Relay = { [channel] command, parameters in
-            guard command == .clientPIN, var request = CTAP2.ClientPIN.Request(lenient: parameters) else {
-                throw Captured(parameters: parameters)
-            }
-            if let permissions, request.permissions != nil { request.permissions = permissions }
-            return try channel.send(command, request.cbor)
+            guard command == .clientPIN else { throw Captured(parameters: parameters) }
+            return try channel.send(command, parameters)
         }
         do {
             try call(verification, relay: relay, body)
@@ -38,7 +30,7 @@ extension FidoDevice {
         request.pubKeyCredParams = plan.algorithms.map { .init($0) }
         request.attestationFormatsPreference = plan.attestationFormats
         if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
-        if let parameter = verification.authorization {
+        if let parameter = try pinUVAuthParam(for: request.clientDataHash, verification) {
             (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)
         }
         // Without verification a key derives other secrets than those that a later sign-in gets.
@@ -61,25 +53,6 @@ extension FidoDevice {
         return (reply, PRFValues(secrets: secrets))
     }
 
-    /// Verifies the user once for several requests, where libfido2 would fetch a token for each, and with it ask for
-    /// another finger. A pinUvAuthParam covers only the client data hash, so one serves for probes and for the real
-    /// request alike. Mended in 1.17.
-    func authorize(
-        _ verification: VerificationMethod, for permissions: CTAP2.ClientPIN.Permissions, rpID: String,
-        clientDataHash: Bytes
-    ) throws -> VerificationMethod {
-        guard verification.isVerified, verification.authorization == nil, !verification.isFingerOnRequest(info) else {
-            return verification
-        }
-        return try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: []) { assertion in
-            try Self.set(fido_assert_set_uv(assertion, verification.uvOption))
-            let request: CTAP2.GetAssertion.Request = try capture(verification, permissions: permissions) {
-                fido_dev_get_assert($0, assertion, $1)
-            }
-            return request.pinUvAuthParam.map(VerificationMethod.authorization) ?? verification
-        }
-    }
-
     /// libfido2 sends the preview command bytes, which a key with only CTAP 2.1 refuses. Mended in 1.15.
     func supportedForm(of command: CTAPCommand) -> CTAPCommand {
         switch command {
@@ -89,21 +62,6 @@ extension FidoDevice {
             info.options["bioEnroll"] != nil ? .bioEnrollment : .bioEnrollmentPreview
         default: command
         }
-    }
-
-    static var cachesTokens: Bool { dlsym(nil, "fido_dev_get_puat") != nil }
-
-    /// From 1.17 on, has libfido2 fetch one token and use it until the device is closed. Before, it does nothing.
-    func cacheToken(_ verification: VerificationMethod, for permissions: CTAP2.ClientPIN.Permissions, rpID: String)
-        throws
-    {
-        typealias GetToken =
-            @convention(c) (OpaquePointer, UInt32, UnsafePointer<CChar>, UnsafePointer<CChar>?) -> Int32
-        guard verification.isVerified, info.hasTokenPermissions, let symbol = dlsym(nil, "fido_dev_get_puat") else {
-            return
-        }
-        let getToken = unsafeBitCast(symbol, to: GetToken.self)
-        try call(verification) { getToken($0, UInt32(permissions.rawValue), rpID, $1) }
     }
 }
 
