@@ -33,9 +33,9 @@ actor RemoteAttempt<Value: Sendable>: Attempt {
     }
 
     /// The touch on the desk both chooses its key and completes the request.
-    func waitToBeChosen() async throws -> Readiness? {
+    func waitToBeChosen() async throws -> ChoiceResult {
         value = try await run()
-        return nil
+        return .chosen
     }
 
     func perform(isPINRetry: Bool) async throws -> Value { if let value { value } else { try await run() } }

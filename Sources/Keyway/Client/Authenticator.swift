@@ -22,15 +22,22 @@ package protocol Attempt<Value>: Actor {
 
     /// Opens the authenticator and learns what it can without the user. Throws `noKey` if it is not there after all.
     func prepare() async throws -> Readiness
-    /// Returns nil once the user has chosen it, by a touch or on its own screen. If the request turns out to need more
-    /// than a touch, returns what is now known instead.
-    func waitToBeChosen() async throws -> Readiness?
+    /// Waits for the user to choose it, by a touch or on its own screen. A request that needs only a touch is signed in
+    /// this step, and its result is kept for the next.
+    func waitToBeChosen() async throws -> ChoiceResult
     /// Completes the request. No other attempt runs meanwhile, so only this step may ask for a PIN or an account.
     func perform(isPINRetry: Bool) async throws -> Value
     /// Lets go of the authenticator, and says whether the user gave a PIN for it.
     func close() async -> Bool
     /// Called when the task is cancelled, to end a blocking call.
     nonisolated func interrupt()
+}
+
+/// How waiting to be chosen has ended.
+package enum ChoiceResult: Sendable {
+    case chosen
+    /// The request turned out to need more than a touch. This is what is now known.
+    case needsMore(Readiness)
 }
 
 /// What preparing an attempt has shown.
@@ -62,9 +69,9 @@ package actor WholeCeremony<Value: Sendable>: Attempt {
 
     package func prepare() -> Readiness { Readiness(match: .undisclosed, needsOnlyTouch: true) }
 
-    package func waitToBeChosen() async throws -> Readiness? {
+    package func waitToBeChosen() async throws -> ChoiceResult {
         value = try await run()
-        return nil
+        return .chosen
     }
 
     package func perform(isPINRetry: Bool) async throws -> Value { if let value { value } else { try await run() } }

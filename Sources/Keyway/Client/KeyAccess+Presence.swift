@@ -15,9 +15,9 @@ extension KeyAccess {
 private struct BareTouch: KeyOperation {
     var readiness: Readiness { Readiness(needsOnlyTouch: true) }
 
-    func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
+    func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
         try session.collectTouch(.confirm)
-        return true
+        return .chosen
     }
 
     func perform(on session: isolated KeySession) async throws {}

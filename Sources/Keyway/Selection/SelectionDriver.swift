@@ -120,7 +120,10 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         do {
             var next = await order(after: .prepared(id, try await attempt.prepare()))
             while case .askForTouch = next {
-                next = await order(after: try await attempt.waitToBeChosen().map { .prepared(id, $0) } ?? .touched(id))
+                switch try await attempt.waitToBeChosen() {
+                case .chosen: next = await order(after: .touched(id))
+                case .needsMore(let readiness): next = await order(after: .prepared(id, readiness))
+                }
             }
             guard case .perform(_, let isPINRetry) = next else { throw KeywayError.cancelled }
             let value = try check(await attempt.perform(isPINRetry: isPINRetry))

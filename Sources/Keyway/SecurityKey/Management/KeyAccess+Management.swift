@@ -47,14 +47,14 @@ private struct ChoiceToManage: KeyOperation {
     let key: SecurityKey
     var readiness: Readiness { Readiness() }
 
-    func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
+    func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
         // Neither a script, nor a card that lies on its reader and needs no touch, may settle which key is changed.
         guard session.ceremony.isInteractive, key.description.transport != .nfc else {
             throw KeywayError(
                 .keyChoiceNeeded, "several security keys are attached", remedy: .nameOneKey)
         }
         try session.collectTouch(.choose)
-        return true
+        return .chosen
     }
 
     func perform(on session: isolated KeySession) async throws -> SecurityKey { key }

@@ -34,10 +34,10 @@ struct AssertionOperation: KeyOperation {
         try expectHiddenCredential(after: nothingFound(match, .none, on: device))
     }
 
-    mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
+    mutating func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
         guard readiness.needsOnlyTouch else {
             try session.collectTouch(.choose)
-            return true
+            return .chosen
         }
         do {
             candidates = try session.withoutVerification(plan.verification) { [self] in
@@ -47,7 +47,7 @@ struct AssertionOperation: KeyOperation {
         } catch let error as KeywayError where error.code == .noCredential {
             try expectHiddenCredential(after: error)
         }
-        return candidates != nil
+        return candidates == nil ? .needsMore(readiness) : .chosen
     }
 
     func perform(on session: isolated KeySession) async throws -> AssertionResult {

@@ -3,9 +3,8 @@ protocol KeyOperation: Sendable {
     associatedtype Value: Sendable
 
     var readiness: Readiness { get }
-    /// Asks for the touch that chooses this key. True after the touch. False, with ``readiness`` changed, if the key
-    /// wants more than a touch.
-    mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool
+    /// Asks for the touch that chooses this key. A request that needs only a touch is signed in this step.
+    mutating func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult
     func perform(on session: isolated KeySession) async throws -> Value
 }
 
@@ -25,14 +24,14 @@ actor KeyAttempt<Operation: KeyOperation>: Attempt {
 
     func prepare() async throws -> Readiness { try await prepared().readiness }
 
-    func waitToBeChosen() async throws -> Readiness? {
-        let (next, isChosen) = try await session.run { [operation = try await prepared()] session in
+    func waitToBeChosen() async throws -> ChoiceResult {
+        let (next, result) = try await session.run { [operation = try await prepared()] session in
             var next = operation
-            let isChosen = try next.waitToBeChosen(on: session)
-            return (next, isChosen)
+            let result = try next.waitToBeChosen(on: session)
+            return (next, result)
         }
         operation = next
-        return isChosen ? nil : next.readiness
+        return result
     }
 
     func perform(isPINRetry: Bool) async throws -> Operation.Value {

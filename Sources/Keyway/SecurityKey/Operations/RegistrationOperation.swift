@@ -42,11 +42,11 @@ struct RegistrationOperation: KeyOperation {
         readiness = Readiness(needsOnlyTouch: mustBeRefused || usesU2F || isUnverified && !revealsExcluded)
     }
 
-    mutating func waitToBeChosen(on session: isolated KeySession) throws -> Bool {
+    mutating func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
         guard readiness.needsOnlyTouch, !mustBeRefused else {
             try session.collectTouch(mustBeRefused ? .confirm : .choose)
             if mustBeRefused { throw CTAPStatus.credentialExcluded }
-            return true
+            return .chosen
         }
         do {
             outcome = try session.withoutVerification(plan.verification) { [self] in try create($0, on: session) }
@@ -59,7 +59,7 @@ struct RegistrationOperation: KeyOperation {
         }
         usesU2F = false
         readiness.needsOnlyTouch = if case .made = outcome { true } else { false }
-        return readiness.needsOnlyTouch
+        return readiness.needsOnlyTouch ? .chosen : .needsMore(readiness)
     }
 
     func perform(on session: isolated KeySession) async throws -> CreationResult {
