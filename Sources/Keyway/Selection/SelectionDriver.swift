@@ -63,8 +63,11 @@ final class SelectionDriver<Value: Sendable>: Sendable {
         for alarm in last.alarms { alarm.cancel() }
         for entry in last.entries.values { await entry.task?.value }
         if case .success = outcome, let value = last.value { return value }
-        if case .failure(let error) = outcome { throw last.selection.namingAllHidingKeys(error) }
-        throw outcome == nil ? .cancelled : last.selection.noKey(among: last.scannedSources.map { sources[$0] })
+        if case .failure(let error) = outcome { throw error.namingAllHidingKeys(among: last.selection.failures) }
+        guard outcome != nil else { throw KeywayError.cancelled }
+        throw KeywayError.noKey(
+            among: last.scannedSources.map { sources[$0] }, problems: last.selection.problems,
+            isLate: last.selection.isPastDeadline)
     }
 
     private func post(_ event: Selection.Event) { state.withLock { handle(event, &$0) } }

@@ -59,7 +59,7 @@ struct CommandLineInteraction: UserInteraction {
 
     private func message(of event: InteractionEvent) -> String {
         let message = event.commandLineMessage
-        if event.kind == .fallback, let announcedFallback { return message.dropLast() + " (\(announcedFallback))." }
+        if event.kind == .fallback { return InteractionEvent.fallbackMessage(naming: announcedFallback) }
         if event.kind == .wrongPIN, let slip = PINSlip.inRefusedPIN.value { return "\(message) It \(slip)." }
         return message
     }
