@@ -80,8 +80,8 @@ public struct KeyAccess: Sendable {
         let driver = SelectionDriver(self, in: ceremony, begin: begin, check: check)
         do {
             return try await driver.run()
-        } catch let error as KeywayError where requiresPerson && error.describesTheKey && !driver.hasSeenPerson {
-            try await awaitTouch(in: ceremony)
+        } catch let error as KeywayError where requiresPerson && error.describesTheKey {
+            if await !driver.hasSeenPerson { try await awaitTouch(in: ceremony) }
             throw error
         }
     }
