@@ -29,35 +29,6 @@ extension KeySession {
         }
     }
 
-    /// Runs `operation` again whenever the key's own timer ends it, or a card wants another tap.
-    func persisting<Value>(_ operation: () throws -> Value) throws -> Value {
-        while true {
-            do {
-                return try renewingTap(operation)
-            } catch is KeyTimer.Expired {
-                Trace.log("\(description.device): the key stopped waiting, so it is asked again")
-            }
-        }
-    }
-
-    /// Runs `operation`, and once more after a power cycle if a card wants another tap.
-    func renewingTap<Value>(_ operation: () throws -> Value) throws -> Value {
-        do {
-            return try operation()
-        } catch is KeyChannel.SpentTap {
-            // The card has just answered, and may have accepted the PIN, which restored its tries.
-            if lastPINTries != nil { lastPINTries = try pinRetries()?.pinRetries }
-            try device.channel.renewPresence()
-            guard try isSameCard() else { throw anotherCard }
-        }
-        do {
-            return try operation()
-        } catch is KeyChannel.SpentTap {
-            throw KeywayError(
-                .timedOut, "the card on \(description) wants a new tap", remedy: "lift it off the reader and try again")
-        }
-    }
-
     static let throwaway = CreationRequest(
         CreationOptions(
             relyingParty: RelyingParty(name: ""), user: Account(id: Data([1]), name: "dummy"), challenge: Data()),

@@ -65,18 +65,4 @@ extension KeySession {
     func askForFinger() {
         ceremony.notify(.fingerprint, "Put your finger on \(description)\(ceremony.forSite).", about: description)
     }
-
-    func withFingerprint<Value>(_ operation: (VerificationMethod) throws -> Value) throws -> Value {
-        for _ in try 0..<info.fingerprintAttempts {
-            do {
-                return try persisting {
-                    askForFinger()
-                    return try operation(.fingerprint)
-                }
-            } catch CTAPStatus.uvInvalid {
-                ceremony.notify(.wrongFingerprint, "The finger was not recognised.", about: description)
-            }
-        }
-        throw CTAPStatus.uvInvalid
-    }
 }
