@@ -2,42 +2,34 @@
 ///
 /// The number, kind and timing of prompts depend on whether a key holds the credential, which that host must not learn
 /// without a touch. So it gets one `touch` event at most, and `insert` only before that.
-struct RelayedInteraction: UserInteraction {
-    let desk: any UserInteraction
+struct RelayedInteraction: ForwardingInteraction {
+    let base: any UserInteraction
     let post: Desk.Post
     private let lastEvent = Locked<String?>(nil)
 
     init(desk: any UserInteraction, post: @escaping Desk.Post) {
-        self.desk = desk
+        base = desk
         self.post = post
     }
-
-    var isInteractive: Bool { desk.isInteractive }
-    var hasStoredPIN: Bool { desk.hasStoredPIN }
-    var wantedAccount: String? { desk.wantedAccount }
 
     func relayTouch() { relay("touch") }
 
     func notify(_ event: InteractionEvent) {
-        desk.notify(event)
+        base.notify(event)
         if [.touch, .select, .fingerprint].contains(event.kind) { relayTouch() }
         if event.kind == .insert { relay("insert") }
     }
 
     func pin(for request: PINRequest) async throws -> String? {
         relayTouch()
-        return try await desk.pin(for: request)
-    }
-
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        try await desk.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
+        return try await base.pin(for: request)
     }
 
     func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
         async throws -> Bool
     {
         relayTouch()
-        return try await desk.confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
+        return try await base.confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
     }
 
     private func relay(_ event: String) {

@@ -15,7 +15,7 @@ struct SecurityKeySecret: Sendable {
     /// Uses only attached security keys. The virtual fallback and phones are left out, since neither is a key in the
     /// user's hand.
     init(_ keys: KeyAccess, allowsPIN: Bool) throws {
-        user = PINKeeper(keys.interaction)
+        user = PINKeeper(base: keys.interaction)
         self.keys = keys
         self.keys.interaction = user
         self.keys.fallback = nil
@@ -109,26 +109,22 @@ extension AuthenticatorSource {
 /// Gives the PIN that a key has just accepted to that same key once more, in place of asking again.
 ///
 /// It passes on no account: the credential that seals a signing key is not one of the user's.
-private struct PINKeeper: UserInteraction {
+private struct PINKeeper: ForwardingInteraction {
+    let base: any UserInteraction
+    let wantedAccount: String? = nil
     let gavePIN = Locked(false)
-    private let user: any UserInteraction
     private let last = Locked<(key: AuthenticatorDescription, pin: Secret)?>(nil)
-
-    init(_ user: any UserInteraction) { self.user = user }
-
-    var isInteractive: Bool { user.isInteractive }
-    var hasStoredPIN: Bool { user.hasStoredPIN }
 
     func notify(_ event: InteractionEvent) {
         if event.kind == .wrongPIN { last.withLock { $0 = nil } }
-        user.notify(event)
+        base.notify(event)
     }
 
     func pin(for request: PINRequest) async throws -> String? {
         if let kept = last.withLock({ $0.take() }), kept.key == request.authenticator, !request.isRetry {
             return String(decoding: kept.pin.exposed, as: UTF8.self)
         }
-        let pin = try await user.pin(for: request)
+        let pin = try await base.pin(for: request)
         last.withLock { $0 = pin.map { (request.authenticator, Secret($0.utf8)) } }
         gavePIN.withLock { $0 = pin != nil }
         return pin

@@ -31,9 +31,9 @@ extension KeyAccess {
 
     static func fromEnvironment(_ variable: (String) throws -> String?) throws -> KeyAccess {
         let device = try variable("KEYWAY_DEVICE") ?? "auto"
-        let interaction = EnvironmentInteraction(
-            device: device,
-            user: try variable("KEYWAY_PIN").map { ScriptedInteraction(pin: $0) } ?? TerminalInteraction())
+        let interaction = PickedAccountInteraction(
+            devices: [device],
+            base: try variable("KEYWAY_PIN").map { ScriptedInteraction(pin: $0) } ?? TerminalInteraction())
         func sources(_ name: String) throws -> [AuthenticatorSource] {
             try AuthenticatorSource.named(name) { interaction.notify(InteractionEvent(.notice, $0)) }
         }
@@ -45,28 +45,18 @@ extension KeyAccess {
     }
 }
 
-/// Passes every question on to `user`, except the choice of an account that a served virtual key has already made.
-private struct EnvironmentInteraction: UserInteraction {
-    let device: String
-    let user: any UserInteraction
+/// Passes every question on to `base`, except the choice of an account that a served virtual key has already made.
+package struct PickedAccountInteraction: ForwardingInteraction {
+    package let base: any UserInteraction
+    private let devices: [String]
 
-    var isInteractive: Bool { user.isInteractive }
-    var hasStoredPIN: Bool { user.hasStoredPIN }
-    var wantedAccount: String? { user.wantedAccount }
+    package init(devices: [String], base: any UserInteraction) { (self.devices, self.base) = (devices, base) }
 
-    func notify(_ event: InteractionEvent) { user.notify(event) }
-
-    func pin(for request: PINRequest) async throws -> String? { try await user.pin(for: request) }
-
-    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
-        async throws -> Bool
-    {
-        try await user.confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
-    }
-
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        let picked = try await VirtualKeyState.of(device: device)?.pick(from: accounts, at: relyingPartyID)
-        if let picked { return picked }
-        return try await user.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
+    package func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
+        for device in devices {
+            let state = try await VirtualKeyState.of(device: device)
+            if let picked = try state?.pick(from: accounts, at: relyingPartyID) { return picked }
+        }
+        return try await base.chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
     }
 }

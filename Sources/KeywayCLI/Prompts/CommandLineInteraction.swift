@@ -1,17 +1,15 @@
 import KeywayVirtual
 
 /// Answers from the command line and the environment where they give one, and from the terminal otherwise.
-struct CommandLineInteraction: UserInteraction {
+struct CommandLineInteraction: ForwardingInteraction {
+    let base: any UserInteraction
     let output: Output
     let pins: PINSource
     let wantedAccount: String?
-    /// The names of the devices in use.
-    let devices: [String]
     /// The fallback's name, or nil if the command says by itself that the fallback was used.
     let announcedFallback: String?
 
     var hasStoredPIN: Bool { pins.isStored }
-    var isInteractive: Bool { TerminalInteraction().isInteractive }
 
     func notify(_ event: InteractionEvent) {
         if event.kind == .wrongPIN { pins.noteRefusal(event) }
@@ -29,21 +27,6 @@ struct CommandLineInteraction: UserInteraction {
     }
 
     func pin(for request: PINRequest) async throws -> String? { try await pins.pin(for: request) }
-
-    /// The account that `virtual control account` picked, or else the user's choice at the terminal.
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        for device in devices {
-            let state = try await VirtualKeyState.of(device: device)
-            if let picked = try state?.pick(from: accounts, at: relyingPartyID) { return picked }
-        }
-        return try await TerminalInteraction().chooseAccount(from: accounts, relyingPartyID: relyingPartyID)
-    }
-
-    func confirmReplacing(_ account: Account, relyingPartyID: String, on authenticator: AuthenticatorDescription)
-        async throws -> Bool
-    {
-        try await TerminalInteraction().confirmReplacing(account, relyingPartyID: relyingPartyID, on: authenticator)
-    }
 
     /// Programs get every event. People are spared those that tell them nothing.
     private func isWorthPrinting(_ event: InteractionEvent) -> Bool {

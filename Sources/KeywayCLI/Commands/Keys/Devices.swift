@@ -12,8 +12,9 @@ extension Invocation {
         let fallback = self[.fallback]
         let (sources, fallbackSource) = (try deviceNames.map(source), try fallback.map(source))
         let interaction = CommandLineInteraction(
+            base: PickedAccountInteraction(devices: deviceNames, base: TerminalInteraction()),
             output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass),
-            wantedAccount: self[.account], devices: deviceNames, announcedFallback: announcingFallback ? fallback : nil)
+            wantedAccount: self[.account], announcedFallback: announcingFallback ? fallback : nil)
         var keys = KeyAccess(
             sources: sources, fallback: fallbackSource, interaction: interaction, timeout: try timeout())
         keys.replacesPasskeys = has(.replace)

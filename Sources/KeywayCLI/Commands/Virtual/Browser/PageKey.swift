@@ -12,7 +12,7 @@ struct PageKey: Sendable {
     let report: @Sendable (KeywayError) -> Void
     private let device: String
     private let source: AuthenticatorSource
-    private let script: ScriptedInteraction
+    private let user: User
 
     /// Refuses any device but a virtual key, since every page that a test visits could use it unseen.
     init(device: String?, pin: String?, report: @escaping @Sendable (KeywayError) -> Void) async throws {
@@ -26,7 +26,7 @@ struct PageKey: Sendable {
         self.device = device
         self.report = report
         source = name.source { _ in }
-        script = ScriptedInteraction(pin: pin)
+        user = User(base: PickedAccountInteraction(devices: [device], base: ScriptedInteraction(pin: pin)))
     }
 
     /// The value that the page's promise resolves to, as JSON.
@@ -51,7 +51,7 @@ struct PageKey: Sendable {
         perform: (WebAuthnClient) async throws -> Data
     ) async throws -> JSONValue {
         let (origin, topOrigin) = try request.origins()
-        var keys = KeyAccess(sources: [source], interaction: User(device: device, script: script))
+        var keys = KeyAccess(sources: [source], interaction: user)
         keys.replacesPasskeys = true
         var giveUp: ContinuousClock.Instant?
         while true {
@@ -101,19 +101,11 @@ struct PageKey: Sendable {
 }
 
 /// Types the PIN, and picks the account that `virtual control account` named. It never asks at a terminal.
-private struct User: UserInteraction {
-    let device: String
-    let script: ScriptedInteraction
-
-    var hasStoredPIN: Bool { script.hasStoredPIN }
-
-    func notify(_ event: InteractionEvent) { script.notify(event) }
-
-    func pin(for request: PINRequest) async throws -> String? { try await script.pin(for: request) }
+private struct User: ForwardingInteraction {
+    let base: any UserInteraction
 
     func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        let state = try await VirtualKeyState.of(device: device)
-        guard let account = try state?.pick(from: accounts, at: relyingPartyID) else {
+        guard let account = try await base.chooseAccount(from: accounts, relyingPartyID: relyingPartyID) else {
             throw KeywayError(
                 .declined, "several accounts match for \(relyingPartyID): \(accounts.labels.joined(separator: ", "))",
                 remedy: "pick one with: keyway virtual control account NAME")
