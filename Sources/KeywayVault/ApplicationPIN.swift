@@ -43,17 +43,23 @@ public struct ApplicationPIN: Sendable {
                 return try await terminal.ask("Enter the PIN of \(name): ", secret: true)
             }
             while true {
-                let pin = try await terminal.ask("Choose a PIN for \(name): ", secret: true)
                 do {
-                    try check(new: pin)
-                } catch {
-                    terminal.write("Not accepted: \(KeywayError(error).message).\n")
-                    continue
+                    if let pin = try await choose(for: name, { try await terminal.ask($0, secret: true) }) {
+                        return pin
+                    }
+                    terminal.write("The two PINs differ.\n")
+                } catch let error as KeywayError where error.code == .invalidInput {
+                    terminal.write("Not accepted: \(error.message).\n")
                 }
-                if try await pin == terminal.ask("Enter it again: ", secret: true) { return pin }
-                terminal.write("The two PINs differ.\n")
             }
         }
+    }
+
+    /// Asks for a new PIN twice. Nil if the entries differ. Throws `invalidInput` if the first is unfit.
+    package static func choose(for name: String, _ ask: (String) async throws -> String) async throws -> String? {
+        let pin = try await ask("Choose a PIN for \(name): ")
+        try check(new: pin)
+        return try await pin == ask("Enter it again: ") ? pin : nil
     }
 
     /// Throws unless a key may be sealed under `pin`. A key that is already stored opens with any PIN that it has.

@@ -37,10 +37,9 @@ public final class ScriptedInteraction: UserInteraction {
         if wasRefused.value {
             throw KeywayError(.wrongPIN, "the given PIN was refused before, so it was not sent again")
         }
-        if let tries = request.triesLeft, tries < 3 {
+        if let reason = request.reasonToWithhold {
             throw KeywayError(
-                .pinRequired,
-                "the given PIN was not sent: \(request.authenticator) has fewer than 3 tries left (\(tries))",
+                .pinRequired, "the given PIN was not sent: \(reason)",
                 remedy: Remedy(
                     "type the PIN at a prompt once; the right one restores all tries",
                     hint:

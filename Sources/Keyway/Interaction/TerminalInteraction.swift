@@ -15,10 +15,7 @@ public struct TerminalInteraction: UserInteraction {
 
     /// Reads the PIN without echo.
     public func pin(for request: PINRequest) async throws -> String? {
-        let site = request.relyingPartyID.map { " to use it at \($0)" } ?? ""
-        let tries = request.triesLeft.map { " (\($0) \($0 == 1 ? "try" : "tries") left)" } ?? ""
-        return try await Terminal()?.ask(
-            "Enter the PIN of \(request.authenticator.name)\(site)\(tries): ", secret: true)
+        try await Terminal()?.ask(request.prompt, secret: true)
     }
 
     /// Lists the accounts by number.

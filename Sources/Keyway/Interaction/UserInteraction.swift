@@ -78,6 +78,19 @@ public struct PINRequest: Sendable {
         self.triesLeft = triesLeft
         self.isRetry = isRetry
     }
+
+    /// The question, for a terminal or an askpass program.
+    package var prompt: String {
+        "Enter the PIN of \(authenticator.name)\(relyingPartyID.map { " to use it at \($0)" } ?? "")\(triesNote): "
+    }
+
+    /// The tries left, in brackets after a space. Empty if the key does not say.
+    package var triesNote: String { triesLeft.map { " (\($0) \($0 == 1 ? "try" : "tries") left)" } ?? "" }
+
+    /// Why only a PIN that a person types may be sent, since a wrong one could soon block the key. Nil if any may be.
+    package var reasonToWithhold: String? {
+        triesLeft.flatMap { $0 < 3 ? "\(authenticator) has fewer than 3 tries left (\($0))" : nil }
+    }
 }
 
 /// Something that the user should do or know.

@@ -14,7 +14,10 @@ extension Invocation {
         guard let askpass else { return nil }
         let answers = Locked<[String]>([])
         return ApplicationPIN { request in
-            if request.isNew { return try await askpass.newPIN(for: name) }
+            if request.isNew {
+                if let pin = try await ApplicationPIN.choose(for: name, askpass.ask) { return pin }
+                throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
+            }
             let pin = try await askpass.ask("\(request.isRetry ? "Wrong PIN. " : "")Enter the PIN of \(name): ")
             PINSlip.inApplicationPIN.withLock { $0 = pin.unseenEnd }
             let refused = request.isRetry ? answers.value : []
@@ -26,16 +29,5 @@ extension Invocation {
             answers.withLock { $0 = refused + [pin] }
             return pin
         }
-    }
-}
-
-extension Askpass {
-    fileprivate func newPIN(for name: String) async throws -> String {
-        let pin = try await ask("Choose a PIN for \(name): ")
-        try ApplicationPIN.check(new: pin)
-        guard try await pin == ask("Enter it again: ") else {
-            throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
-        }
-        return pin
     }
 }

@@ -40,22 +40,19 @@ final class PINSource: Sendable {
     /// The program may print a saved PIN with nobody watching, so it is kept from using up the key's tries.
     private func ask(_ askpass: Askpass, for request: PINRequest) async throws -> String? {
         let refused = answers.value.refused
-        if let tries = request.triesLeft, tries < 3 {
+        if let reason = request.reasonToWithhold {
             throw KeywayError(
                 refused.isEmpty ? .pinRequired : .wrongPIN,
-                (refused.isEmpty ? "" : "wrong PIN, and ")
-                    + "the askpass program was not asked: \(request.authenticator) has fewer than 3 tries left "
-                    + "(\(tries))",
+                (refused.isEmpty ? "" : "wrong PIN, and ") + "the askpass program was not asked: \(reason)",
                 remedy: "type the PIN at a terminal once, without --askpass and KEYWAY_ASKPASS; the right one restores "
                     + "all tries")
         }
-        let site = request.relyingPartyID.map { " to use it at \($0)" } ?? ""
-        let tries = request.triesLeft.map { " (\($0) tries left)" } ?? ""
         let lead = request.isRetry && !refused.isEmpty ? "Wrong PIN. " : ""
-        let answer = try await askpass.ask("\(lead)Enter the PIN of \(request.authenticator.name)\(site)\(tries): ")
+        let answer = try await askpass.ask(lead + request.prompt)
         guard !refused.contains(answer) else {
             throw KeywayError(
-                .wrongPIN, "wrong PIN for \(request.authenticator)\(tries): the askpass program gave it again",
+                .wrongPIN,
+                "wrong PIN for \(request.authenticator)\(request.triesNote): the askpass program gave it again",
                 remedy: "check it before trying again; it was not sent a second time")
         }
         return answer
