@@ -7,12 +7,29 @@ extension AuthenticatorSource {
 
     fileprivate static func named(_ name: String, notice: @escaping @Sendable (String) -> Void) throws -> [Self] {
         try DeviceName.expanding([name]).map { name in
-            guard let device = DeviceName(name) else {
+            guard let source = DeviceName(name)?.source(notice: notice) else {
                 throw KeywayError(
                     .invalidInput, "unknown device \(name.quoted)",
                     remedy: "use auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual or virtual:FILE")
             }
-            return device.source(notice: notice)
+            return source
+        }
+    }
+}
+
+extension DeviceName {
+    /// The source of that place's keys. `notice` is told, in a sentence, if a missing file is made.
+    ///
+    /// Nil for a phone or a desk, whose modules this one does not know.
+    package func source(notice: @escaping @Sendable (String) -> Void) -> AuthenticatorSource? {
+        switch self {
+        case .usb: .usb
+        case .nfc: .nfc
+        case .hidraw(let path): .usb(path: path)
+        case .reader(let name): .nfc(reader: name)
+        case .socket(let path): .socket(path: path)
+        case .virtual(let file): .virtual(file: file, notice: notice)
+        case .remote, .phone: nil
         }
     }
 }

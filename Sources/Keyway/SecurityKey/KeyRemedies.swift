@@ -61,6 +61,7 @@ extension AuthenticatorDescription {
 
     /// Whether this is the virtual key. One that speaks only U2F has no AAGUID, but has a state socket when it is served.
     fileprivate var isKeyways: Bool {
-        isVirtual || device.hasPrefix("socket:") && access("\(device.trimmingPrefix("socket:")).state", F_OK) == 0
+        guard !isVirtual, case .socket(let path) = DeviceName(device) else { return isVirtual }
+        return access(DeviceName.statePath(beside: path), F_OK) == 0
     }
 }

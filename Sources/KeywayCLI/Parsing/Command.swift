@@ -11,6 +11,8 @@ struct Command: Sendable {
     /// rest.
     var operands: [String] = []
     var options: [Option] = []
+    /// Whether it only reads a key, or works on what the key already holds, so that a missing `virtual:FILE` is a mistake.
+    var needsExistingKey = false
     /// The longer help text, with one paragraph on each line.
     var details = ""
     /// Example command lines, for the help and the manual.

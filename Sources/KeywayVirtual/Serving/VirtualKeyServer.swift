@@ -60,7 +60,7 @@ package final class VirtualKeyServer: Sendable {
     /// Tells clients that `socket` is a virtual key's. The key works without this, so a failure is only reported.
     private func serveState(beside socket: String) {
         do {
-            let listener = try Listener(path: VirtualKeyState.path(beside: socket), allowsLongPath: true)
+            let listener = try Listener(path: DeviceName.statePath(beside: socket), allowsLongPath: true)
             try threads.serve(listener) { connection in
                 // The path is free while the key is unplugged, so another program may have taken it.
                 let ownsPath = self.served.withLock { $0?.socketInode == Listener.socketInode(at: socket) }

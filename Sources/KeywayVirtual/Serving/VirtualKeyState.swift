@@ -22,8 +22,6 @@ package struct VirtualKeyState: Sendable {
         let matches = accounts.filter { offered in namedAccounts.contains { $0 == (rpID, offered.id.octets) } }
         return matches.count == 1 ? matches.first : try accounts.named(account, at: rpID)
     }
-
-    static func path(beside socket: String) -> String { socket + ".state" }
 }
 
 extension VirtualKeyState {
@@ -48,7 +46,7 @@ extension VirtualKeyState {
         // The socket's name may be a symbolic link.
         let resolved = realpath(socket, nil)
         defer { free(resolved) }
-        let path = Self.path(beside: resolved.map { String(cString: $0) } ?? socket)
+        let path = DeviceName.statePath(beside: resolved.map { String(cString: $0) } ?? socket)
         let waiter = Waiter(stop: waiter.stop, deadline: .now + Self.answerLimit)
         guard let connection = try? Descriptor.unixSocket(atLongPath: path, connect),
             let reply = try? connection.readToEnd(path, waiter: waiter),

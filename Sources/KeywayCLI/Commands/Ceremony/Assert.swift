@@ -8,7 +8,7 @@ private let quickFlags = [.quickChallenge, allowed]
 extension Command {
     static let assert = Command(
         name: "assert", summary: "Sign a server's request options", operands: ["[FILE]"],
-        options: Option.ceremonyOptions(quickFlags + [.account]),
+        options: Option.ceremonyOptions(quickFlags + [.account]), needsExistingKey: true,
         details: "Prints AuthenticationResponseJSON, ready to be posted back. Where the key holds several accounts for "
             + "the site it asks which; with no terminal it lists them for --account and exits with 2.",
         examples: [

@@ -10,15 +10,6 @@ private let deskOptions =
     Option.keyOptions.filter { ![Option.fallback.name, longestWait.name].contains($0.name) }
     + Option.relatedOriginOptions + [.caFile]
 
-extension RemoteKey {
-    /// The desk that a device name means. Nil unless `device` is `remote:PATH`.
-    init?(device: String) {
-        let path = device.unicodeScalars.dropFirst("remote:".count)
-        guard device.unicodeScalars.starts(with: "remote:".unicodeScalars), !path.isEmpty else { return nil }
-        self.init(path: String(path))
-    }
-}
-
 extension Command {
     fileprivate static let serveToHost = Command(
         name: "serve", summary: "Let an SSH session or a container use this machine's keys",
@@ -33,7 +24,7 @@ extension Command {
     ) { invocation in
         let path = try invocation.required(socket)
         _ = try invocation.required(servedID)
-        guard !invocation.all(.device).contains(where: { RemoteKey(device: $0) != nil }) else {
+        for case .remote in invocation.deviceNames.compactMap(DeviceName.init) {
             throw invocation.usageError("a remote key cannot be served again; forward its socket instead")
         }
         let server = try RemoteKeyServer(

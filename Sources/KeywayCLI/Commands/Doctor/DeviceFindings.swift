@@ -34,10 +34,6 @@ extension Invocation {
             guard let usable = related.first(where: isUsable) else { throw KeywayError(.noKey, absence) }
             return usable.message
         }
-        if let key = RemoteKey(device: name) {
-            try await key.checkDesk()
-            return "a desk answers; run keyway doctor there to check its keys"
-        }
         let usb = machine.filter { ["usb", "in use"].contains($0.topic) }
         let readers = machine.filter { $0.topic == "reader" }
         switch DeviceName(name) {
@@ -50,7 +46,10 @@ extension Invocation {
             let named = readers.filter { $0.message.lowercased().contains(reader.lowercased()) }
             return try summary(of: named, needing: \.showsCard, else: "no card is on a reader of that name")
         case .virtual(nil): return "the virtual key in the data folder, which is made on first use"
-        case nil where name == "phone":
+        case .remote(let path):
+            try await RemoteKey(path: path).checkDesk()
+            return "a desk answers; run keyway doctor there to check its keys"
+        case .phone:
             let bluetooth = machine.filter { $0.topic == "bluetooth" }
             return try summary(of: bluetooth, needing: { $0.status == .ok }, else: "Bluetooth cannot be used")
         default: return try await probe(source(named: name))

@@ -13,7 +13,7 @@ extension Command {
 
     private static let listCredentials = Command(
         name: "list", summary: "List them: id, site, name and display name",
-        options: [onlySite] + Option.managementOptions,
+        options: [onlySite] + Option.managementOptions, needsExistingKey: true,
         details: "With --json, each also has its publicKey, a COSE key in base64url, for keyway verify --public-key.",
         examples: ["keyway credentials list"]
     ) { invocation in
@@ -26,7 +26,7 @@ extension Command {
 
     private static let renameCredential = Command(
         name: "rename", summary: "Change the names that the key shows for an account", operands: ["ID", "[NAME]"],
-        options: [newDisplayName, onlySite] + Option.managementOptions,
+        options: [newDisplayName, onlySite] + Option.managementOptions, needsExistingKey: true,
         details: idHelp,
         examples: ["keyway credentials rename 3q2-7wXk alice@example.com --display-name Alice"]
     ) { invocation in
@@ -45,7 +45,7 @@ extension Command {
 
     private static let deleteCredential = Command(
         name: "delete", summary: "Delete a credential for good", operands: ["ID"],
-        options: [onlySite] + Option.managementOptions,
+        options: [onlySite] + Option.managementOptions, needsExistingKey: true,
         details: idHelp,
         examples: ["keyway credentials delete 3q2-7wXk", "keyway credentials delete alice --rp example.com"]
     ) { invocation in

@@ -1,4 +1,5 @@
 import Glibc
+import KeywayPhone
 import KeywayRemote
 import KeywayStorage
 import KeywayVirtual
@@ -22,25 +23,21 @@ extension Invocation {
         return keys
     }
 
-    /// Whether the command only reads a key, or works on what it already holds, so that a missing file is a mistake.
-    private var needsExistingKey: Bool {
-        !Set(path).isDisjoint(with: ["list", "info", "doctor", "status", "assert", "credentials", "reset"])
-    }
-
     /// The source of the keys at one device name.
     func source(named name: String) throws -> AuthenticatorSource {
-        if case .virtual(let file?) = DeviceName(name), needsExistingKey, Database.isMissing(file) {
+        let device = DeviceName(name)
+        switch device {
+        case .virtual(let file?) where command.needsExistingKey && Database.isMissing(file):
             let absence = KeywayError(
                 .invalidInput, "there is no virtual key in \(file): the file is missing or empty",
                 remedy: "check the path, or make the key: keyway virtual create \(file.shellQuoted)")
             return AuthenticatorSource(scan: { throw absence })
-        }
-        if name == "virtual", needsExistingKey, try Database.isMissing(VirtualKey.dataFile) {
+        case .virtual(nil) where try command.needsExistingKey && Database.isMissing(VirtualKey.dataFile):
             return .virtual(VirtualKey())
+        case .phone: return try .phone(tunnelURL: AuthenticatorSource.tunnelURLFromEnvironment, caFile: self[.caFile])
+        case .remote(let path): return .remote(path: path)
+        default: if let source = device?.source(notice: { [output] in output.event("notice", $0) }) { return source }
         }
-        if let device = DeviceName(name) { return device.source { [output] in output.event("notice", $0) } }
-        if name == "phone" { return try phoneSource(self) }
-        if let key = RemoteKey(device: name) { return .remote(path: key.path) }
         let forms = "auto, usb, nfc, /dev/hidrawN, nfc:READER, socket:PATH, virtual, virtual:FILE, remote:PATH or phone"
         throw KeywayError(
             .usage, "unknown device \(name.quoted)",

@@ -7,7 +7,7 @@ extension Command {
         subcommands: [listFingerprints, addFingerprint, renameFingerprint, deleteFingerprint])
 
     private static let listFingerprints = Command(
-        name: "list", summary: "List them: id and name", options: Option.managementOptions,
+        name: "list", summary: "List them: id and name", options: Option.managementOptions, needsExistingKey: true,
         examples: ["keyway fingerprints list"]
     ) { invocation in
         let fingers = try await invocation.keyAccess().withSecurityKey { try await $0.fingerprints() }

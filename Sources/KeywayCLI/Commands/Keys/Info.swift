@@ -3,7 +3,7 @@ import Keyway
 
 extension Command {
     static let info = Command(
-        name: "info", summary: "Show what a key can do", options: Option.keyOptions,
+        name: "info", summary: "Show what a key can do", options: Option.keyOptions, needsExistingKey: true,
         details: "With --json, the members have the names that CTAP gives them in getInfo. encIdentifier and "
             + "encCredStoreState, which differ in every reply, are true if the key has them.",
         examples: ["keyway info", "keyway info --device /dev/hidraw3 --json"]

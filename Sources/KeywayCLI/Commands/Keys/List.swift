@@ -4,6 +4,7 @@ import KeywayRemote
 extension Command {
     static let list = Command(
         name: "list", summary: "List the security keys that are attached", options: Option.keyOptions,
+        needsExistingKey: true,
         details: "The first column is what --device takes. Finding no key is not an error; finding only keys that "
             + "cannot be opened is.",
         examples: ["keyway list", "keyway list --json"]
@@ -22,7 +23,8 @@ extension Command {
                 if error.code != .noKey { problems.append(error) }
             }
         }
-        for key in invocation.deviceNames.compactMap(RemoteKey.init(device:)) {
+        for case .remote(let path) in invocation.deviceNames.compactMap(DeviceName.init) {
+            let key = RemoteKey(path: path)
             do {
                 try await key.checkDesk()
                 keys.append((key.description, nil))

@@ -34,6 +34,7 @@ extension Command {
 
     private static let pinStatus = Command(
         name: "status", summary: "Show whether a PIN is set, and the tries left", options: Option.managementOptions,
+        needsExistingKey: true,
         examples: ["keyway pin status"]
     ) { invocation in
         let (info, tries) = try await invocation.keyAccess().withSecurityKey { try await ($0.info, $0.pinTriesLeft()) }

@@ -1,10 +1,5 @@
 import KeywayPhone
 
-/// What `--device phone` means.
-func phoneSource(_ invocation: Invocation) throws -> AuthenticatorSource {
-    try .phone(tunnelURL: AuthenticatorSource.tunnelURLFromEnvironment, caFile: invocation[.caFile])
-}
-
 /// For `doctor`. Security keys need none of this, so a fault is only a note.
 func bluetoothFindings() async -> [Finding] {
     do {

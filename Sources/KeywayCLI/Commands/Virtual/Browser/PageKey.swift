@@ -16,7 +16,9 @@ struct PageKey: Sendable {
 
     /// Refuses any device but a virtual key, since every page that a test visits could use it unseen.
     init(device: String?, pin: String?, report: @escaping @Sendable (KeywayError) -> Void) async throws {
-        guard let device, let name = DeviceName(device), try await VirtualKeyState.of(device: device) != nil else {
+        guard let device, let source = DeviceName(device)?.source(notice: { _ in }),
+            try await VirtualKeyState.of(device: device) != nil
+        else {
             throw KeywayError(
                 .usage,
                 "pages may use only a virtual key, and "
@@ -25,7 +27,7 @@ struct PageKey: Sendable {
         }
         self.device = device
         self.report = report
-        source = name.source { _ in }
+        self.source = source
         user = User(base: PickedAccountInteraction(devices: [device], base: ScriptedInteraction(pin: pin)))
     }
 

@@ -1,5 +1,4 @@
-/// A place to look for a key, as `--device` and `KEYWAY_DEVICE` name it. `phone` and `remote:PATH` are not here,
-/// because their modules build on this one.
+/// A place to look for a key, as `--device` and `KEYWAY_DEVICE` name it.
 package enum DeviceName: Equatable {
     case usb
     case nfc
@@ -8,6 +7,8 @@ package enum DeviceName: Equatable {
     case socket(path: String)
     /// With nil, the key in the data folder.
     case virtual(file: String?)
+    case remote(path: String)
+    case phone
 
     /// Reads a device name. Nil for any other name, and for `auto`, which ``expanding(_:)`` replaces.
     package init?(_ name: String) {
@@ -18,6 +19,8 @@ package enum DeviceName: Equatable {
         case ("nfc", let reader?) where !reader.isEmpty: self = .reader(name: reader)
         case ("socket", let path?) where !path.isEmpty: self = .socket(path: path)
         case ("virtual", let file) where file != "": self = .virtual(file: file)
+        case ("remote", let path?) where !path.isEmpty: self = .remote(path: path)
+        case ("phone", nil): self = .phone
         case _ where name.hasPrefix("/dev/"): self = .hidraw(path: name)
         default: return nil
         }
@@ -30,15 +33,6 @@ package enum DeviceName: Equatable {
             .filter { seen.insert($0).inserted }
     }
 
-    /// The source of that place's keys. `notice` is told, in a sentence, if a missing file is made.
-    package func source(notice: @escaping @Sendable (String) -> Void) -> AuthenticatorSource {
-        switch self {
-        case .usb: .usb
-        case .nfc: .nfc
-        case .hidraw(let path): .usb(path: path)
-        case .reader(let name): .nfc(reader: name)
-        case .socket(let path): .socket(path: path)
-        case .virtual(let file): .virtual(file: file, notice: notice)
-        }
-    }
+    /// Where a served virtual key tells its state, beside the socket that it is served on.
+    package static func statePath(beside socket: String) -> String { socket + ".state" }
 }
