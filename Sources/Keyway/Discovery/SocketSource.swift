@@ -2,7 +2,10 @@ import Glibc
 
 extension AuthenticatorSource {
     /// A key behind a Unix stream socket that carries 64-byte CTAPHID reports, as `keyway virtual serve` offers.
-    public static func socket(path: String) -> AuthenticatorSource {
+    public static func socket(path: String) -> AuthenticatorSource { socket(path: path) { _ in } }
+
+    /// `didOpen` runs each time that the key has answered a new connection, on a thread that may block.
+    package static func socket(path: String, didOpen: @escaping @Sendable (Waiter) -> Void) -> AuthenticatorSource {
         let description = AuthenticatorDescription(device: "socket:" + path, name: "served key", transport: .usb)
         let absence = KeywayError(
             .noKey, "no security key is served at \(path)",
@@ -12,7 +15,9 @@ extension AuthenticatorSource {
         @Sendable func open(_ waiter: Waiter) throws -> any Link {
             do {
                 let socket = try Descriptor.unixSocket(at: path, connect)
-                return try HIDLink(socket, medium: .socket, key: description, waiter: waiter)
+                let link = try HIDLink(socket, medium: .socket, key: description, waiter: waiter)
+                didOpen(waiter)
+                return link
             } catch let error as Errno {
                 switch error.code {
                 case EACCES:

@@ -1,4 +1,4 @@
-import KeywayVirtual
+import Keyway
 
 /// Answers from the command line and the environment where they give one, and from the terminal otherwise.
 struct CommandLineInteraction: ForwardingInteraction {
@@ -8,6 +8,8 @@ struct CommandLineInteraction: ForwardingInteraction {
     let wantedAccount: String?
     /// The fallback's name, or nil if the command says by itself that the fallback was used.
     let announcedFallback: String?
+    /// Whether each served key, by its device name, gives every touch at once.
+    let approvesByItself: Locked<[String: Bool]>
 
     var hasStoredPIN: Bool { pins.isStored }
 
@@ -34,10 +36,13 @@ struct CommandLineInteraction: ForwardingInteraction {
         // A stored PIN gets no second try, so the error that follows says the same.
         case .wrongPIN: !pins.isStored
         case .fallback: announcedFallback != nil
-        case .touch, .fingerprint:
-            event.authenticator.flatMap { VirtualKeyState(device: $0.device) }?.approvesByItself != true
+        case .touch, .fingerprint: event.authenticator.map { needsPerson($0.device) } ?? true
         default: true
         }
+    }
+
+    private func needsPerson(_ device: String) -> Bool {
+        if case .virtual = DeviceName(device) { false } else { approvesByItself.value[device] != true }
     }
 
     private func message(of event: InteractionEvent) -> String {

@@ -47,7 +47,8 @@ extension VirtualKeyState {
         let resolved = realpath(socket, nil)
         defer { free(resolved) }
         let path = DeviceName.statePath(beside: resolved.map { String(cString: $0) } ?? socket)
-        let waiter = Waiter(stop: waiter.stop, deadline: .now + Self.answerLimit)
+        let limit = ContinuousClock.now + Self.answerLimit
+        let waiter = Waiter(stop: waiter.stop, deadline: min(waiter.deadline ?? limit, limit))
         guard let connection = try? Descriptor.unixSocket(atLongPath: path, connect),
             let reply = try? connection.readToEnd(path, waiter: waiter),
             let state = try? JSONValue(parsing: reply)["keywayVirtualKey"]

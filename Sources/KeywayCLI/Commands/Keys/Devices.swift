@@ -11,11 +11,21 @@ extension Invocation {
     /// The keys and the prompts that ``Option/keyOptions`` and `--account` ask for. Call it once: it reads the PIN file.
     func keyAccess(announcingFallback: Bool = true) async throws -> KeyAccess {
         let fallback = self[.fallback]
-        let (sources, fallbackSource) = (try deviceNames.map(source), try fallback.map(source))
+        let approvesByItself = Locked<[String: Bool]>([:])
+        // A served key's state is read as the key is opened, since a prompt must not wait for the server.
+        func sourceNotingState(_ name: String) throws -> AuthenticatorSource {
+            guard case .socket(let path) = DeviceName(name) else { return try source(named: name) }
+            return .socket(path: path) { waiter in
+                let state = VirtualKeyState(device: name, waiter: waiter)
+                approvesByItself.withLock { $0[name] = state?.approvesByItself }
+            }
+        }
+        let (sources, fallbackSource) = (try deviceNames.map(sourceNotingState), try fallback.map(sourceNotingState))
         let interaction = CommandLineInteraction(
             base: PickedAccountInteraction(devices: deviceNames, base: TerminalInteraction()),
             output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass),
-            wantedAccount: self[.account], announcedFallback: announcingFallback ? fallback : nil)
+            wantedAccount: self[.account], announcedFallback: announcingFallback ? fallback : nil,
+            approvesByItself: approvesByItself)
         var keys = KeyAccess(
             sources: sources, fallback: fallbackSource, interaction: interaction, timeout: try timeout())
         keys.replacesPasskeys = has(.replace)
