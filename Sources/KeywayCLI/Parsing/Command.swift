@@ -29,7 +29,7 @@ struct Command: Sendable {
     }
 }
 
-struct Option: Sendable {
+struct Option: Sendable, Equatable {
     /// The option's long name, without the dashes.
     let name: String
     /// What its value is called, such as `FILE`; nil for a switch.

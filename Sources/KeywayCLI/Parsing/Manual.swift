@@ -54,10 +54,10 @@ extension Command {
         return blocks.joined(separator: "\n\n")
     }
 
-    private var ownOptions: [Option] { options.filter { !Self.sharedOptions.map(\.help).contains($0.help) } }
+    private var ownOptions: [Option] { options.filter { !Self.sharedOptions.contains($0) } }
 
     private var prose: [String] {
-        let shared = options.filter { Self.sharedOptions.map(\.help).contains($0.help) }.map { "--" + $0.name }
+        let shared = options.filter(Self.sharedOptions.contains).map { "--" + $0.name }
         return [summary + "."] + paragraphs
             + (shared.isEmpty ? [] : ["Common options: \(shared.joined(separator: ", "))."])
     }
