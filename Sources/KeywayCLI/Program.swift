@@ -58,7 +58,7 @@ enum Program {
                 output.fail(failure.asInterruption)
                 _exit(128 + signal)
             }
-            output.fail(PINSlip.added(to: failure))
+            output.fail(failure)
             _exit(failure.code.category.rawValue)
         }
     }
@@ -83,7 +83,11 @@ enum Program {
             policy.patience = patience
             policy.notify = { output.event("notice", $0) }
         }
-        try await action(invocation)
+        do {
+            try await action(invocation)
+        } catch let failure as KeywayError {
+            throw invocation.slips.added(to: failure)
+        }
     }
 }
 

@@ -7,6 +7,7 @@ struct Invocation: Sendable {
     private(set) var command: Command
     private(set) var operands: [String] = []
     private var values: [String: [String]] = [:]
+    let slips = PINSlips()
 
     /// Parses `arguments`, in which options may come anywhere. Errors never repeat a value or an operand, which might
     /// be a misplaced PIN.

@@ -5,9 +5,9 @@ extension Invocation {
     /// for the terminal. `name` completes "Enter the PIN of …".
     func applicationPIN(for name: String) async throws -> ApplicationPIN? {
         if let pin = try await secret(.appPIN) {
-            PINSlip.inApplicationPIN.withLock { $0 = pin.unseenEnd }
+            slips.inApplicationPIN.withLock { $0 = pin.unseenEnd }
             return ApplicationPIN(tries: 1) { request in
-                if request.isNew { try PINSlip.refuse(inNew: pin, from: self[SecretOption.appPIN.option]) }
+                if request.isNew { try PINSlips.refuse(inNew: pin, from: self[SecretOption.appPIN.option]) }
                 return pin
             }
         }
@@ -19,7 +19,7 @@ extension Invocation {
                 throw KeywayError(.invalidInput, "the two PINs differ", remedy: "try again; nothing was changed")
             }
             let pin = try await askpass.ask("\(request.isRetry ? "Wrong PIN. " : "")Enter the PIN of \(name): ")
-            PINSlip.inApplicationPIN.withLock { $0 = pin.unseenEnd }
+            slips.inApplicationPIN.withLock { $0 = pin.unseenEnd }
             let refused = request.isRetry ? answers.value : []
             guard !refused.contains(pin) else {
                 throw KeywayError(

@@ -48,7 +48,7 @@ struct CommandLineInteraction: ForwardingInteraction {
     private func message(of event: InteractionEvent) -> String {
         let message = event.commandLineMessage
         if event.kind == .fallback { return InteractionEvent.fallbackMessage(naming: announcedFallback) }
-        if event.kind == .wrongPIN, let slip = PINSlip.inRefusedPIN.value { return "\(message) It \(slip)." }
+        if event.kind == .wrongPIN, let slip = pins.slip.value { return "\(message) It \(slip)." }
         return message
     }
 }

@@ -2,13 +2,16 @@ import Keyway
 
 /// Where a security key's PIN comes from: `--pin-file` or `KEYWAY_PIN`, else `--askpass`, else the terminal.
 final class PINSource: Sendable {
+    /// What cannot be seen at an end of the latest answer, if the key refused that.
+    let slip: Locked<String?>
     private let stored: ScriptedInteraction?
     private let askpass: Askpass?
     private let answers = Locked<(latest: String?, refused: [String])>((nil, []))
 
-    init(stored: String?, askpass: Askpass?) {
+    init(stored: String?, askpass: Askpass?, slip: Locked<String?>) {
         self.stored = stored.map { ScriptedInteraction(pin: $0) }
         self.askpass = askpass
+        self.slip = slip
     }
 
     var isStored: Bool { stored != nil }
@@ -24,7 +27,7 @@ final class PINSource: Sendable {
             }
         if let answer {
             answers.withLock { $0.latest = answer }
-            PINSlip.inRefusedPIN.withLock { $0 = nil }
+            slip.withLock { $0 = nil }
         }
         return answer
     }
@@ -34,7 +37,7 @@ final class PINSource: Sendable {
         stored?.notify(event)
         guard let pin = answers.value.latest else { return }
         answers.withLock { $0.refused.append(pin) }
-        PINSlip.inRefusedPIN.withLock { $0 = pin.unseenEnd }
+        slip.withLock { $0 = pin.unseenEnd }
     }
 
     /// The program may print a saved PIN with nobody watching, so it is kept from using up the key's tries.

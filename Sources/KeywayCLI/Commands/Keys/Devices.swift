@@ -23,7 +23,7 @@ extension Invocation {
         let (sources, fallbackSource) = (try deviceNames.map(sourceNotingState), try fallback.map(sourceNotingState))
         let interaction = CommandLineInteraction(
             base: PickedAccountInteraction(devices: deviceNames, base: TerminalInteraction()),
-            output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass),
+            output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass, slip: slips.inRefusedPIN),
             wantedAccount: self[.account], announcedFallback: announcingFallback ? fallback : nil,
             approvesByItself: approvesByItself)
         var keys = KeyAccess(

@@ -41,7 +41,7 @@ struct NewKey {
     private func checkPIN(for file: String?) throws {
         var status = stat()
         if let file, stat(file, &status) == 0, status.st_size > 0 { return }
-        if let keyPIN { try PINSlip.refuse(inNew: keyPIN, from: pinFile) }
+        if let keyPIN { try PINSlips.refuse(inNew: keyPIN, from: pinFile) }
     }
 
     /// Makes the key in `file`, or with nil in memory. A file that already holds such a key is opened instead.

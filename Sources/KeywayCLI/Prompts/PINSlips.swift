@@ -1,12 +1,12 @@
 import Keyway
 import KeywayVault
 
-/// A likely slip in a PIN that cannot be seen, such as a space at its end, for the command's error to mention.
-enum PINSlip {
+/// Likely slips in PINs that cannot be seen, such as a space at the end, for the command's error to mention.
+struct PINSlips: Sendable {
     /// The slip in the PIN that a security key last refused.
-    static let inRefusedPIN = Locked<String?>(nil)
+    let inRefusedPIN = Locked<String?>(nil)
     /// The slip in the PIN that was last given for a binding or Okta key.
-    static let inApplicationPIN = Locked<String?>(nil)
+    let inApplicationPIN = Locked<String?>(nil)
 
     /// Throws if a new PIN that was read from `path` has an unseen end, since nobody would type it so afterwards.
     static func refuse(inNew pin: String, from path: String?) throws {
@@ -17,7 +17,7 @@ enum PINSlip {
     }
 
     /// `failure`, with the slip that may have caused it.
-    static func added(to failure: KeywayError) -> KeywayError {
+    func added(to failure: KeywayError) -> KeywayError {
         let slip = failure.code == .wrongApplicationPIN ? inApplicationPIN.value : inRefusedPIN.value
         guard failure.code.category == .verification, let slip else { return failure }
         return failure.reworded("\(failure.message); the PIN that was given \(slip)")
