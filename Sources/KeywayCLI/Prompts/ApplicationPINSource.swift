@@ -4,10 +4,11 @@ extension Invocation {
     /// Where the PIN of a binding or Okta key comes from: `--app-pin-file` or `KEYWAY_APP_PIN`, else `--askpass`. Nil
     /// for the terminal. `name` completes "Enter the PIN of …".
     func applicationPIN(for name: String) async throws -> ApplicationPIN? {
-        if let pin = try await secret(.appPIN) {
+        let source = SecretOption.appPIN
+        if let pin = try await secret(source) {
             slips.inApplicationPIN.withLock { $0 = pin.unseenEnd }
             return ApplicationPIN(tries: 1) { request in
-                if request.isNew { try PINSlips.refuse(inNew: pin, from: self[SecretOption.appPIN.option]) }
+                if request.isNew { try PINSlips.refuse(inNew: pin, from: self[source.option], or: source.variable) }
                 return pin
             }
         }

@@ -35,6 +35,17 @@ def test_a_keys_new_pin_from_a_file(keyway, text, slip):
     keyway("credentials", "list", "--pin-file", pin_file(keyway, "meant so \r\n")).ok()
 
 
+@pytest.mark.parametrize("end", ["\r", "\n", "\r\n", " \r", "\u0085", "\u2028"])
+def test_a_keys_new_pin_from_a_variable(keyway, end):
+    keyway.env.update(KEYWAY_DEVICE=f"virtual:{keyway.create_key()}", KEYWAY_NEW_PIN="482913" + end)
+    assert "482913" not in keyway("pin", "set").fails(2, "KEYWAY_NEW_PIN ends in a line break").stderr
+
+    keyway.env["KEYWAY_PIN"] = "meant so "
+    keyway("pin", "set", env={"KEYWAY_NEW_PIN": "meant so "}).ok()
+    keyway("pin", "change").fails(2, "KEYWAY_NEW_PIN ends in a line break")
+    keyway("credentials", "list").ok()
+
+
 def test_a_virtual_keys_pin_from_a_file(keyway):
     given = ["--pin-file", pin_file(keyway, "482913 \r\n")]
     keyway("virtual", "create", "key.db", *given).fails(2, "ends in a space")
@@ -56,7 +67,15 @@ def test_a_new_application_pin_from_a_file(ping, okta):
 
 
 @pytest.mark.parametrize(
-    ("pin", "cause"), [("1", "4 characters"), ("äöü", "4 characters"), ("e\u0301" * 3, "short"), ("1234\r", "control")]
+    ("pin", "cause"),
+    [
+        ("1", "4 characters"),
+        ("äöü", "4 characters"),
+        ("e\u0301" * 3, "short"),
+        ("12\t34", "control"),
+        ("1234\r", "KEYWAY_APP_PIN ends in a line break"),
+        ("1234\u2028", "line break"),
+    ],
 )
 def test_an_unfit_application_pin_seals_nothing(ping, okta, pin, cause):
     env = {"KEYWAY_APP_PIN": pin}

@@ -59,7 +59,7 @@ extension Invocation {
 
     fileprivate func givenNewPIN() async throws -> String? {
         guard let pin = try await secret(newPINSource) else { return nil }
-        try PINSlips.refuse(inNew: pin, from: self[newPINSource.option])
+        try PINSlips.refuse(inNew: pin, from: self[newPINSource.option], or: newPINSource.variable)
         return pin
     }
 
