@@ -50,5 +50,5 @@ func aServersShortTimeoutIsRaisedAndTheCallersIsExact(
     let readers = USBReader.all(
         in: sysfs.path, keys: [HIDNode(path: "/dev/hidraw0", address: USBAddress(bus: 1, device: 3))])
     #expect(readers.map(\.name) == ["ACR122U PICC Interface", "Contact reader"])
-    #expect(readers.map { Diagnosis.examine($0)?.fix?.contains("blacklist pn533_usb") } == [true, nil])
+    #expect(readers.map(\.isClaimedByNFCDriver) == [true, false])
 }

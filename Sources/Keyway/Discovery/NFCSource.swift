@@ -22,7 +22,7 @@ extension AuthenticatorSource {
 }
 
 /// Finds the cards that are security keys, asking each card once for as long as it stays on its reader.
-final class CardScanner: Sendable {
+package final class CardScanner: Sendable {
     /// How long pcscd may take over one call.
     private static let patience = Duration.seconds(5)
     /// Part of the name of the one reader to look at.
@@ -78,7 +78,14 @@ final class CardScanner: Sendable {
         }
     }
 
-    static func readers(through pcsc: PCSCThread, waiter: Waiter) throws -> [PCSCContext.Reader] {
+    /// pcscd's table of readers. No card is touched.
+    package static func readers(waiter: Waiter) throws -> [PCSCContext.Reader] {
+        let pcsc = try PCSCThread()
+        defer { pcsc.release() }
+        return try readers(through: pcsc, waiter: waiter)
+    }
+
+    private static func readers(through pcsc: PCSCThread, waiter: Waiter) throws -> [PCSCContext.Reader] {
         do {
             return try pcsc.call(waiter: waiter, limit: patience) { try $0.readers() }
         } catch let status as PCSCStatus where status == .sharingViolation {
@@ -113,7 +120,7 @@ final class CardScanner: Sendable {
     ///
     /// Selecting the FIDO applet on such a reader would list the key twice, and log PIV and OpenPGP out.
     static func isPartOfUSBKey(_ reader: String, _ nodes: [HIDNode], _ address: () -> USBAddress?) -> Bool {
-        let keys = nodes.filter { $0.sizes != nil }
+        let keys = nodes.filter(\.isKey)
         if reader.lowercased().contains("yubikey") || keys.contains(where: { reader.hasPrefix($0.name) }) {
             return true
         }

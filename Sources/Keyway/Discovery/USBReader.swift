@@ -2,16 +2,21 @@ import FoundationEssentials
 import Glibc
 
 /// A smart-card reader on USB, as sysfs shows it. Looking there starts no service and touches no card.
-struct USBReader: Equatable {
-    let name: String
+package struct USBReader {
+    package let name: String
     /// The kernel driver that has claimed it. pcscd can use only a reader that has none, or `usbfs`, its own claim.
     let driver: String?
+
+    /// Linux's own NFC driver claims some readers, the ACR122U among them, and pcscd then cannot open them.
+    package var isClaimedByNFCDriver: Bool { driver == "pn533_usb" }
 
     private static let smartCardClass = "0b"
     private static let yubico = "1050"
 
     /// The readers that are no part of a FIDO key. Yubico makes no other, and a YubiKey may have FIDO switched off.
-    static func all(in folder: String = "/sys/bus/usb/devices", keys: @autoclosure () -> [HIDNode] = HIDNode.all())
+    package static func all(
+        in folder: String = "/sys/bus/usb/devices", keys: @autoclosure () -> [HIDNode] = HIDNode.all()
+    )
         -> [USBReader]
     {
         SystemFiles.entries(of: folder).compactMap { interface in
@@ -21,7 +26,7 @@ struct USBReader: Equatable {
                 attribute("idVendor") != yubico
             else { return nil }
             let address = USBAddress(bus: Int(attribute("busnum")) ?? 0, device: Int(attribute("devnum")) ?? 0)
-            guard !keys().contains(where: { $0.sizes != nil && $0.address == address }) else { return nil }
+            guard !keys().contains(where: { $0.isKey && $0.address == address }) else { return nil }
             let link = try? FileManager.default.destinationOfSymbolicLink(atPath: "\(folder)/\(interface)/driver")
             return USBReader(name: attribute("product"), driver: link?.split(separator: "/").last.map(String.init))
         }
@@ -30,7 +35,7 @@ struct USBReader: Equatable {
 
 /// What can be known of pcscd without connecting to it. Where systemd holds its socket, connecting starts it, and it
 /// then takes a YubiKey's smart-card interface from GnuPG for a minute.
-enum SmartCardService {
+package enum SmartCardService {
     private static var socket: String { environmentValue("PCSCLITE_CSOCK_NAME") ?? "/run/pcscd/pcscd.comm" }
 
     /// pcscd keeps its pid file beside its socket for as long as it runs.
@@ -38,18 +43,18 @@ enum SmartCardService {
         access(URL(filePath: socket).deletingLastPathComponent().appending(path: "pcscd.pid").path, F_OK) == 0
     }
 
-    static var hasSocket: Bool { access(socket, F_OK) == 0 }
+    package static var hasSocket: Bool { access(socket, F_OK) == 0 }
     /// Whether it runs already, or there is a reader for it to serve.
-    static var isWorthContacting: Bool { isRunning || !USBReader.all().isEmpty }
+    package static var isWorthContacting: Bool { isRunning || !USBReader.all().isEmpty }
 }
 
 /// Small files and folders of the system. One that cannot be read counts as empty.
-enum SystemFiles {
-    static func entries(of folder: String) -> [String] {
+package enum SystemFiles {
+    package static func entries(of folder: String) -> [String] {
         ((try? FileManager.default.contentsOfDirectory(atPath: folder)) ?? []).sorted()
     }
 
-    static func text(of path: String) -> String {
+    package static func text(of path: String) -> String {
         String(decoding: (try? Descriptor.contents(of: path)) ?? [], as: UTF8.self)
     }
 }

@@ -37,15 +37,17 @@ struct USBAddress: Equatable {
 }
 
 /// A hidraw node as sysfs describes it, which needs no permission on the node itself.
-struct HIDNode {
-    let path: String
-    var name = "security key"
+package struct HIDNode {
+    package let path: String
+    package var name = "security key"
     var number: dev_t?
     /// The sizes of the device's HID reports. Nil for a keyboard or anything else that is not a FIDO device.
     var sizes: ReportSizes? = ReportSizes()
     var address: USBAddress?
     /// The HID device's folder in sysfs, whose name counts up with each insertion.
     var folder = ""
+
+    package var isKey: Bool { sizes != nil }
 
     var securityKey: SecurityKey? {
         let description = AuthenticatorDescription(device: path, name: name, transport: .usb)
@@ -54,7 +56,7 @@ struct HIDNode {
         }
     }
 
-    static func all() -> [HIDNode] {
+    package static func all() -> [HIDNode] {
         let udev = udev_new()
         let search = udev_enumerate_new(udev)
         defer {

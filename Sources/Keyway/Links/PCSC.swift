@@ -51,11 +51,11 @@ struct PCSCStatus: Error, Equatable {
 }
 
 /// A connection to pcscd, and through it to at most one card. Calls block, some without limit.
-final class PCSCContext {
-    struct Reader: Equatable {
-        let name: String
-        let hasCard: Bool
-        let isHeldExclusively: Bool
+package final class PCSCContext {
+    package struct Reader: Equatable, Sendable {
+        package let name: String
+        package let hasCard: Bool
+        package let isHeldExclusively: Bool
         /// Changes when a card comes or goes.
         let cardIdentity: Bytes
         /// Whether the card has the ATR that a reader makes up for a contactless one (PC/SC part 3, 3.1.3.2.3).

@@ -16,7 +16,7 @@ extension Command {
         examples: ["keyway doctor", "keyway doctor --self-test > report.txt"]
     ) { invocation in
         if invocation.has(selfTest) { return try await runSelfTest(invocation) }
-        let machine = try await Diagnosis.findings() + bluetoothFindings()
+        let machine = try await Diagnosis.findings() + Diagnosis.bluetooth()
         let devices = try await invocation.deviceFindings(given: machine)
         let findings = machine + devices
         let json = findings.map { finding in

@@ -1,9 +1,11 @@
 import FoundationEssentials
 import Glibc
+import Keyway
+import KeywayPhone
 
 /// The result of one check of the machine.
-package struct Finding: Sendable {
-    package enum Status: String, Sendable {
+struct Finding: Sendable {
+    enum Status: String, Sendable {
         case ok
         /// Something optional is missing.
         case note
@@ -11,19 +13,19 @@ package struct Finding: Sendable {
         case problem
     }
 
-    package let topic: String
-    package let status: Status
-    package let message: String
+    let topic: String
+    let status: Status
+    let message: String
     /// The command that mends it.
-    package let fix: String?
+    let fix: String?
 
-    package init(_ topic: String, _ status: Status, _ message: String, fix: String? = nil) {
+    init(_ topic: String, _ status: Status, _ message: String, fix: String? = nil) {
         (self.topic, self.status, self.message, self.fix) = (topic, status, message, fix)
     }
 }
 
 /// Looks for why no key works, without sending anything to a key or a card.
-package enum Diagnosis {
+enum Diagnosis {
     private static let rulesFolders = [
         "/etc/udev/rules.d", "/run/udev/rules.d", "/usr/lib/udev/rules.d", "/lib/udev/rules.d",
     ]
@@ -32,9 +34,9 @@ package enum Diagnosis {
         /etc/udev/rules.d/70-keyway.rules && sudo udevadm control --reload && sudo udevadm trigger -s hidraw
         """
 
-    package static func findings() async throws -> [Finding] {
+    static func findings() async throws -> [Finding] {
         try await WorkerThread.run { waiter in
-            let keys = HIDNode.all().filter { $0.sizes != nil }
+            let keys = HIDNode.all().filter(\.isKey)
             let isLockedOut = keys.contains { access($0.path, R_OK | W_OK) != 0 }
             var findings = [Finding("libfido2", .ok, "version \(libfido2Version)")]
             findings += keys.flatMap(examine)
@@ -118,26 +120,21 @@ package enum Diagnosis {
         return Finding("group", .ok, "this login is in the group plugdev")
     }
 
-    /// Linux's own NFC driver claims some readers, the ACR122U among them, and pcscd then cannot open them.
-    static func examine(_ reader: USBReader) -> Finding? {
-        guard reader.driver == "pn533_usb" else { return nil }
+    private static func examine(_ reader: USBReader) -> Finding? {
+        guard reader.isClaimedByNFCDriver else { return nil }
         return Finding(
             "reader", .problem, "\(reader.name) is claimed by the kernel module pn533_usb, so pcscd cannot use it",
-            fix:
-                "echo 'blacklist pn533_usb' | sudo tee /etc/modprobe.d/blacklist-pn533.conf && sudo modprobe -r "
-                + "pn533_usb"
-                + "  # then plug the reader in again")
+            fix: "echo 'blacklist pn533_usb' | sudo tee /etc/modprobe.d/blacklist-pn533.conf && sudo modprobe -r "
+                + "pn533_usb  # then plug the reader in again")
     }
 
     private static func smartCards(waiter: Waiter) throws -> [Finding] {
         guard SmartCardService.isWorthContacting || !SmartCardService.hasSocket else {
             return [Finding("pcscd", .ok, "installed, and not started, because no reader is attached")]
         }
-        let pcsc = try PCSCThread()
-        defer { pcsc.release() }
         let readers: [PCSCContext.Reader]
         do {
-            readers = try CardScanner.readers(through: pcsc, waiter: waiter)
+            readers = try CardScanner.readers(waiter: waiter)
         } catch let error as KeywayError where error.code == .noPermission {
             let rule = """
                 polkit.addRule(function(action, subject) { if (action.id.indexOf("org.debian.pcsc-lite.access_") == 0 \
@@ -165,6 +162,18 @@ package enum Diagnosis {
                 return Finding(
                     "reader", .note, "\(reader.name) is held by another program", fix: "gpgconf --kill scdaemon")
             }
+    }
+
+    /// Security keys need none of this, so a fault is only a note.
+    static func bluetooth() async -> [Finding] {
+        do {
+            let adapter = try await AuthenticatorSource.checkPhoneSupport()
+            _ = try AuthenticatorSource.phone(tunnelURL: AuthenticatorSource.tunnelURLFromEnvironment)
+            return [Finding("bluetooth", .ok, "\(adapter) is switched on, so --device phone can scan for a phone")]
+        } catch {
+            let error = KeywayError(error)
+            return [Finding("bluetooth", .note, "\(error.message), so --device phone cannot work", fix: error.hint)]
+        }
     }
 
     private static func uhid() -> Finding {
