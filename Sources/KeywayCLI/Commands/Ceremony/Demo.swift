@@ -12,7 +12,7 @@ extension Command {
         var keys = try await invocation.keyAccess(announcingFallback: false)
         let mayUseThrowAway = keys.fallback == nil && invocation.all(.device).allSatisfy { $0 == "auto" }
         if mayUseThrowAway { keys.fallback = .virtual(VirtualKey()) }
-        let trial = try await Trial(keys: keys, thorough: false) { invocation.output.event("step", $0) }
+        let trial = try await Trial(keys: keys, thorough: false, output: invocation.output)
         let key =
             mayUseThrowAway && trial.authenticator?.device == "virtual"
             ? "a throw-away virtual key, since no security key is attached" : trial.authenticator?.description
@@ -30,12 +30,17 @@ struct Trial {
     let assertion: CredentialState
 
     /// Runs both. A `thorough` trial uses the PIN, if the key has one, and checks the key's attestation statement.
-    init(keys: KeyAccess, thorough: Bool, narrate: (String) -> Void) async throws {
+    /// `reached` is given each step's title as it begins.
+    init(keys: KeyAccess, thorough: Bool, output: Output, reached: (String) -> Void = { _ in }) async throws {
+        func begin(_ title: String, _ account: String) {
+            reached(title)
+            output.event("step", "\(title): \(account)")
+        }
         let verification: Requirement = thorough ? .preferred : .discouraged
         let client = WebAuthnClient(origin: try Origin("https://" + Self.site), keys: keys)
         let server = try Verifier(relyingPartyID: Self.site)
 
-        narrate("1. Register: the key makes a credential for \(Self.site), and stores nothing.")
+        begin("1. Register", "the key makes a credential for \(Self.site), and stores nothing.")
         var creation = CreationOptions(
             relyingParty: RelyingParty(name: "Keyway demo"),
             user: Account(id: try Crypto.random(16).data, name: "demo"),
@@ -44,15 +49,17 @@ struct Trial {
         let credential = try await client.register(creation)
         authenticator = credential.authenticator
         registration = try server.verify(credential, challenge: creation.challenge)
-        narrate("   The server checks it, and keeps the credential's id and its \(registration.algorithm) public key.")
+        output.event(
+            "step",
+            "   The server checks it, and keeps the credential's id and its \(registration.algorithm) public key.")
 
-        narrate("2. Assert: the key signs a new challenge with that credential.")
+        begin("2. Assert", "the key signs a new challenge with that credential.")
         let request = RequestOptions(
             challenge: try Crypto.random(32).data, allowCredentials: [credential.descriptor],
             userVerification: verification)
         let response = try await client.assert(request)
 
-        narrate("3. Verify: the server checks the challenge, the origin, the signature and the counter.")
+        begin("3. Verify", "the server checks the challenge, the origin, the signature and the counter.")
         assertion = try server.verify(response, options: request, credential: registration).state
     }
 }

@@ -1,11 +1,6 @@
 import KeywayRemote
 import KeywayVirtual
 
-extension Finding {
-    var showsUSBKey: Bool { topic == "usb" && status == .ok }
-    var showsCard: Bool { topic == "reader" && message.hasSuffix("a card is present") }
-}
-
 extension Invocation {
     /// What `doctor` says of each device that `--device` or `KEYWAY_DEVICE` names. Nothing is sent to hardware: its
     /// state is taken from the findings about the `machine`.
@@ -15,10 +10,10 @@ extension Invocation {
         for name in deviceNames {
             let label = "\(name) (from \(has(.device) ? "--device" : "KEYWAY_DEVICE"))"
             do {
-                findings.append(Finding("device", .ok, "\(label): \(try await state(of: name, given: machine))"))
+                findings.append(Finding(.device, .ok, "\(label): \(try await state(of: name, given: machine))"))
             } catch let error as KeywayError where error.code != .cancelled {
                 let fix = error.hint ?? "name another device, or none to use the keys that are attached"
-                findings.append(Finding("device", .problem, "\(label): \(error.message)", fix: fix))
+                findings.append(Finding(.device, .problem, "\(label): \(error.message)", fix: fix))
             }
         }
         return findings
@@ -26,7 +21,8 @@ extension Invocation {
 
     /// A phrase for a device that can be used. Throws the reason if it cannot.
     private func state(of name: String, given machine: [Finding]) async throws -> String {
-        func summary(of related: [Finding], needing isUsable: (Finding) -> Bool, else absence: String) throws -> String
+        func summary(of related: [Finding], needing isUsable: (Finding) -> Bool = { $0.showsKey }, else absence: String)
+            throws -> String
         {
             if let problem = related.first(where: { $0.status == .problem }) {
                 throw KeywayError(.noKey, problem.message, remedy: problem.fix)
@@ -34,23 +30,23 @@ extension Invocation {
             guard let usable = related.first(where: isUsable) else { throw KeywayError(.noKey, absence) }
             return usable.message
         }
-        let usb = machine.filter { ["usb", "in use"].contains($0.topic) }
-        let readers = machine.filter { $0.topic == "reader" }
+        let usb = machine.filter { [.usb, .inUse].contains($0.topic) }
+        let readers = machine.filter { $0.topic == .reader }
         switch DeviceName(name) {
-        case .usb: return try summary(of: usb, needing: \.showsUSBKey, else: "no security key is plugged in")
+        case .usb: return try summary(of: usb, else: "no security key is plugged in")
         case .hidraw(let path):
-            let node = usb.filter { $0.message.split(whereSeparator: " :".contains).contains(path[...]) }
-            return try summary(of: node, needing: \.showsUSBKey, else: "no security key is plugged in there")
-        case .nfc: return try summary(of: readers, needing: \.showsCard, else: "no card is on a reader")
+            let node = usb.filter { $0.place == path }
+            return try summary(of: node, else: "no security key is plugged in there")
+        case .nfc: return try summary(of: readers, else: "no card is on a reader")
         case .reader(let reader):
-            let named = readers.filter { $0.message.lowercased().contains(reader.lowercased()) }
-            return try summary(of: named, needing: \.showsCard, else: "no card is on a reader of that name")
+            let named = readers.filter { $0.place?.contains(reader) == true }
+            return try summary(of: named, else: "no card is on a reader of that name")
         case .virtual(nil): return "the virtual key in the data folder, which is made on first use"
         case .remote(let path):
             try await RemoteKey(path: path).checkDesk()
             return "a desk answers; run keyway doctor there to check its keys"
         case .phone:
-            let bluetooth = machine.filter { $0.topic == "bluetooth" }
+            let bluetooth = machine.filter { $0.topic == .bluetooth }
             return try summary(of: bluetooth, needing: { $0.status == .ok }, else: "Bluetooth cannot be used")
         default: return try await probe(source(named: name))
         }

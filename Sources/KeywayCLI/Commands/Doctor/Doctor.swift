@@ -21,12 +21,12 @@ extension Command {
         let findings = machine + devices
         let json = findings.map { finding in
             JSONValue.object([
-                "topic": finding.topic, "status": finding.status.rawValue, "message": finding.message,
+                "topic": finding.topic.rawValue, "status": finding.status.rawValue, "message": finding.message,
                 "fix": finding.fix,
             ])
         }
         let lines = findings.flatMap { finding in
-            [finding.status.rawValue.padded(to: 9) + finding.topic.padded(to: 11) + finding.message]
+            [finding.status.rawValue.padded(to: 9) + finding.topic.rawValue.padded(to: 11) + finding.message]
                 + (finding.fix.map { ["".padded(to: 20) + "fix: " + $0] } ?? [])
         }
         try invocation.output.result(
@@ -42,7 +42,7 @@ private func verdict(machine: [Finding], devices: [Finding]) -> String {
             "not ready. Fix the \(problems == 1 ? "problem" : "\(problems) problems") above, and run keyway "
             + "doctor again."
     }
-    guard !devices.isEmpty || machine.contains(where: { $0.showsUSBKey || $0.showsCard }) else {
+    guard !devices.isEmpty || machine.contains(where: \.showsKey) else {
         return "no problem was found, but no security key is attached."
     }
     return "ready. keyway doctor --self-test tries the key."
@@ -58,10 +58,7 @@ private func runSelfTest(_ invocation: Invocation) async throws {
     var failure: KeywayError?
     var (step, outcome) = ("", "")
     do {
-        let trial = try await Trial(keys: keys, thorough: true) { line in
-            if line.first != " " { step = String(line.prefix { $0 != ":" }) }
-            invocation.output.event("step", line)
-        }
+        let trial = try await Trial(keys: keys, thorough: true, output: invocation.output) { step = $0 }
         outcome =
             "passed: \(trial.registration.algorithm), \(trial.registration.attestationFormat) attestation, "
             + "user \(trial.assertion.isUserVerified ? "verified" : "not verified")"
