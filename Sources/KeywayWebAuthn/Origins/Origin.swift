@@ -32,27 +32,25 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
 
     /// The origin of a page that embeds a frame. It must be a secure context, but may be an IP address.
     package init(topLevel text: String) throws {
-        do {
-            try self.init(url: text)
-            try requireSecureContext()
-        } catch let error as KeywayError {
-            throw error.reworded(error.message.replacing("the origin", with: "the top origin", maxReplacements: 1))
-        }
+        try self.init(url: text, called: "the top origin")
+        try requireSecureContext(called: "the top origin")
     }
 
     /// The origin of any http or https URL.
-    package init(url: String) throws {
+    package init(url: String) throws { try self.init(url: url, called: "the origin") }
+
+    private init(url: String, called subject: String) throws {
         let text = url.trimmed
         guard let separator = text.firstRange(of: "://"),
             case let scheme = text[..<separator.lowerBound].lowercased(), scheme == "https" || scheme == "http"
         else {
             throw KeywayError(
-                .originRefused, "the origin does not start with https://", remedy: Self.remedy(forSchemeless: text))
+                .originRefused, "\(subject) does not start with https://", remedy: Self.remedy(forSchemeless: text))
         }
         let authority = String(
             text.unicodeScalars[separator.upperBound...].prefix { !"/?#\\".unicodeScalars.contains($0) })
         guard !authority.utf8.contains(UInt8(ascii: "@")) else {
-            throw KeywayError(.originRefused, "the origin holds a user name", remedy: "leave out the part before the @")
+            throw KeywayError(.originRefused, "\(subject) holds a user name", remedy: "leave out the part before the @")
         }
         let hostEnd = authority.lastIndex(of: "]").map(authority.index(after:)) ?? authority.firstIndex(of: ":")
         let (name, rest) = (
@@ -60,9 +58,9 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         )
         let digits = rest.dropFirst()
         guard rest.isEmpty || rest.first == ":", digits.allSatisfy(\.isNumber), digits.isEmpty || UInt16(digits) != nil
-        else { throw KeywayError(.originRefused, "the origin \(authority.quoted) has no valid port") }
+        else { throw KeywayError(.originRefused, "\(subject) \(authority.quoted) has no valid port") }
         guard let host = try Self.ipv6Literal(name) ?? DomainName.ascii(String(name)) else {
-            throw KeywayError(.originRefused, "the origin's host \(String(name).quoted) is not a valid host name")
+            throw KeywayError(.originRefused, "\(subject)'s host \(String(name).quoted) is not a valid host name")
         }
         self.scheme = scheme
         self.host = host
@@ -131,10 +129,10 @@ public struct Origin: Sendable, Hashable, CustomStringConvertible {
         try requireSecureContext()
     }
 
-    private func requireSecureContext() throws {
+    private func requireSecureContext(called subject: String = "the origin") throws {
         guard scheme == "https" || DomainName.isLoopback(host) else {
             throw KeywayError(
-                .originRefused, "the origin \(self) is not secure", remedy: "use https; http is for localhost only")
+                .originRefused, "\(subject) \(self) is not secure", remedy: "use https; http is for localhost only")
         }
     }
 
