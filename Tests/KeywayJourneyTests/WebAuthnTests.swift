@@ -33,7 +33,7 @@ import Testing
     @Test func authenticatesWithCompletionHandlersAndFillsInTheNode() async throws {
         let registered = try await register("alice")
         let node: any Node = try Steps.webAuthn([:], keys: keys)
-        let (picker, given) = (Picker { _ in nil }, Locked<String?>(nil))
+        let (picker, given) = (Picker { $0.first }, Locked<String?>(nil))
         for callback in node.callbacks {
             if let authenticationCallback = callback as? WebAuthnAuthenticationCallback {
                 authenticationCallback.delegate = picker
@@ -48,7 +48,7 @@ import Testing
         }
         try await eventually { given.value != nil }
         let outcome = try #require(node as? ContinueNode).outcome
-        #expect(given.value == outcome && picker.offered.isEmpty)
+        #expect(given.value == outcome && picker.offered.map(\.count) == [1])
         let sent = parts(outcome)
         try #require(sent.count == 5)
         #expect(sent[0].hasPrefix(#"{"type":"webauthn.get","challenge":"-_9_gA","origin":"https://id.example.com""#))
@@ -81,6 +81,17 @@ import Testing
         callback.delegate = picker
         #expect(try await parts(callback.authenticate(node: node)).last == "Ym9i")
         #expect(picker.offered == [["Alice", "Sam (WW05aQ)", "Sam (ZW1Waw)"]])
+    }
+
+    @Test func theDelegateIsNotAskedWhenTheServerNamesTheCredential() async throws {
+        let id = try #require(Bytes(base64: try await register("alice")[2]))
+        let listed = id.map { String(Int8(bitPattern: $0)) }.joined(separator: ", ")
+        let allowing = #"allowCredentials: [{ "type": "public-key", "id": new Int8Array([\#(listed)]).buffer }]"#
+        let node = try Steps.webAuthn(["allowCredentials": JSONValue(allowing)], keys: keys)
+        let (callback, picker) = (try node.first(WebAuthnAuthenticationCallback.self), Picker { _ in nil })
+        callback.delegate = picker
+        try await callback.authenticate(node: node)
+        #expect(picker.offered.isEmpty)
     }
 
     @Test(arguments: [nil, "someone else"])

@@ -10,6 +10,8 @@ package struct Ceremony: Sendable {
     package let waitsForKey: Bool
     /// Whether the allow list holds only passkeys, and no phone is being offered.
     let expectsPasskey: Bool
+    /// Whether the user is asked to choose even if there is one account.
+    let offersOnlyAccount: Bool
 
     /// The words " for" and the rp id, to end a prompt with; empty when a key is being managed.
     var forSite: String { relyingPartyID.map { " for \($0)" } ?? "" }
@@ -17,7 +19,7 @@ package struct Ceremony: Sendable {
     /// A key is waited for if a person is there, or with `alwaysWaits`.
     package init(
         interaction: any UserInteraction, timeout: Duration, relyingPartyID: String? = nil, alwaysWaits: Bool = false,
-        expectsPasskey: Bool = false
+        expectsPasskey: Bool = false, offersOnlyAccount: Bool = false
     ) {
         isInteractive = interaction.isInteractive
         waitsForKey = isInteractive || alwaysWaits
@@ -25,6 +27,7 @@ package struct Ceremony: Sendable {
         self.deadline = .now + min(max(timeout, .zero), .seconds(365 * 86400))
         self.relyingPartyID = relyingPartyID
         self.expectsPasskey = expectsPasskey
+        self.offersOnlyAccount = offersOnlyAccount
     }
 
     package func notify(_ kind: InteractionEvent.Kind, _ message: String, about key: AuthenticatorDescription? = nil) {
@@ -76,7 +79,7 @@ package struct Ceremony: Sendable {
         let chosen: Account?
         if let name = interaction.wantedAccount {
             chosen = try accounts.named(name, at: rpID)
-        } else if accounts.count == 1 {
+        } else if accounts.count == 1, !offersOnlyAccount {
             chosen = accounts.first
         } else {
             chosen = try await ask { try await $0.chooseAccount(from: accounts, relyingPartyID: rpID) }

@@ -19,6 +19,8 @@ public struct KeyAccess: Sendable {
     public var replacesPasskeys = false
     /// The account that another host named. It chooses none, and a sign-in as any other fails.
     package var expectedAccount: String?
+    /// Whether ``interaction`` is asked to choose even when a key holds only one account for the site.
+    package var offersOnlyAccount = false
     /// For ceremonies that another host asks for. A failure that says what a key holds is then thrown only after a
     /// touch, and a card that already lies on its reader must be tapped again.
     package var requiresPerson = false
@@ -92,6 +94,6 @@ public struct KeyAccess: Sendable {
         if timeout == nil, limit < .seconds(10) { limit = .seconds(interaction.isInteractive ? 60 : 10) }
         return Ceremony(
             interaction: interaction, timeout: limit, relyingPartyID: rpID, alwaysWaits: timeout != nil,
-            expectsPasskey: expectsPasskey)
+            expectsPasskey: expectsPasskey, offersOnlyAccount: offersOnlyAccount)
     }
 }

@@ -6,7 +6,7 @@ public typealias WebAuthnCredentialsSelectionCallback = @Sendable (_ selectedKey
 /// Lets the user choose among accounts in a sign-in without a user name.
 @MainActor
 public protocol PlatformAuthenticatorAuthenticationDelegate: AnyObject {
-    /// Called only when several credentials fit. The names are sorted, and no two are the same.
+    /// Called even if only one credential fits. The names are sorted, and no two are the same.
     func selectCredential(keyNames: [String], selectionCallback: @escaping WebAuthnCredentialsSelectionCallback)
 }
 
@@ -43,8 +43,12 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
     ) async throws -> String {
         let offersPhone = usePasskeysIfAvailable && !preferImmediatelyAvailableCredentials
         return try await perform(in: node, offeringPhone: offersPhone) { origin, keys in
+            let options = try options
             var keys = keys
-            if let delegate { keys.interaction = DelegatedChoice(user: keys.interaction, delegate: delegate) }
+            if let delegate {
+                keys.interaction = DelegatedChoice(user: keys.interaction, delegate: delegate)
+                keys.offersOnlyAccount = options.allowCredentials.isEmpty
+            }
             let signed = try await WebAuthnClient(origin: origin, keys: keys).assert(options)
             // The handle is already the server's text for the user, and is not encoded again.
             let handle = signed.userHandle.flatMap { String(validating: $0, as: UTF8.self) }
