@@ -16,7 +16,7 @@ func tests(of module: String, _ others: Target.Dependency...) -> Target {
 
 let libraries = [
     "Keyway", "KeywayWebAuthn", "KeywayVirtual", "KeywayAuthorization", "KeywayHTTP", "KeywayJourney",
-    "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote",
+    "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote",
 ]
 
 let package = Package(

@@ -31,7 +31,7 @@ public final class HTTPClient: Sendable {
 
     /// Sends a request and gives the answer, whatever its status. Cancelling the task ends it at once, but a request
     /// other than `GET` or `HEAD` that has been sent gets three more seconds, since its answer cannot be had twice.
-    public func send(_ request: HTTPRequest) async throws -> HTTPResponse {
+    package func send(_ request: HTTPRequest) async throws -> HTTPResponse {
         try await send(request, bodyLimit: Limit.httpBodyBytes, deadline: .now + timeout)
     }
 

@@ -1,20 +1,20 @@
 import FoundationEssentials
 
 /// An HTTP request for ``HTTPClient`` to send.
-public struct HTTPRequest: Sendable {
+package struct HTTPRequest: Sendable {
     /// `GET`, `POST` and so on.
-    public var method: String
+    package var method: String
     /// An HTTPS URL, or a plain HTTP one on loopback.
-    public var url: URL
+    package var url: URL
     /// Header fields by name.
-    public var headers: [String: String]
+    package var headers: [String: String]
     /// What is sent after the headers.
-    public var body: Data?
+    package var body: Data?
     /// Set only to get a public document that is signed, such as a revocation list.
     var allowsPlainHTTP = false
 
     /// A request with the given parts.
-    public init(_ method: String = "GET", _ url: URL, headers: [String: String] = [:], body: Data? = nil) {
+    package init(_ method: String = "GET", _ url: URL, headers: [String: String] = [:], body: Data? = nil) {
         self.method = method
         self.url = url
         self.headers = headers
@@ -42,11 +42,11 @@ public struct HTTPRequest: Sendable {
 }
 
 /// A server's answer, whatever its status.
-public struct HTTPResponse: Sendable {
+package struct HTTPResponse: Sendable {
     /// The HTTP status code, such as 200.
-    public let status: Int
+    package let status: Int
     /// The response's body, of at most 4 MiB.
-    public let body: Data
+    package let body: Data
     /// The header fields in the order sent, with lower-case names.
     package let headers: [(name: String, value: String)]
 
@@ -57,7 +57,7 @@ public struct HTTPResponse: Sendable {
     }
 
     /// The first header of that name, in any case.
-    public func header(_ name: String) -> String? { headers.first { $0.name == name.lowercased() }?.value }
+    package func header(_ name: String) -> String? { headers.first { $0.name == name.lowercased() }?.value }
 
     /// Reads the body as JSON.
     package func json() throws -> JSONValue {

@@ -40,7 +40,7 @@ extension AuthenticatorSource {
 
 extension VirtualKey {
     /// The key as a `SecurityKey`, to read its information or manage its PIN, credentials and fingerprints.
-    public var securityKey: SecurityKey {
+    package var securityKey: SecurityKey {
         SecurityKey(description, insertion: controls.insertion.map(String.init) ?? "") { try self.connect(waiter: $0) }
     }
 

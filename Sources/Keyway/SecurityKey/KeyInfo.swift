@@ -23,23 +23,23 @@ public struct KeyInfo: Sendable, Equatable {
     /// Roughly how many more discoverable credentials fit, if the key says.
     public let remainingDiscoverableCredentials: Int?
     /// The longest PIN that may be set, in code points. No PIN has more than 63 bytes of UTF-8.
-    public var maximumPINLength: Int {
+    package var maximumPINLength: Int {
         reply.maxPINLength.flatMap { (minimumPINLength...max(minimumPINLength, 63)).contains($0) ? $0 : nil } ?? 63
     }
     /// Whether the key refuses PINs that are easy to guess; nil if it has no such policy.
-    public var enforcesPINComplexity: Bool? { reply.pinComplexityPolicy }
+    package var enforcesPINComplexity: Bool? { reply.pinComplexityPolicy }
     /// The address of a page that explains the key's PIN complexity policy, if the key names one.
-    public var pinComplexityPolicyURL: String? {
+    package var pinComplexityPolicyURL: String? {
         reply.pinComplexityPolicyURL.flatMap { String(validating: $0, as: UTF8.self) }
     }
     /// The attestation formats that the key can make; empty if it does not say.
-    public var attestationFormats: [String] { reply.attestationFormats }
+    package var attestationFormats: [String] { reply.attestationFormats }
     /// How often a finger has verified the user since the PIN was last entered, if the key says.
-    public var verificationsSincePINEntry: Int? { reply.uvCountSinceLastPinEntry }
+    package var verificationsSincePINEntry: Int? { reply.uvCountSinceLastPinEntry }
     /// Whether the touch that confirms a reset must be held for some seconds.
-    public var needsLongTouchForReset: Bool { reply.longTouchForReset == true }
+    package var needsLongTouchForReset: Bool { reply.longTouchForReset == true }
     /// The transports over which the key takes a reset; empty means any.
-    public var transportsForReset: [Transport] { reply.transportsForReset.map(Transport.init) }
+    package var transportsForReset: [Transport] { reply.transportsForReset.map(Transport.init) }
     /// The certifications that the key claims, such as `FIDO`, each with its level.
     public var certifications: [String: Int] { reply.certifications ?? [:] }
 

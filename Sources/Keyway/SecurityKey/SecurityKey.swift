@@ -1,7 +1,7 @@
 /// A security key that was found. It is opened for each use, and closed again.
-public struct SecurityKey: Sendable {
+package struct SecurityKey: Sendable {
     /// The key's name and place.
-    public let description: AuthenticatorDescription
+    package let description: AuthenticatorDescription
     package let insertion: String
     /// Opens the link, on the thread that will use it.
     let connect: @Sendable (Waiter) throws -> any Link
@@ -14,7 +14,7 @@ public struct SecurityKey: Sendable {
     }
 
     /// Asks the key what it can do. It needs no touch and no PIN.
-    public func info() async throws -> KeyInfo {
+    package func info() async throws -> KeyInfo {
         try await withSession(in: Ceremony(interaction: ScriptedInteraction(), timeout: .seconds(15))) { try $0.info }
     }
 

@@ -1,6 +1,6 @@
 extension KeyAccess {
     /// The keys that are attached now. A source that fails is passed over, unless all of them do.
-    public func securityKeys() async throws -> [SecurityKey] { try await scan().keys }
+    package func securityKeys() async throws -> [SecurityKey] { try await scan().keys }
 
     /// The keys that are attached now, and the errors of the sources that may hide more. Throws if every source fails.
     package func scan() async throws -> (keys: [SecurityKey], problems: [KeywayError]) {
