@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// Gets a secret from a security key's hmac-secret, which the key gives only once it has verified its user.
+/// Gets a secret from a security key's hmac-secret, which it gives only once it has verified its user.
 struct SecurityKeySecret: Sendable {
     /// The rp id of the credentials. No host name holds a colon, so no web origin can ask for these credentials.
     static let relyingPartyID = "keyway:vault"
@@ -74,7 +74,7 @@ struct SecurityKeySecret: Sendable {
         }
         let data = made.attestation.authenticatorData
         try Self.requireVerified(data, by: made.authenticator)
-        // Keys from before CTAP 2.1 derive the same secret with and without the PIN; only credProtect stops them.
+        // Security keys from before CTAP 2.1 give the same secret without the PIN, unless credProtect forbids it.
         guard data.extensions?["credProtect"]?.int == CredentialProtection.userVerificationRequired.rawValue else {
             throw Self.unfit(made.authenticator, "would give its secret without a PIN (it lacks credProtect)")
         }
@@ -100,7 +100,7 @@ struct SecurityKeySecret: Sendable {
 }
 
 extension AuthenticatorSource {
-    /// The same source with only this device, so that the user need not choose among several keys a second time.
+    /// The same source with only this device, so that the user need not choose among security keys a second time.
     fileprivate func limited(toDevice device: String) -> Self {
         Self(scan: { try await scan().filter { $0.description.device == device } }, changes: changes)
     }

@@ -15,7 +15,8 @@ struct Enrolling {
     private var verification: (key: SigningKey, sealed: SealedKey)?
 
     private var org: Org { policy.org }
-    /// Includes the origin, so that a server cannot reach another org's device key by claiming that org's id.
+    /// The device's id in the vault. It has the origin, so that a server cannot reach another org's device key by
+    /// claiming that org's id.
     private var deviceRecordID: String { "device \(org.origin) \(org.id)" }
 
     /// Reads the org's settings and makes the keys, which is when the user is asked for a PIN or a touch.
@@ -54,7 +55,7 @@ struct Enrolling {
             do {
                 return try await post(signals, token: token, formerName: device.chosenName)
             } catch let error as KeywayError where [.deviceDeleted, .invalidToken].contains(error.refusal?.errorCode) {
-                // Either can mean that the org has forgotten the device. It enrolled nothing, so a second try is safe.
+                // Both errors can mean that the org forgot the device. Nothing was enrolled, so try as a new device.
             }
         }
         return try await sendAsNewDevice(token: token)
@@ -67,8 +68,8 @@ struct Enrolling {
         return try await post(signals, token: token, newDeviceKey: instance.sealed)
     }
 
-    /// The device as which this machine enrolled in the org before, and its key. Nil also if that key is unusable, or
-    /// if it was declared as another platform; the machine then enrolls as a new device.
+    /// The device that this machine already is in the org, and its signing key. Nil if there is none, its key is
+    /// unusable, or it declared another platform; the machine then enrolls as a new device.
     private func knownDevice() async -> (Device, SigningKey)? {
         guard let record = try? await installation.vault.read({ [deviceRecordID] in try $0.record(deviceRecordID) }),
             let device = try? Device(stored: JSONField(record.metadata)), device.platform == platform,
@@ -109,7 +110,7 @@ struct Enrolling {
         }
         do {
             try await afterOrg(has: "enrolled it as \(enrolled.id.quoted)") {
-                // A task of its own is not cancelled with this one, so it outlasts a wait for the file's lock.
+                // Store in a separate task, so that cancelling cannot lose an enrollment that the org has made.
                 try await Task { [vault = installation.vault] in
                     try await vault.write { records in
                         try records.store(enrolled.stored)

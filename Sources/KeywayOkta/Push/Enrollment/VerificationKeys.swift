@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-// An org holds at most one user-verification key for an enrollment. The ring has each key that this may be.
+// An org holds at most one user-verification key for an enrollment. The ring keeps every key that could be that one.
 
 extension KeyRing.Key {
     /// Stands for having no key, so that switching verification off is a replacement like any other.
@@ -17,8 +17,8 @@ extension KeyRing {
     /// Whether the last thing that the user asked for was to switch verification off.
     var isProbablyAbsent: Bool { current?.sealed == nil }
 
-    /// The keys to sign with, in order. One whose request is under way comes last: if the org refuses the others, it
-    /// has arrived.
+    /// The signing keys in the order to try. One whose request is still under way comes last, since the org refuses the
+    /// others only once that request has arrived.
     var signingOrder: [SealedKey] {
         let sealed = keys.compactMap(\.sealed)
         return sealed.filter { status(of: $0.kid) != .sent } + sealed.filter { status(of: $0.kid) == .sent }
@@ -46,7 +46,7 @@ extension AuthenticatorEnrollment {
         let (kid, isRemoval) = (key.kid, key.sealed == nil)
         let change = isRemoval ? "switched user verification off" : "taken the new key"
         try await exclusively {
-            // Switching off adds no key to keep, and is always a way out of a full ring.
+            // Switching off needs no room in the ring, so it works even when the ring is full.
             if !isRemoval { try await reload().verificationKeys.requireRoom(remedy: .settleKeys) }
             try await updateRecord {
                 $0.verificationKeys.add(key, expiry: Date() + Self.transitLimit)
@@ -58,7 +58,7 @@ extension AuthenticatorEnrollment {
                     ifUnknown: "the org may have \(change), so every key that it may hold is kept; repeat the change")
             } catch {
                 let failure = KeywayError(error)
-                // If this cannot be stored, the key merely stays.
+                // Ignore a failed write: the new signing key then remains as a spare.
                 try? await updateRecord { $0.verificationKeys.noteFailure(failure, ofSending: kid) }
                 throw failure
             }
