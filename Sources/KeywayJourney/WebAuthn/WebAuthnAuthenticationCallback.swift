@@ -46,7 +46,7 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
             let options = try options
             var keys = keys
             if let delegate {
-                keys.interaction = DelegatedChoice(user: keys.interaction, delegate: delegate)
+                keys.interaction = DelegatedChoice(base: keys.interaction, delegate: delegate)
                 keys.offersOnlyAccount = options.allowCredentials.isEmpty
             }
             let signed = try await WebAuthnClient(origin: origin, keys: keys).assert(options)
@@ -77,17 +77,9 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
 }
 
 /// Sends the choice of an account to the callback's delegate, and every other prompt to the journey's interaction.
-private struct DelegatedChoice: UserInteraction {
-    let user: any UserInteraction
+private struct DelegatedChoice: ForwardingInteraction {
+    let base: any UserInteraction
     nonisolated(unsafe) let delegate: any PlatformAuthenticatorAuthenticationDelegate
-
-    var isInteractive: Bool { user.isInteractive }
-    var hasStoredPIN: Bool { user.hasStoredPIN }
-    var wantedAccount: String? { user.wantedAccount }
-
-    func notify(_ event: InteractionEvent) { user.notify(event) }
-
-    func pin(for request: PINRequest) async throws -> String? { try await user.pin(for: request) }
 
     func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
         // Ping's names end in the time of registration. A key does not store that, so equal names get the user id.
