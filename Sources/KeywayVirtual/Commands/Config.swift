@@ -11,7 +11,7 @@ extension CommandHandler {
         }
         switch subcommand {
         case .enableEnterpriseAttestation: try store.changeSettings { $0.enterpriseAttestation = true }
-        case .toggleAlwaysUV: try store.changeSettings { $0.alwaysUV.toggle() }
+        case .toggleAlwaysUV: if !profile.ignoresAlwaysUVToggle { try store.changeSettings { $0.alwaysUV.toggle() } }
         case .setMinPINLength: try setMinPINLength(request.parameters ?? .init())
         case .enableLongTouchForReset:
             try store.write { try $0.changeCTAP22State { $0.needsLongTouchForReset = true } }
@@ -39,6 +39,7 @@ extension CommandHandler {
                 throw CTAPStatus.pinPolicyViolation
             }
             if forcesChange, settings.pinHash == nil { throw CTAPStatus.pinNotSet }
+            if profile.forgetsMinPINLengthRPIDs { settings.minPINLengthRPIDs = [] }
             if let rpIDs, !rpIDs.isEmpty {
                 guard rpIDs.count <= profile.maxRPIDsForMinPINLength else { throw CTAPStatus.keyStoreFull }
                 settings.minPINLengthRPIDs = rpIDs

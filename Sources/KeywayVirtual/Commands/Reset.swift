@@ -5,9 +5,8 @@ extension CommandHandler {
     /// CTAP 2.2, 6.6. Where the key wants a long touch, any touch counts as held for long enough, so no test waits.
     func reset() throws {
         let transport = power.isCard ? "nfc" : profile.enables("plat") ? "internal" : "usb"
-        guard profile.transportsForReset.isEmpty || profile.transportsForReset.contains(transport) else {
-            throw CTAPStatus.operationDenied
-        }
+        let allowed = profile.transportsForReset.map { $0.lowercased() }
+        guard allowed.isEmpty || allowed.contains(transport) else { throw CTAPStatus.operationDenied }
         guard controls.now - power.since <= Self.resetWindow else { throw CTAPStatus.notAllowed }
         try collectPresence()
         try store.reset()

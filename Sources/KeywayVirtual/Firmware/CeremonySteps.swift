@@ -59,7 +59,8 @@ extension CommandHandler {
 
     /// Verifies the user as the request asks, and returns the UV and UP flags. A fingerprint proves presence too.
     func verify(_ request: CeremonyParameters, for permission: Token.Permissions) throws -> AuthenticatorData.Flags {
-        if isProtected, let auth = request.auth {
+        // CTAP 2.1 has a key with no PIN or finger ignore a pinUvAuthParam. An earlier key checks it all the same.
+        if isProtected || !profile.speaksCTAP21, let auth = request.auth {
             try authorize(auth, message: request.clientDataHash, for: permission)
             try checkTokenScope(rpIDHash: request.rpIDHash)
             if tokensHavePermissions { session.token?.rpIDHash = request.rpIDHash }

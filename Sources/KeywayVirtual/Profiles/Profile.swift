@@ -61,6 +61,10 @@ extension VirtualKey {
         package var selectionStatus: CTAPStatus?
         /// Whether getAssertion waits for a touch even when no credential matches. If nil, only before CTAP 2.1.
         package var touchesBeforeNoCredentials: Bool?
+        /// Whether a setMinPINLength that names no rp ids empties their list.
+        package var forgetsMinPINLengthRPIDs = false
+        /// Whether toggleAlwaysUv succeeds and changes nothing.
+        package var ignoresAlwaysUVToggle = false
         /// How many bytes of an rp id a listing shows. Its hash is always that of the whole id.
         package var storedRPIDLength: Int?
         /// Whether a deleted credential still signs when an allow list names it.

@@ -79,6 +79,8 @@ extension VirtualKey.Profile {
         Member("pinRequiredStatus", \.pinRequiredStatus, read: readStatus, write: writeStatus),
         Member("selectionStatus", optional: \.selectionStatus, read: readStatus, write: writeStatus),
         Member("touchesBeforeNoCredentials", optional: \.touchesBeforeNoCredentials),
+        Member("forgetsMinPINLengthRpIds", \.forgetsMinPINLengthRPIDs),
+        Member("ignoresAlwaysUvToggle", \.ignoresAlwaysUVToggle),
         Member("storedRpIdLength", optional: \.storedRPIDLength, 1...253),
         Member("deletedCredentialsStillSign", \.deletedCredentialsStillSign),
     ]
