@@ -89,7 +89,7 @@ package final class Connection {
         var rows: [Row] = []
         while true {
             switch sqlite3_step(statement) {
-            case SQLITE_ROW: rows.append(Row(statement, after: rows.last, in: file))
+            case SQLITE_ROW: rows.append(Row(statement, in: file))
             case SQLITE_DONE: return rows
             default: throw lastFailure()
             }

@@ -7,11 +7,10 @@ package struct Row: Sendable {
     private let values: [SQLValue?]
     private let file: DatabaseFile
 
-    /// Reads the statement's current row. `previous` is the row before it, whose column names it shares.
-    init(_ statement: OpaquePointer?, after previous: Row?, in file: DatabaseFile) {
+    /// Reads the statement's current row.
+    init(_ statement: OpaquePointer?, in file: DatabaseFile) {
         let indices = 0..<sqlite3_column_count(statement)
-        columns =
-            previous?.columns ?? indices.map { sqlite3_column_name(statement, $0).map { String(cString: $0) } ?? "" }
+        columns = indices.map { sqlite3_column_name(statement, $0).map { String(cString: $0) } ?? "" }
         values = indices.map { SQLValue(column: $0, of: statement) }
         self.file = file
     }

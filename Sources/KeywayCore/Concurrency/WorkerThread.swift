@@ -55,10 +55,7 @@ package final class WorkerThread: SerialExecutor {
 
 /// The queue of one running thread. A nil job ends it.
 private final class Mailbox: @unchecked Sendable {
-    /// A struct, because Swift allocates a wrapper for a bare closure each time that it enters or leaves an array.
-    private struct Job { let run: (@Sendable () -> Void)? }
-
-    private let jobs = Locked<[Job]>([])
+    private let jobs = Locked<[(@Sendable () -> Void)?]>([])
     private let pending = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
 
     private init() { sem_init(pending, 0, 0) }
@@ -94,15 +91,14 @@ private final class Mailbox: @unchecked Sendable {
     }
 
     func post(_ job: (@Sendable () -> Void)?) {
-        jobs.withLock { $0.append(Job(run: job)) }
+        jobs.withLock { $0.append(job) }
         sem_post(pending)
     }
 
     private func serve() {
         while true {
             guard sem_wait(pending) == 0 else { continue }
-            // Unlike `removeFirst`, `remove(at:)` is Array's own method, and so takes no generic path.
-            guard let job = jobs.withLock({ $0.remove(at: 0) }).run else { return }
+            guard let job = jobs.withLock({ $0.removeFirst() }) else { return }
             job()
         }
     }

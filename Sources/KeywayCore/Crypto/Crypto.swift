@@ -2,9 +2,6 @@ internal import CCrypto
 
 /// Hashes, key derivation and random bytes from OpenSSL.
 package enum Crypto {
-    /// SHA-256 for HMAC and HKDF. It is fetched once, because OpenSSL 3 otherwise looks the algorithm up on every call.
-    nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
-
     package static func random(_ count: Int) throws -> Bytes {
         var bytes = Bytes(zeros: count)
         try require(RAND_bytes(&bytes, Int32(count)), "make random bytes")
@@ -18,7 +15,7 @@ package enum Crypto {
 
     package static func hmacSHA256(key: Bytes, _ message: Bytes) throws -> Bytes {
         var tag = Bytes(zeros: 32)
-        guard HMAC(sha256Algorithm, key, Int32(clamping: key.count), message, message.count, &tag, nil) != nil else {
+        guard HMAC(EVP_sha256(), key, Int32(clamping: key.count), message, message.count, &tag, nil) != nil else {
             throw failure("compute an HMAC")
         }
         return tag
@@ -33,7 +30,7 @@ package enum Crypto {
         var (output, length) = (Bytes(zeros: count), count)
         guard EVP_PKEY_derive_init(context) == 1,
             EVP_PKEY_CTX_set_hkdf_mode(context, EVP_KDF_HKDF_MODE_EXPAND_ONLY) == 1,
-            EVP_PKEY_CTX_set_hkdf_md(context, sha256Algorithm) == 1,
+            EVP_PKEY_CTX_set_hkdf_md(context, EVP_sha256()) == 1,
             EVP_PKEY_CTX_set1_hkdf_key(context, extracted, 32) == 1,
             info.isEmpty || EVP_PKEY_CTX_add1_hkdf_info(context, info, Int32(clamping: info.count)) == 1,
             EVP_PKEY_derive(context, &output, &length) == 1
@@ -66,13 +63,6 @@ package enum Crypto {
         defer { ERR_clear_error() }
         let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": " + String(cString: $0) }
         return KeywayError(.system, "OpenSSL could not \(action)\(reason ?? "")")
-    }
-
-    /// A digest context for one signature. Without the flag, OpenSSL copies it so that it could be used again.
-    static func singleUseDigestContext() -> OpaquePointer? {
-        guard let context = EVP_MD_CTX_new() else { return nil }
-        EVP_MD_CTX_set_flags(context, EVP_MD_CTX_FLAG_FINALISE)
-        return context
     }
 
     /// Calls one of OpenSSL's `i2d` encoders, and returns a copy of the bytes that it allocated.

@@ -60,16 +60,6 @@ package enum KeyKind: Sendable, CaseIterable {
         return manager != nil
     }
 
-    /// OpenSSL's `EC_GROUP` for an ECDSA kind. Making one costs more than a signature, so each is made once and kept.
-    var group: OpaquePointer? {
-        Self.groups.withLock { groups in
-            if groups[self] == nil { groups[self] = EC_GROUP_new_by_curve_name(OBJ_sn2nid(traits.name)) }
-            return groups[self]
-        }
-    }
-
-    private static let groups = Locked<[KeyKind: OpaquePointer]>([:])
-
     /// The length of ``PrivateKey/rawValue()``; zero for RSA.
     package var rawPrivateLength: Int { traits.size }
 }

@@ -76,7 +76,7 @@ package struct PrivateKey: Sendable {
 
     /// Signs in this kind's algorithm. ECDSA signatures are DER.
     package func sign(_ message: Bytes) throws -> Bytes {
-        let context = Crypto.singleUseDigestContext()
+        let context = EVP_MD_CTX_new()
         defer { EVP_MD_CTX_free(context) }
         var length = Int(EVP_PKEY_get_size(handle.raw))
         var signature = Bytes(zeros: length)
@@ -114,11 +114,12 @@ package struct PrivateKey: Sendable {
 
     /// The uncompressed public point; nil unless `scalar` is between 1 and the curve's order.
     private static func publicPoint(of scalar: Bytes, on kind: KeyKind) -> Bytes? {
-        guard let group = kind.group else { return nil }
+        guard let group = EC_GROUP_new_by_curve_name(OBJ_sn2nid(kind.traits.name)) else { return nil }
         let (number, point) = (BN_bin2bn(scalar, Int32(scalar.count), nil), EC_POINT_new(group))
         defer {
             BN_clear_free(number)
             EC_POINT_free(point)
+            EC_GROUP_free(group)
         }
         var bytes = Bytes(zeros: 1 + 2 * kind.traits.size)
         guard number != nil, point != nil, BN_is_zero(number) == 0, BN_cmp(number, EC_GROUP_get0_order(group)) < 0,

@@ -106,7 +106,7 @@ package struct PublicKey: Sendable {
 
     /// Checks a signature in `scheme`, which must be one for this kind of key. A PSS salt may have any length.
     package func isValid(signature: Bytes, for message: Bytes, scheme: SignatureScheme) -> Bool {
-        let context = Crypto.singleUseDigestContext()
+        let context = EVP_MD_CTX_new()
         defer {
             EVP_MD_CTX_free(context)
             ERR_clear_error()
