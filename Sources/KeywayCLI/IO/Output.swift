@@ -25,6 +25,19 @@ struct Output: Sendable {
         return self
     }
 
+    /// Whether `path` is `-`, or another name of standard output.
+    static func isStandard(_ path: String) -> Bool {
+        var (named, output) = (stat(), stat())
+        guard stat(path, &named) == 0, fstat(STDOUT_FILENO, &output) == 0 else { return path == "-" }
+        return path == "-" || (named.st_dev, named.st_ino) == (output.st_dev, output.st_ino)
+    }
+
+    /// Runs `print`, which writes the result of a change that has been made. If it cannot, the error ends with `change`,
+    /// so that nobody takes the failure for "nothing happened".
+    func after(_ change: String, print: (Output) throws -> Void) throws {
+        do { try print(self) } catch { throw KeywayError(error).noting([change]) }
+    }
+
     /// Throws if standard output is closed. Call it before an action whose result cannot be had a second time.
     func requireOpen() throws {
         guard keyway_was_closed(STDOUT_FILENO) else { return }

@@ -10,13 +10,6 @@ final class SecretsFile {
     /// Whether it was made for this command and has not been written yet.
     private var isPlaceholder: Bool
 
-    static func isStandardOutput(_ path: String) -> Bool {
-        var (named, output) = (stat(), stat())
-        return path == "-"
-            || stat(path, &named) == 0 && fstat(STDOUT_FILENO, &output) == 0
-                && (named.st_dev, named.st_ino) == (output.st_dev, output.st_ino)
-    }
-
     /// Takes a new file, an empty one, one that holds an earlier ceremony's secrets, a pipe or a device.
     init(path: String) throws {
         var status = stat()

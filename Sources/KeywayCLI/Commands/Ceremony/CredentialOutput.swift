@@ -30,7 +30,7 @@ extension Invocation {
     func printCredential(from ceremony: () async throws -> some CeremonyResponse) async throws {
         try await refusePipedOptions(waiting: true)
         let path = self[.secrets]
-        let staysInOutput = path.map(SecretsFile.isStandardOutput) ?? false
+        let staysInOutput = path.map(Output.isStandard) ?? false
         let file = try path.flatMap { staysInOutput ? nil : try SecretsFile(path: $0) }
         let response = try await ceremony()
         // A reply may have come during the touch. A new credential is printed all the same, since the key now holds it.

@@ -5,8 +5,7 @@ extension Invocation {
     /// Prints the result of `signIn`, or writes it to `--output`. A place that cannot be written, or a file that no
     /// sign-in wrote, fails before the sign-in.
     func deliverSecret(from signIn: () async throws -> JSONValue) async throws {
-        guard let path = self[OAuthOption.output], !["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].contains(path)
-        else {
+        guard let path = self[OAuthOption.output], !Output.isStandard(path) else {
             try output.requireOpen()
             return try output.forSecret().result(await signIn().json())
         }
