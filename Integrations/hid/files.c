@@ -37,6 +37,11 @@ REDIRECTED(ssize_t, getxattr, AT_FDCWD, (const char *path, const char *name, voi
            (path, name, value, size))
 REDIRECTED(ssize_t, lgetxattr, AT_FDCWD, (const char *path, const char *name, void *value, size_t size),
            (path, name, value, size))
+// What programs built with _FORTIFY_SOURCE call. `room` is the size of the buffer, as the compiler knows it.
+REDIRECTED(ssize_t, __readlink_chk, AT_FDCWD, (const char *path, char *target, size_t size, size_t room),
+           (path, target, size, room))
+REDIRECTED(ssize_t, __readlinkat_chk, folder, (int folder, const char *path, char *target, size_t size, size_t room),
+           (folder, path, target, size, room))
 // clang-format on
 ALIAS(fopen, fopen64);
 

@@ -89,11 +89,19 @@ EXPORT int ioctl(int descriptor, unsigned long request, ...) {
 }
 
 // A socket reports an unplugged key as the end of its stream; hidraw reports it as an error.
-EXPORT ssize_t read(int descriptor, void *bytes, size_t size) {
-    ssize_t length = NEXT(read)(descriptor, bytes, size);
+static ssize_t after_read(int descriptor, size_t size, ssize_t length) {
     if (length == 0 && size > 0 && is_node(descriptor)) {
         errno = EIO;
         return -1;
     }
     return length;
+}
+
+EXPORT ssize_t read(int descriptor, void *bytes, size_t size) {
+    return after_read(descriptor, size, NEXT(read)(descriptor, bytes, size));
+}
+
+// What programs built with _FORTIFY_SOURCE call.
+EXPORT ssize_t __read_chk(int descriptor, void *bytes, size_t size, size_t room) {
+    return after_read(descriptor, size, NEXT(__read_chk)(descriptor, bytes, size, room));
 }

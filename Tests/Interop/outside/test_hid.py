@@ -197,3 +197,33 @@ def test_missing_library_is_named(keyway):
 
     result.fails(1, "libkeyway-hid.so", "make install")
     assert not (keyway.folder / "ran").exists() and not (keyway.folder / "key.db").exists()
+
+
+def test_every_call_is_wrapped_in_its_checked_form_too(keyway):
+    def exported(library):
+        symbols = keyway.start_program("nm", "--dynamic", "--defined-only", library).wait().ok().stdout
+        return {line.split()[-1].partition("@")[0] for line in symbols.splitlines()}
+
+    libc = next(word for word in Path("/proc/self/maps").read_text().split() if word.endswith("/libc.so.6"))
+    wrapped = exported(BINARY.with_name("libkeyway-hid.so"))
+    checked = {f"__{name}_{suffix}" for name in wrapped for suffix in ("chk", "2")} & exported(libc)
+
+    assert "__readlinkat_chk" in checked
+    assert checked - wrapped == set()
+
+
+def test_a_fortified_program_follows_the_keys_links_and_sees_it_unplugged(shell):
+    result = shell(
+        python("""
+import ctypes, errno, os, subprocess
+libc, target = ctypes.CDLL(None, use_errno=True), ctypes.create_string_buffer(256)
+size, link = ctypes.c_size_t(256), b"/sys/class/hidraw/hidraw99"
+for call in (libc.__readlink_chk, lambda *rest: libc.__readlinkat_chk(-100, *rest)):  # AT_FDCWD
+    print(call(link, target, size, size) == len(target.value) and target.value == os.readlink(link))
+node = os.open("/dev/hidraw99", os.O_RDWR)
+subprocess.run(["keyway", "virtual", "control", "unplug"], check=True)
+print(libc.__read_chk(node, target, size, size), errno.errorcode.get(ctypes.get_errno()))
+""")
+    ).ok()
+
+    assert result.stdout.split() == ["True", "True", "-1", "EIO"]
