@@ -22,8 +22,11 @@ from keyway_bridge import _PAGE_SCRIPT, _Bridge, _Environment
 # A function of `send`, which takes a string out of the page. Requests are numbered, so that an answer finds its own.
 _PRELOAD = f"""(send) => {{
   const resolvers = [];
-  globalThis.keywayBridge = (request) =>
-    new Promise((resolve) => send(JSON.stringify([resolvers.push(resolve) - 1, request])));
+  const {{ Promise, JSON: {{ stringify }} }} = globalThis;  // Before the page can replace them.
+  globalThis.keywayBridge = (request) => new Promise((resolve) => {{
+    resolvers[resolvers.length] = resolve;
+    send(stringify([resolvers.length - 1, request]));
+  }});
   globalThis.keywayBridge.answer = (number, text) => resolvers[number](text);
   {_PAGE_SCRIPT}
 }}"""

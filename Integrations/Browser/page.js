@@ -7,19 +7,51 @@
 (() => {
   "use strict";
 
+  // Built-ins are taken now, because pages replace them: Prototype.js has an `Array.from` that ignores its second
+  // argument. Whatever runs later uses only these.
+  const { AbortController, Boolean, DOMException, Promise, Proxy, TypeError, Uint8Array } = globalThis;
+  const { atob, btoa, keywayBridge, structuredClone } = globalThis;
+  const { assign, create, defineProperty, entries, fromEntries, getOwnPropertyDescriptor, keys } = Object;
+  const { from: arrayFrom, isArray } = Array;
+  const { isView } = ArrayBuffer;
+  const { parse, stringify } = JSON;
+  const { apply, deleteProperty } = Reflect;
+  const { fromCharCode } = String;
+  const uncurried = ({ prototype }, ...names) =>
+    names.map((name) => prototype[name]).map((method) => (self, ...parameters) => apply(method, self, parameters));
+  const [join, sort] = uncurried(Array, "join", "sort");
+  const [charCodeAt, replaceAll] = uncurried(String, "charCodeAt", "replaceAll");
+  const [then] = uncurried(Promise, "then");
+  const [lookUp, remember] = uncurried(WeakMap, "get", "set");
+  const [abort] = uncurried(AbortController, "abort");
+  const [listen] = uncurried(EventTarget, "addEventListener");
+  const anySignal = AbortSignal.any.bind(AbortSignal);
+  const jsonPrototypes = [Array.prototype, Object.prototype];
+
+  /** Sends `request` as JSON. A page's `toJSON` on arrays or objects is hidden meanwhile, from the driver too. */
+  function send(request) {
+    const hidden = arrayFrom(jsonPrototypes, (owner) => [owner, getOwnPropertyDescriptor(owner, "toJSON")]);
+    for (const [owner] of hidden) deleteProperty(owner, "toJSON");
+    try {
+      return keywayBridge(typeof request === "string" ? request : stringify(request));
+    } finally {
+      for (const [owner, property] of hidden) if (property) defineProperty(owner, "toJSON", property);
+    }
+  }
+
   // The requests of the frame's previous document are over.
-  const cancel = () => globalThis.keywayBridge("cancel").catch(() => {});
+  const cancel = () => then(send("cancel"), null, () => {});
   cancel();
-  Object.defineProperty(globalThis, "keywayBridge", { enumerable: false });
+  defineProperty(globalThis, "keywayBridge", { enumerable: false });
 
   // Browsers offer WebAuthn in secure contexts only.
   if (!globalThis.PublicKeyCredential) return;
 
+  const { AuthenticatorAssertionResponse, AuthenticatorAttestationResponse, PublicKeyCredential } = globalThis;
   const isFirefox = "mozInnerScreenX" in globalThis;
   const frameOrigin = globalThis.origin;
-  const { parse, stringify } = JSON;
-  const isObject = (value) => Object(value) === value;
-  const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([k, v]) => [k, change(v, k)]));
+  const isObject = (value) => typeof value === "function" || typeof value === "object" && value !== null;
+  const mapValues = (object, change) => fromEntries(arrayFrom(entries(object), ([k, v]) => [k, change(v, k)]));
 
   /** Wraps a native method. A proxy keeps its name and length, and still prints as native code. */
   function override(owner, name, apply) {
@@ -29,15 +61,15 @@
   // Options, from WebIDL values to WebAuthn's JSON. Each type is a function that converts as WebIDL does.
 
   const string = (value) => `${value}`;
-  const sequence = (type) => (value) => Array.from(value, (element) => type(element));
+  const sequence = (type) => (value) => arrayFrom(value, (element) => type(element));
   const record = (type) => (value) => mapValues(value, (member) => type(member));
   const dictionary = (members) => (value) =>
     mapValues(members, (type, name) => value?.[name] === undefined ? undefined : type(value[name]));
 
   function bytes(value) {
-    const view = ArrayBuffer.isView(value) ? [value.buffer, value.byteOffset, value.byteLength] : [value];
-    const binary = Array.from(new Uint8Array(...view), (byte) => String.fromCharCode(byte)).join("");
-    return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+    const view = isView(value) ? [value.buffer, value.byteOffset, value.byteLength] : [value];
+    const binary = join(arrayFrom(new Uint8Array(...view), (byte) => fromCharCode(byte)), "");
+    return replaceAll(replaceAll(replaceAll(btoa(binary), "+", "-"), "/", "_"), "=", "");
   }
 
   const descriptors = sequence(dictionary({ type: string, id: bytes, transports: sequence(string) }));
@@ -67,7 +99,8 @@
       pubKeyCredParams: sequence(dictionary({ type: string, alg: (value) => value | 0 })),
       excludeCredentials: descriptors,
       authenticatorSelection: dictionary({
-        authenticatorAttachment: (value) => ["platform", "cross-platform"].find((known) => known === `${value}`),
+        authenticatorAttachment: (value) =>
+          `${value}` === "platform" || `${value}` === "cross-platform" ? `${value}` : undefined,
         residentKey: string,
         requireResidentKey: Boolean,
         userVerification: string,
@@ -83,8 +116,8 @@
   const ownMembers = new WeakMap();
 
   function instance({ prototype }, members) {
-    const object = Object.create(prototype);
-    ownMembers.set(object, members);
+    const object = create(prototype);
+    remember(ownMembers, object, members);
     return object;
   }
 
@@ -96,28 +129,28 @@
     AuthenticatorAssertionResponse,
   ];
   for (const { prototype } of classes) {
-    for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+    for (const [name, property] of entries(Object.getOwnPropertyDescriptors(prototype))) {
       if (name === "constructor") continue;
       override(property, property.get ? "get" : "value", (native, self, parameters) => {
-        const member = ownMembers.get(self)?.[name];
-        if (member === undefined) return Reflect.apply(native, self, parameters);
+        const member = lookUp(ownMembers, self)?.[name];
+        if (member === undefined) return apply(native, self, parameters);
         return property.get ? member : member();
       });
-      Object.defineProperty(prototype, name, property);
+      defineProperty(prototype, name, property);
     }
   }
 
   function buffer(base64URL) {
     if (typeof base64URL !== "string") return null;
-    const binary = atob(base64URL.replaceAll("-", "+").replaceAll("_", "/"));
-    return Uint8Array.from(binary, (character) => character.charCodeAt(0)).buffer;
+    const binary = atob(replaceAll(replaceAll(base64URL, "-", "+"), "_", "/"));
+    return new Uint8Array(arrayFrom(binary, (character) => charCodeAt(character, 0))).buffer;
   }
 
   /** A deep copy with each object's members in alphabetical order, as WebIDL gives a dictionary's. */
   function copy(value, convertString = string) {
     if (typeof value === "string") return convertString(value);
-    if (!isObject(value) || Array.isArray(value)) return structuredClone(value);
-    return Object.fromEntries(Object.keys(value).sort().map((name) => [name, copy(value[name], convertString)]));
+    if (!isObject(value) || isArray(value)) return structuredClone(value);
+    return fromEntries(arrayFrom(sort(keys(value)), (name) => [name, copy(value[name], convertString)]));
   }
 
   function credentialFromJSON(json) {
@@ -135,7 +168,7 @@
           getAuthenticatorData: () => buffer(response.authenticatorData),
           getPublicKey: () => buffer(response.publicKey),
           getPublicKeyAlgorithm: () => response.publicKeyAlgorithm,
-          getTransports: () => response.transports.toSorted(),
+          getTransports: () => sort(arrayFrom(response.transports)),
         })
         : instance(AuthenticatorAssertionResponse, {
           clientDataJSON,
@@ -169,7 +202,7 @@
   }
 
   async function askKeyway(method, options) {
-    const reply = await globalThis.keywayBridge(stringify({ method, origin: frameOrigin, options }));
+    const reply = await send({ method, origin: frameOrigin, options });
     const { result, error } = reply ? parse(reply) : { error: { name: "NotAllowedError" } };
     if (error) throw exception(error.name, error.message);
     return result;
@@ -189,7 +222,7 @@
   async function checkWithBrowser(native, container, options) {
     const path = native.name === "create" ? ["publicKey", "rp", "id"] : ["publicKey", "rpId"];
     try {
-      await native.call(container, replacing(options, path, "["));
+      await apply(native, container, [replacing(options, path, "[")]);
     } catch (error) {
       if (options.signal?.aborted || error.name !== "SecurityError") throw error;
     }
@@ -202,35 +235,34 @@
 
   /** Runs one ceremony at a time: a second one fails in Chromium, and takes the first one's place in Firefox. */
   function runCeremony(method, options, pageSignal) {
-    if (isFirefox) pending?.abort();
+    if (isFirefox && pending) abort(pending);
     if (pending) throw new DOMException("A request is already pending.", "OperationError");
     const controller = pending = new AbortController();
-    const signal = AbortSignal.any([controller.signal, ...(pageSignal ? [pageSignal] : [])]);
+    const signal = anySignal([controller.signal, ...(pageSignal ? [pageSignal] : [])]);
     return new Promise((resolve, reject) => {
       const end = (settle) => (outcome) => {
         if (pending === controller) pending = null;
         settle(outcome);
       };
-      signal.addEventListener("abort", () => {
+      listen(signal, "abort", () => {
         if (pending === controller) cancel();
         end(reject)(signal.reason);
       });
-      keyIsFree = keyIsFree.then(() => signal.aborted || askKeyway(method, options)).then(end(resolve), end(reject));
+      keyIsFree = then(then(keyIsFree, () => signal.aborted || askKeyway(method, options)), end(resolve), end(reject));
     });
   }
 
   for (const name of ["create", "get"]) {
     override(CredentialsContainer.prototype, name, async (native, container, parameters) => {
       const [options] = parameters;
-      if (options?.publicKey === undefined) return await Reflect.apply(native, container, parameters);
+      if (options?.publicKey === undefined) return await apply(native, container, parameters);
       const { mediation, uiMode, signal } = options;
       // The options are copied before the page can change them. If they are malformed, the browser's error comes first.
       const copied = new Promise((resolve) => resolve(optionsToJSON[name](options.publicKey)));
-      await Promise.allSettled([copied, checkWithBrowser(native, container, options)]).then(([, check]) => {
-        if (check.status === "rejected") throw check.reason;
-      });
+      then(copied, null, () => {});
+      await checkWithBrowser(native, container, options);
       const json = await copied;
-      signal?.throwIfAborted();
+      if (signal?.aborted) throw signal.reason;
       // These two modes serve only the passkeys of the browser's own password manager.
       const isConditional = mediation === "conditional";
       if (!isFirefox && (name === "create" ? isConditional : uiMode === "immediate")) {
@@ -246,19 +278,21 @@
   }
 
   override(CredentialsContainer.prototype, "store", (native, container, parameters) => {
-    if (!ownMembers.has(parameters[0])) return Reflect.apply(native, container, parameters);
-    return Promise.reject(exception("NotSupportedError", "Store operation not permitted for this credential type."));
+    if (!lookUp(ownMembers, parameters[0])) return apply(native, container, parameters);
+    const refusal = exception("NotSupportedError", "Store operation not permitted for this credential type.");
+    return new Promise((_, reject) => reject(refusal));
   });
 
   // A page that waits in the back/forward cache must not keep the key.
-  globalThis.addEventListener("pagehide", () => pending?.abort());
+  globalThis.addEventListener("pagehide", () => pending && abort(pending));
 
-  const isPlatformKey = () => askKeyway("isPlatformKey").catch(() => false);
+  const isPlatformKey = () => then(askKeyway("isPlatformKey"), null, () => false);
   override(PublicKeyCredential, "isUserVerifyingPlatformAuthenticatorAvailable", isPlatformKey);
-  override(PublicKeyCredential, "isConditionalMediationAvailable", () => Promise.resolve(true));
+  override(PublicKeyCredential, "isConditionalMediationAvailable", () => new Promise((resolve) => resolve(true)));
   override(PublicKeyCredential, "getClientCapabilities", async (native, self) => {
-    const [capabilities, isPlatform] = await Promise.all([native.call(self), isPlatformKey()]);
-    return Object.assign(capabilities, {
+    const capabilities = await apply(native, self, []);
+    const isPlatform = await isPlatformKey();
+    return assign(capabilities, {
       conditionalGet: true,
       hybridTransport: false,
       passkeyPlatformAuthenticator: isPlatform,

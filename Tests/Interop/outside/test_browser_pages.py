@@ -4,7 +4,7 @@ import json
 
 from rigs.drivers import Workstation, every_driver
 from rigs.drivers.pages import call, serving_pages
-from support import wait_until
+from support import b64url, wait_until
 
 FRAME_STEPS = [call("frames"), ["click", "#clicked"], call("frames", "afterClick()")]
 
@@ -100,3 +100,12 @@ def test_frames_the_user_and_the_key(keyway, driver):
     wait_until(lambda: not json.loads(control("status"))["waitingForTouch"], "the end of the test to free the key")
     assert "keyway virtual control account" in result.stderr
     assert all(line.startswith("keyway: warning: ") for line in result.stderr.splitlines()), result.stderr
+
+
+@every_driver
+def test_a_page_that_replaces_built_ins_gets_its_own_challenge_signed(keyway, driver):
+    with serving_pages() as origin:
+        (found,) = Workstation(keyway, driver).drive([["goto", origin], call("patched")]).json()
+
+    challenges = [b64url(b"to register?"), b64url(b"to sign in?>")]
+    assert found == {name: [*challenges, f"id of {name}"] for name in ("Prototype.js", "text", "objects")}
