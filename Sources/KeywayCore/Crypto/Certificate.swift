@@ -72,13 +72,13 @@ package final class Certificate: @unchecked Sendable {
         return String(decoding: text, as: UTF8.self).printable
     }
 
-    private static func date(of time: UnsafePointer<ASN1_TIME>?) -> Date? {
+    private static func date(of time: keyway_asn1_string?) -> Date? {
         var parts = tm()
         guard let time, ASN1_TIME_to_tm(time, &parts) == 1 else { return nil }
         return Date(timeIntervalSince1970: Double(timegm(&parts)))
     }
 
-    private static func bytes(of string: UnsafePointer<ASN1_STRING>?) -> Bytes {
+    private static func bytes(of string: keyway_asn1_string?) -> Bytes {
         string.map { Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0)))) }
             ?? []
     }

@@ -12,6 +12,9 @@
 #include <openssl/rsa.h>
 #include <openssl/x509v3.h>
 
+// Swift imports this as a typed pointer from OpenSSL 3, and as an opaque one from OpenSSL 4.
+typedef const ASN1_STRING *keyway_asn1_string;
+
 // Macros and variadic functions, which Swift does not import.
 static const int keyway_select_public_key = EVP_PKEY_PUBLIC_KEY;
 static const int keyway_select_key_pair = EVP_PKEY_KEYPAIR;
