@@ -173,7 +173,12 @@ private struct PCSCLibrary: Sendable {
         ) -> Int
 
     init() throws {
-        guard let library = try? SharedLibrary("libpcsclite.so.1", package: "libpcsclite1", purpose: "for NFC") else {
+        let library: SharedLibrary
+        do {
+            library = try SharedLibrary("libpcsclite.so.1", package: "libpcsclite1", purpose: "for NFC")
+        } catch let error as KeywayError where error.fact != .notInstalled {
+            throw KeywayError(.smartCardServiceUnavailable, error.message, remedy: error.fullRemedy)
+        } catch {
             throw KeywayError(
                 .smartCardServiceUnavailable, "libpcsclite and pcscd, which NFC needs, are not installed",
                 remedy: "sudo apt install libpcsclite1 pcscd")

@@ -112,6 +112,8 @@ extension KeywayError {
     package enum Fact: Sendable, Equatable {
         /// A given PIN was not sent, because the key has too few tries left.
         case pinWithheld
+        /// A library is absent, as opposed to broken.
+        case notInstalled
         /// pcscd refuses this user, so its readers may as well be empty.
         case cardServiceRefused
         /// pcscd does not answer, and may well have a card on a reader.

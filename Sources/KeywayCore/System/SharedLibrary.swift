@@ -10,9 +10,16 @@ package struct SharedLibrary: @unchecked Sendable {
 
     package init(_ name: String, package debianPackage: String, purpose: String) throws {
         guard let handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL) else {
+            let cause = dlerror().map { String(cString: $0) } ?? ""
+            // The loader has no error code. Its text starts with the library's own name and ends so only if that is absent.
+            guard cause.hasPrefix(name + ":"), cause.hasSuffix(String(cString: strerror(ENOENT))) else {
+                throw KeywayError(
+                    .missingLibrary, "\(name), which is needed \(purpose), cannot be loaded: \(cause)",
+                    remedy: "reinstall \(debianPackage), and check LD_LIBRARY_PATH")
+            }
             throw KeywayError(
                 .missingLibrary, "\(name) is not installed, and it is needed \(purpose)",
-                remedy: "sudo apt install \(debianPackage)")
+                remedy: "sudo apt install \(debianPackage)", fact: .notInstalled)
         }
         self.handle = handle
         self.name = name
