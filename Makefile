@@ -96,7 +96,7 @@ fuzz: ## Fuzz each parser for three minutes
 sanitize: ## Run the Swift tests under AddressSanitizer and ThreadSanitizer, and count leaks
 	scripts/sanitize
 
-api-check: ## Report breaks in the public API since BASE=<commit>
+api-check: ## List changes to the public API since BASE=<commit>
 	@scripts/install-packages build
 	@scripts/install-packages api
 	scripts/api-check $(or $(BASE),$(error Name the commit to compare with: make api-check BASE=<commit>))
