@@ -11,7 +11,8 @@ extension CreationResult {
                 rpID: request.rpID, verification: request.options.userVerification, from: authenticator)
             guard (1...Limit.credentialIDBytes).contains(attestation.credential.id.count),
                 let algorithm = attestation.credential.algorithm,
-                request.options.effectiveAlgorithms.contains(algorithm)
+                request.options.effectiveAlgorithms.contains(algorithm),
+                !COSEAlgorithm.isSM2(key: attestation.credential.key)
             else { throw KeywayError.fault(in: authenticator, "made a credential of a kind that was not asked for") }
         }
 

@@ -72,6 +72,16 @@ public struct KeyInfo: Sendable, Equatable {
         remainingDiscoverableCredentials = reply.remainingDiscoverableCredentials
     }
 
+    /// Whether the key is a CanoKey and `algorithm` the number that it takes for SM2.
+    func meansSM2(by algorithm: COSEAlgorithm) -> Bool {
+        algorithm == .mlDSA44 && aaguid == UUID(uuidString: "244eb29e-e090-4e49-81fe-1f20f8d3b8f4")
+    }
+
+    /// The names of ``algorithms``, as this key means them.
+    package var algorithmNames: [String] {
+        algorithms.map { meansSM2(by: $0) ? COSEAlgorithm.canoKeySM2 : $0.description }
+    }
+
     /// Whether a PIN is set.
     public var hasPIN: Bool { options["clientPin"] == true }
     /// Whether the key can verify the user by itself: a finger is enrolled, as a rule.

@@ -44,6 +44,12 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
     /// The name and number, such as `ES256 (-7)`.
     public var description: String { name.map { "\($0) (\(rawValue))" } ?? "algorithm \(rawValue)" }
 
+    /// What -48 is on a CanoKey, whose firmware took that number before the registry gave it to ML-DSA-44.
+    package static let canoKeySM2 = "SM2 (-48)"
+
+    /// Whether a COSE key is CanoKey's SM2: of type EC2 and on curve 9, where an ML-DSA key is of type AKP.
+    package static func isSM2(key: CBOR) -> Bool { key[3]?.int == -48 && key[1]?.int == 2 && key[-1]?.int == 9 }
+
     private static let names: [Int: String] = [
         -7: "ES256", -8: "EdDSA", -9: "ESP256", -19: "Ed25519", -35: "ES384", -36: "ES512", -37: "PS256",
         -38: "PS384", -39: "PS512", -47: "ES256K", -48: "ML-DSA-44", -49: "ML-DSA-65", -50: "ML-DSA-87",

@@ -51,7 +51,7 @@ extension Explanation {
         add("credentialId", .base64URL(credential.id), row: "attested id", credential.id.base64URL)
         add(
             "algorithm", credential.algorithm?.rawValue, row: "algorithm",
-            credential.algorithm?.description)
+            COSEAlgorithm.isSM2(key: credential.key) ? COSEAlgorithm.canoKeySM2 : credential.algorithm?.description)
         add("publicKey", row: "public key (COSE)", credential.encodedKey.base64URL)
         add("publicKeySpki", (try? CredentialKey(credential.key).publicKey().spki()).map(JSONValue.base64URL))
     }

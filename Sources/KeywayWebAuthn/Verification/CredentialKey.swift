@@ -8,6 +8,11 @@ struct CredentialKey {
         guard let algorithm = cose[3]?.int.map(COSEAlgorithm.init) else {
             throw KeywayError(.malformedResponse, "the credential's public key names no algorithm")
         }
+        guard !COSEAlgorithm.isSM2(key: cose) else {
+            throw KeywayError(
+                .unverifiableAlgorithm, "unsupported algorithm \(COSEAlgorithm.canoKeySM2)",
+                remedy: "CanoKey uses that number for SM2; offer ES256 before it, and register again")
+        }
         (self.algorithm, self.scheme, self.cose) = (algorithm, try algorithm.verifiableScheme(), cose)
     }
 

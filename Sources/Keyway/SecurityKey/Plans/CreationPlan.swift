@@ -109,21 +109,23 @@ struct CreationPlan: Equatable {
         let supported = info.speaksCTAP2 ? info.algorithms : [.es256]
         var seen = Set<COSEAlgorithm>()
         let shared = offered.filter { seen.insert($0).inserted && (supported.isEmpty || supported.contains($0)) }
-        guard !shared.isEmpty else { throw noSharedAlgorithm(offered, supported: supported, key: key) }
+            .filter { !info.meansSM2(by: $0) }
+        guard !shared.isEmpty else {
+            let names = info.speaksCTAP2 ? info.algorithmNames : supported.map(\.description)
+            throw noSharedAlgorithm(offered, supported: names, key: key)
+        }
         let ranked = shared.filter(preferredAlgorithms.contains) + shared.filter { !preferredAlgorithms.contains($0) }
         // A key that lists none picks for itself, from few enough to fit its message size.
         return Array(ranked.prefix(supported.isEmpty ? 8 : 1))
     }
 
-    static func noSharedAlgorithm(_ offered: [COSEAlgorithm], supported: [COSEAlgorithm], key: AuthenticatorDescription)
+    static func noSharedAlgorithm(_ offered: [COSEAlgorithm], supported: [String], key: AuthenticatorDescription)
         -> KeywayError
     {
-        func list(_ algorithms: [COSEAlgorithm]) -> String {
-            algorithms.prefix(16).map(\.description).joined(separator: ", ")
-        }
+        func list(_ names: [String]) -> String { names.prefix(16).joined(separator: ", ") }
         return KeywayError(
             .noSharedAlgorithm,
-            "no algorithm in common: the server accepts \(list(offered)), and \(key) has "
+            "no algorithm in common: the server accepts \(list(offered.map(\.description))), and \(key) has "
                 + (supported.isEmpty ? "none of them" : list(supported)),
             remedy: "have the server accept ES256, which every security key has")
     }

@@ -23,7 +23,7 @@ extension KeyInfo {
         let identity: [[String?]] = [
             ["model id", aaguid.uuidString.lowercased() + " (AAGUID)"], ["firmware", firmwareVersion.map(String.init)],
             ["protocols", versions.map(Self.protocolName).listed],
-            ["connects by", transports.map(\.rawValue).listed], ["algorithms", algorithms.map(\.description).listed],
+            ["connects by", transports.map(\.rawValue).listed], ["algorithms", algorithmNames.listed],
             ["attestation", reply.attestationFormats.listed],
             ["certified", levels.listed],
         ]
