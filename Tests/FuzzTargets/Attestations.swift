@@ -73,7 +73,8 @@ extension FuzzTarget {
                 try require(model.name.isPrintable, "a model's name is safe to print")
                 try require(AuthenticatorModel(entry: model.entry) == model, "a kept entry reads back")
                 try require(
-                    model.isCompromised || model.objection(to: model.roots) == nil, "only a warning refuses a model")
+                    model.gravestWarning != nil || model.objection(to: model.roots) == nil,
+                    "only a warning refuses a model")
                 try require(
                     model.identifiers.allSatisfy {
                         blob.model(identifier: $0)?.isCompromised ?? false || !model.isCompromised

@@ -34,7 +34,8 @@ extension [RevocationList] {
         for (index, certificate) in path.enumerated() {
             let own = concerning(certificate)
             guard !own.contains(where: { X509_CRL_get0_by_cert($0.raw, nil, certificate.raw) == 1 }) else {
-                throw Certificate.PathProblem(description: "\(certificate.subjectName.quoted) is revoked")
+                throw Certificate.PathProblem(
+                    description: "\(certificate.subjectName.quoted) is revoked", isRevocation: true)
             }
             guard let issuer = path.dropFirst(index + 1).first else { return }
             var problems: [Certificate.PathProblem] = []

@@ -122,6 +122,8 @@ extension KeywayError {
         case holdsAccount
         /// The key at this device name may hide the credential until its PIN is given.
         case mayHideCredential(device: String)
+        /// A certificate of a metadata BLOB's signer is on a revocation list.
+        case signerRevoked
     }
 
     /// The classes of failure that scripts tell apart. The raw value is the exit status.

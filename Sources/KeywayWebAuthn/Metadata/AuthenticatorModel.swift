@@ -8,16 +8,31 @@ public struct AuthenticatorModel: Sendable, Equatable {
         public let status: String
         /// The day from which it holds, such as `2024-05-31`.
         public let effectiveDate: String?
-        /// In base64, the attestation certificate that it is about.
-        let certificate: String?
+        /// In base64, the certificate that it is about, and the attestation certificate of the batch that it is about.
+        let certificate, batchCertificate: String?
 
-        /// Whether the report says that the model is revoked or compromised.
-        public var isWarning: Bool { Self.warnings.contains(status) }
+        /// Whether the report says that the model is revoked, compromised or retired.
+        public var isWarning: Bool { isCompromise || status == "RETIRED" }
 
-        fileprivate static let attestationKeyCompromise = "ATTESTATION_KEY_COMPROMISE"
-        private static let warnings = [
-            "REVOKED", attestationKeyCompromise, "USER_VERIFICATION_BYPASS", "USER_KEY_REMOTE_COMPROMISE",
-            "USER_KEY_PHYSICAL_COMPROMISE",
+        fileprivate var isCompromise: Bool {
+            ["REVOKED", "USER_VERIFICATION_BYPASS"].contains(status) || Self.keyCompromises.contains(status)
+        }
+
+        /// The certificates to which a compromise is confined. Empty if the report is about the whole model.
+        fileprivate var scope: [String] {
+            guard Self.keyCompromises.contains(status) else { return [] }
+            let batch = batchCertificate ?? ""
+            guard !batch.isEmpty || status == "ATTESTATION_KEY_COMPROMISE" else { return [] }
+            return [batch, certificate ?? ""].filter { !$0.isEmpty }
+        }
+
+        /// The date, and then any level of certification, which says more than the FIDO_CERTIFIED that comes with it.
+        fileprivate var order: (String, String) {
+            (effectiveDate ?? "", status.hasPrefix("FIDO_CERTIFIED_L") ? status : "")
+        }
+
+        private static let keyCompromises = [
+            "ATTESTATION_KEY_COMPROMISE", "USER_KEY_REMOTE_COMPROMISE", "USER_KEY_PHYSICAL_COMPROMISE",
         ]
     }
 
@@ -27,7 +42,7 @@ public struct AuthenticatorModel: Sendable, Equatable {
     public let aaguid: UUID?
     /// The key identifiers of a U2F key's attestation certificates, in lower-case hex.
     public let keyIdentifiers: [String]
-    /// Every report, the oldest first.
+    /// Every report, the oldest first. Of one day's, the highest level of certification is last.
     public let statusReports: [StatusReport]
     /// In base64. They are parsed only when a registration needs them.
     private let encodedRoots: [String]
@@ -42,7 +57,7 @@ public struct AuthenticatorModel: Sendable, Equatable {
             report["status"]?.string.map {
                 StatusReport(
                     status: $0, effectiveDate: report["effectiveDate"]?.string,
-                    certificate: report["certificate"]?.string)
+                    certificate: report["certificate"]?.string, batchCertificate: report["batchCertificate"]?.string)
             }
         }
         aaguid = entry["aaguid"]?.string.flatMap(UUID.init)
@@ -52,7 +67,7 @@ public struct AuthenticatorModel: Sendable, Equatable {
         // A report that cannot be read might be a revocation.
         guard reports.count == listed.count, aaguid != nil || !keyIdentifiers.isEmpty else { return nil }
         self.name = name.printable
-        statusReports = reports.sorted { $0.effectiveDate ?? "" < $1.effectiveDate ?? "" }
+        statusReports = reports.sorted { $0.order < $1.order }
         encodedRoots = statement?["attestationRootCertificates"]?.array?.compactMap(\.string) ?? []
     }
 
@@ -61,6 +76,7 @@ public struct AuthenticatorModel: Sendable, Equatable {
         let reports = statusReports.map { report in
             JSONValue.object([
                 "status": report.status, "effectiveDate": report.effectiveDate, "certificate": report.certificate,
+                "batchCertificate": report.batchCertificate,
             ])
         }
         return .object([
@@ -70,11 +86,15 @@ public struct AuthenticatorModel: Sendable, Equatable {
         ])
     }
 
-    /// The latest report that the model is revoked or compromised, or else the latest of any kind.
-    public var status: String? { (statusReports.last(where: \.isWarning) ?? statusReports.last)?.status }
+    /// The latest report that the model is revoked or compromised, or else retired, or else the latest of any kind.
+    public var status: String? { (gravestWarning ?? statusReports.last)?.status }
+
+    package var gravestWarning: StatusReport? {
+        statusReports.last(where: \.isCompromise) ?? statusReports.last(where: \.isWarning)
+    }
 
     /// Whether any report says that the model, or a batch of it, is revoked or compromised.
-    public var isCompromised: Bool { statusReports.contains(where: \.isWarning) }
+    public var isCompromised: Bool { statusReports.contains(where: \.isCompromise) }
 
     /// Its AAGUID and key identifiers, in lower case.
     package var identifiers: [String] { (aaguid.map { [$0.uuidString.lowercased()] } ?? []) + keyIdentifiers }
@@ -83,14 +103,16 @@ public struct AuthenticatorModel: Sendable, Equatable {
 
     /// The status that forbids trusting an attestation with these certificates, if any does.
     ///
-    /// A compromised attestation key spoils only the paths that hold it, if the report says which key it is. No later
-    /// report lifts a warning, since a registration does not show which firmware made it.
+    /// A compromise spoils only the paths that hold a key which the report names, if it names any. No later report
+    /// lifts a warning, since a registration does not show which firmware made it.
     func objection(to path: [Certificate]) -> String? {
         statusReports.last { report in
-            guard report.status == StatusReport.attestationKeyCompromise,
-                let leaked = report.certificate.flatMap(Certificate.decoding(base64:))
-            else { return report.isWarning }
-            return path.contains { $0.keyIdentifier == leaked.keyIdentifier }
+            guard !report.scope.isEmpty else { return report.isWarning }
+            return report.scope.contains { encoded in
+                // A certificate that cannot be read might be this batch's.
+                guard let named = Certificate.decoding(base64: encoded) else { return true }
+                return path.contains { $0.keyIdentifier == named.keyIdentifier }
+            }
         }?.status
     }
 }

@@ -51,7 +51,7 @@ public struct MetadataBLOB: Sendable {
     /// The entry for an AAGUID or a key identifier, in lower case. Of several, one with a warning comes first.
     package func model(identifier: String) -> AuthenticatorModel? {
         let entries = models(identifier: identifier)
-        return entries.first(where: \.isCompromised) ?? entries.first
+        return entries.first(where: \.isCompromised) ?? entries.first { $0.gravestWarning != nil } ?? entries.first
     }
 
     /// Every entry that claims the identifier.
@@ -80,8 +80,11 @@ public struct MetadataBLOB: Sendable {
         return time.timeIntervalSince(day ?? .distantPast) / 86_400
     }
 
-    /// Whether the serial numbers of the two can be compared: they lead to one root, or each to one of FIDO's.
-    package func sharesRoot(with other: MetadataBLOB) -> Bool {
+    /// Whether this is a later edition than `other`, or one whose serial number cannot be compared with it.
+    package func supersedes(_ other: MetadataBLOB) -> Bool { number > other.number || !sharesRoot(with: other) }
+
+    /// Whether the two lead to one root, or each to one of FIDO's.
+    private func sharesRoot(with other: MetadataBLOB) -> Bool {
         root.fingerprint == other.root.fingerprint
             || [root.fingerprint, other.root.fingerprint].allSatisfy(SignedMetadata.defaultRoots.contains)
     }

@@ -60,7 +60,9 @@ struct SignedMetadata {
         guard let root = path.last, try roots != nil || isDefault(root) else {
             throw untrusted("its signer leads to a root that is not the metadata service's", remedy: .giveMetadataRoot)
         }
-        do { try roots?.revocationLists.check(path, at: time) } catch { throw untrusted(error.description) }
+        do { try roots?.revocationLists.check(path, at: time) } catch {
+            throw untrusted(error.description, fact: error.isRevocation ? .signerRevoked : nil)
+        }
         return path
     }
 
@@ -82,8 +84,10 @@ struct SignedMetadata {
         }
     }
 
-    private func untrusted(_ fault: String, remedy: Remedy = .downloadMetadataAgain) -> KeywayError {
-        KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: remedy)
+    private func untrusted(_ fault: String, remedy: Remedy = .downloadMetadataAgain, fact: KeywayError.Fact? = nil)
+        -> KeywayError
+    {
+        KeywayError(.untrustedMetadata, "the metadata BLOB is not trusted: \(fault)", remedy: remedy, fact: fact)
     }
 
     private static var notABLOB: KeywayError {

@@ -1,13 +1,15 @@
 """FIDO metadata: checking a BLOB, trusting by it, and keeping it."""
 
 import json
+import sqlite3
 import uuid
+from contextlib import closing
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from standins.web import faults
+from standins.web import Response, faults
 from support import b64url, unb64url
 from support.attestations import AAGUID, EXPECTED, ROOT, Issuer, Registration, new_key
 from support.metadata import (
@@ -115,6 +117,7 @@ class TestVerifying:
             "USER_VERIFICATION_BYPASS",
             "USER_KEY_REMOTE_COMPROMISE",
             "USER_KEY_PHYSICAL_COMPROMISE",
+            "RETIRED",
         ],
     )
     def test_a_warning_counts_whatever_follows_it(self, verify, status):
@@ -137,6 +140,18 @@ class TestVerifying:
         verify(leaked(Registration("packed").certificate)).ok()
         for certificate in (PACKED.certificate, ROOT.der, b"unreadable"):
             verify(leaked(certificate)).fails(8, "ATTESTATION_KEY_COMPROMISE")
+
+    @pytest.mark.parametrize("key", ["ATTESTATION_KEY", "USER_KEY_REMOTE", "USER_KEY_PHYSICAL"])
+    def test_a_compromise_that_names_a_batch_spoils_only_that(self, verify, key):
+        def report(batch, status=f"{key}_COMPROMISE", **more):
+            return blob(entry(reports=[{"status": status, "batchCertificate": b64(batch), **more}]))
+
+        other = Registration("packed").certificate
+        verify(report(other)).ok()
+        verify(report(other, certificate="")).ok()
+        for contents in (*map(report, [PACKED.certificate, b"?", b""]), report(other, certificate=b64(ROOT.der))):
+            verify(contents).fails(8, key)
+        verify(report(other, "REVOKED")).fails(8, "REVOKED")
 
     def test_what_cannot_be_read_is_skipped(self, verify):
         good = entry(reports=["A_FUTURE_STATUS", "UPDATE_AVAILABLE"])
@@ -192,6 +207,52 @@ class TestKeeping:
         forged = Registration("packed", issuer=Issuer())
         keyway("verify", *EXPECTED, "--trusted", input=forged.json()).fails(8, "root")
         assert len(service.requests) == 1
+
+    @pytest.mark.parametrize(
+        ("reports", "shown"),
+        [
+            (["FIDO_CERTIFIED_L1", "FIDO_CERTIFIED"], "FIDO_CERTIFIED_L1"),
+            (["FIDO_CERTIFIED", "FIDO_CERTIFIED_L2", "FIDO_CERTIFIED_L1plus"], "FIDO_CERTIFIED_L2"),
+            (["RETIRED", "FIDO_CERTIFIED_L1"], "RETIRED"),
+        ],
+    )
+    def test_the_status_among_reports_of_one_day(self, keyway, service, reports, shown):
+        dated = [{"status": status, "effectiveDate": "2024-01-01"} for status in reports]
+        service.update(keyway, blob(entry(reports=dated))).ok()
+
+        result = keyway("metadata", "show", AAGUID, "--json")
+        assert (result.json()["status"], result.json()["compromised"]) == (shown, False)
+        assert ("RETIRED" in result.stderr) == (shown == "RETIRED")
+
+    @pytest.mark.parametrize("reply", [Response(304), Response(429, headers=[("ETag", "5")])])
+    def test_a_current_blob_is_not_downloaded_again(self, keyway, service, reply):
+        service.inject(faults.reply(reply))
+        service.update(keyway, blob()).fails(1, str(reply.status))
+        service.update(keyway, blob()).ok()
+        service.inject(faults.reply(reply))
+
+        result = service.update(keyway, b"", "--json")
+        assert "already kept" in result.stderr
+        assert (result.json()["no"], result.json()["updated"]) == (5, False)
+        other = Issuer("Another metadata root")
+        service.update(keyway, blob(root=other), root=other).ok()
+        assert [request.headers.get("if-none-match") for request in service.requests] == [None, None, '"5"', None]
+
+    def test_a_429_does_not_hide_a_newer_blob(self, keyway, service):
+        service.update(keyway, blob()).ok()
+        service.inject(faults.reply(Response(429, headers=[("ETag", "6")])))
+        service.update(keyway, blob(no=6)).fails(1, "429")
+
+    def test_an_update_restores_the_batch_that_release_0_2_left_out(self, keyway, service):
+        report = {"status": "ATTESTATION_KEY_COMPROMISE", "batchCertificate": b64(Issuer().der)}
+        service.update(keyway, blob(entry(reports=[report]))).ok()
+        with closing(sqlite3.connect(keyway.home / "metadata.db")) as database, database:
+            database.execute("UPDATE models SET entry = ?", [json.dumps(entry(reports=[report["status"]])).encode()])
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(8, "COMPROMISE")
+
+        service.inject(faults.empty(304))
+        service.update(keyway, b"").ok()
+        keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).ok()
 
     def test_a_newer_blob_brings_its_revocations(self, keyway, service):
         service.update(keyway, blob(entry(), entry(aaguid=str(uuid.UUID(int=1))))).ok()
@@ -323,6 +384,34 @@ class TestRevocation:
 
         assert "revoked" in self.update(self.blob(no=6)).ok().stderr
         assert self.kept() == 6
+
+    @pytest.mark.parametrize("is_given", [False, True])
+    @pytest.mark.parametrize(("fault", "status"), [(None, 8), (304, 1), (503, 1)])
+    def test_a_kept_blob_is_not_trusted_once_its_signer_is_known_to_be_revoked(self, is_given, fault, status):
+        stolen = self.blob(no=999)
+        self.update(stolen).ok()
+        given = revocation_list(self.issuer, signer_of(stolen)) if is_given else b""
+        self.revoke(*[] if is_given else [stolen])
+        if fault:
+            self.service.inject(faults.empty(fault), "GET /$")
+
+        assert "revoked" in self.update(stolen, given).fails(status).stderr
+        assert "if-none-match" not in self.service.seen("GET /$")[-1].headers
+        self.keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).fails(8, "revoked", "metadata update")
+        assert "Test Key 1" not in self.keyway("decode", input=PACKED.json()).ok().stdout
+
+        self.update(self.blob(no=6), given).ok()
+        self.keyway("verify", *EXPECTED, "--trusted", input=PACKED.json()).ok()
+
+    def test_a_missing_list_does_not_hide_a_revoked_intermediate(self):
+        point = distribution_point(self.service.url + "/root.crl")
+        self.issuer.der = METADATA_ROOT.issue(self.issuer.key, "CN=Test metadata CA", point, is_ca=True)
+        self.service.lists["/root.crl"] = revocation_list(METADATA_ROOT)
+        self.update(contents := self.blob()).ok()
+        self.service.lists = {"/root.crl": revocation_list(METADATA_ROOT, self.issuer.der)}
+
+        self.update(contents).fails(8, "revoked")
+        self.keyway("metadata", "show").fails(8, "revoked")
 
     def test_a_forged_list_does_not_bring_an_older_blob_back(self):
         newer = self.blob(no=7, path="/other.crl")

@@ -1,5 +1,4 @@
 import FoundationEssentials
-import Glibc
 import Keyway
 import KeywayStorage
 
@@ -42,19 +41,37 @@ enum KeptMetadata {
         return blob
     }
 
+    /// The kept BLOB as it was published. Nil if there is none, or its signer was revoked.
+    static func file() async throws -> Data? {
+        try await WorkerThread.run { try existing(waiter: $0)?.read(waiter: $0, file(in:)) }
+    }
+
+    /// Drops the models of the BLOB `signed`, if it is still the one kept. An edition with an empty file records that.
+    static func revoke(_ signed: Data) async throws {
+        try await WorkerThread.run { waiter in
+            _ = try existing(waiter: waiter)?.write(waiter: waiter) { tables in
+                guard try tables.execute("UPDATE edition SET signed = x'' WHERE signed = ?", signed.octets) > 0 else {
+                    return
+                }
+                for table in ["models", "identifiers"] { try tables.execute("DELETE FROM \(table)") }
+            }
+        }
+    }
+
     /// Keeps `blob`, whose file is `signed`, unless the one kept is as new and has the same root. Then it returns that
-    /// one with its file. The comparison and the change are one transaction.
+    /// one. The comparison and the change are one transaction.
     /// - Parameter distrusted: A file whose serial number counts for nothing, if it is the one kept.
-    static func replace(with blob: MetadataBLOB, signed: Data, distrusting distrusted: Data? = nil) async throws -> (
-        blob: MetadataBLOB, signed: Data
-    )? {
+    static func replace(with blob: MetadataBLOB, signed: Data, distrusting distrusted: Data?) async throws
+        -> MetadataBLOB?
+    {
         try await WorkerThread.run { waiter in
             try Database(path: DataFolder.file(fileName), format: format, waiter: waiter).write(waiter: waiter) {
                 tables in
-                if let kept = try read(.all, from: tables), kept.sharesRoot(with: blob), kept.number >= blob.number,
-                    let file = try tables.row("SELECT signed FROM edition")?.bytes("signed").data, file != distrusted
+                // The same file is kept anew if another release read less of its entries.
+                if let file = try file(in: tables), file != distrusted, let kept = try read(.all, from: tables),
+                    !blob.supersedes(kept), file != signed || kept.models == blob.models
                 {
-                    return (kept, file)
+                    return kept
                 }
                 for table in ["edition", "models", "identifiers"] { try tables.execute("DELETE FROM \(table)") }
                 try tables.execute(
@@ -80,19 +97,26 @@ enum KeptMetadata {
         }
     }
 
-    private static func read(_ selection: Scope, waiter: Waiter) throws -> MetadataBLOB? {
+    private static func existing(waiter: Waiter) throws -> Database? {
         let path = try DataFolder.path() + "/" + fileName
-        var status = stat()
-        // The file is empty if the first update was killed early.
-        guard stat(path, &status) == 0 ? status.st_size > 0 : errno != ENOENT else { return nil }
-        return try Database(existing: path, format: format, waiter: waiter).read(waiter: waiter) {
-            try read(selection, from: $0)
-        }
+        return Database.isMissing(path) ? nil : try Database(existing: path, format: format, waiter: waiter)
+    }
+
+    private static func file(in tables: Connection) throws -> Data? {
+        try tables.row("SELECT signed FROM edition WHERE length(signed) > 0")?.bytes("signed").data
+    }
+
+    private static func read(_ selection: Scope, waiter: Waiter) throws -> MetadataBLOB? {
+        try existing(waiter: waiter)?.read(waiter: waiter) { try read(selection, from: $0) }
     }
 
     private static func read(_ selection: Scope, from tables: Connection) throws -> MetadataBLOB? {
-        guard let edition = try tables.row("SELECT number, next_update, legal_header, root FROM edition") else {
-            return nil
+        let columns = "number, next_update, legal_header, root, length(signed) AS size"
+        guard let edition = try tables.row("SELECT \(columns) FROM edition") else { return nil }
+        guard try edition.int("size") > 0 else {
+            throw KeywayError(
+                .untrustedMetadata, "the kept metadata BLOB is not trusted: its signer is revoked",
+                remedy: "get another with keyway metadata update")
         }
         let rows =
             switch selection {
@@ -117,9 +141,9 @@ enum KeptMetadata {
 }
 
 extension AuthenticatorModel {
-    /// What to tell the owner of such a key, if its model is revoked or compromised.
+    /// What to tell the owner of such a key, if its model is revoked, compromised or retired.
     var warning: String? {
-        status.flatMap { isCompromised ? "FIDO's metadata reports \(name) as \($0.printable)" : nil }
+        gravestWarning.map { "FIDO's metadata reports \(name) as \($0.status)" }
     }
 
     var json: JSONValue {

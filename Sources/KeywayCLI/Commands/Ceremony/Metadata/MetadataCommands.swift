@@ -16,7 +16,7 @@ private let update = Command(
     options: [address, root, .caFile],
     details: "The signer must be mds.fidoalliance.org, and not revoked, or the exit status is 8. The revocation lists "
         + "that its certificates name are downloaded too, and any in the --root file count. The BLOB that is kept stays "
-        + "if a download fails, or if it is as new and its signer is still good. With a kept BLOB, list, info and "
+        + "if it is as new, or a download fails, unless its own signer is revoked. With a kept BLOB, list, info and "
         + "decode name the model, and verify --trusted works.\nUsing the BLOB accepts FIDO's terms, which keyway "
         + "metadata show names.",
     examples: ["keyway metadata update"]
@@ -27,24 +27,19 @@ private let update = Command(
     }
     let roots = try await invocation.roots(root)
     let client = try HTTPClient(caFile: invocation[.caFile], timeout: .seconds(300))
-    let (blob, signed) = try await client.checkedMetadata(from: url, roots: roots)
-    var rival = try await KeptMetadata.replace(with: blob, signed: signed)
-    // A stolen key can sign any serial number, so the kept one counts only while its signer would still be accepted.
-    if let file = rival?.signed, file != signed {
-        do {
-            _ = try await client.check(metadata: file, roots: roots)
-        } catch let error as KeywayError where error.code == .untrustedMetadata {
-            invocation.output.event("notice", "The kept BLOB is replaced, because \(error.message).")
-            rival = try await KeptMetadata.replace(with: blob, signed: signed, distrusting: file)
-        } catch let error as KeywayError where error.code == .metadataUnavailable {
-            throw error.reworded("the kept BLOB stays, being as new as the download: \(error.message)")
+    let file = try await KeptMetadata.file()
+    let ((blob, signed), current) = try await client.checkedMetadata(from: url, roots: roots, kept: file) { fault in
+        guard let file, fault.fact == .signerRevoked else {
+            return invocation.output.event("notice", "Any valid BLOB replaces the kept one, because \(fault.message).")
         }
+        try await KeptMetadata.revoke(file)
+        invocation.output.warn("the kept BLOB is dropped, because \(fault.message)")
     }
-    let kept = rival?.blob
+    let kept = try await KeptMetadata.replace(with: blob, signed: signed, distrusting: current == nil ? file : nil)
     if let kept {
         let comparison = kept.number > blob.number ? "older than the kept no. \(kept.number)" : "already kept"
         invocation.output.event(
-            "notice", "The downloaded BLOB, no. \(blob.number), is \(comparison). Nothing was changed.")
+            "notice", "The service's BLOB, no. \(blob.number), is \(comparison). Nothing was changed.")
     }
     invocation.warnIfOverdue(kept ?? blob)
     var (json, rows) = summary(of: kept ?? blob)
