@@ -140,6 +140,22 @@ func aRealRegistrationIsWrittenBackWithTheSameDerivedMembers(name: String) throw
     #expect(written["response"] == file["response"])
 }
 
+@Test func conditionalOptionsNeedNoPresenceEvenOnceStored() async throws {
+    var forger = try Forger()
+    forger.flags = 0
+    let (verifier, response) = (try Verifier(relyingPartyID: "example.com"), try forger.registration())
+    var options = CreationOptions(
+        relyingParty: RelyingParty(name: "Example"), user: Account(id: Data([1]), name: "alice"), challenge: Data([1]))
+    #expect(await failure { try verifier.verify(response, options: options) }?.code == .userNotPresent)
+
+    options.isConditional = true
+    let stored = try JSONDecoder().decode(CreationOptions.self, from: JSONEncoder().encode(options))
+    let credential = try verifier.verify(response, options: stored)
+    let request = RequestOptions(challenge: Data([1]), allowCredentials: [credential.descriptor])
+    let error = await failure { try verifier.verify(forger.assertion(), options: request, credential: credential) }
+    #expect(error?.code == .userNotPresent)
+}
+
 @Test func aSignInReturnsTheCredentialWithItsNewCounter() async throws {
     var forger = try Forger()
     let verifier = try Verifier(relyingPartyID: "example.com")

@@ -96,6 +96,17 @@ package struct PublicKey: Sendable {
         return key
     }
 
+    /// Whether OpenSSL refuses to check this key's signatures over SHA-1, as it does on Fedora and RHEL.
+    package var isBarredFromSHA1: Bool {
+        let context = EVP_MD_CTX_new()
+        defer {
+            EVP_MD_CTX_free(context)
+            ERR_clear_error()
+        }
+        return kind.traits.digest != nil
+            && EVP_DigestVerifyInit_ex(context, nil, Digest.sha1.rawValue, nil, nil, handle.raw, nil) != 1
+    }
+
     /// DER SubjectPublicKeyInfo.
     package func spki() throws -> Bytes { try Crypto.der { i2d_PUBKEY(handle.raw, $0) } }
 

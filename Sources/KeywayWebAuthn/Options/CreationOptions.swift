@@ -28,6 +28,9 @@ public struct CreationOptions: Sendable, Equatable {
     public var hints: [String] = []
     /// The inputs of the extensions that the registration asks for.
     public var extensions = Extensions()
+    /// Whether the page asks with `"mediation": "conditional"`, as for an automatic upgrade to a passkey. A verifier
+    /// then does not demand the user presence flag. In JSON the member stands beside `publicKey`, or in bare options.
+    public var isConditional = false
     var written = WrittenOptions()
 
     /// Options with WebAuthn's defaults.
@@ -55,6 +58,7 @@ public struct CreationOptions: Sendable, Equatable {
     package init(_ document: OptionsDocument) throws {
         try self.init(unvalidated: document.options)
         written = WrittenOptions(document)
+        isConditional = (document.wrappers.last ?? document.options)["mediation"]?.value == "conditional"
         try validate()
     }
 
@@ -97,7 +101,7 @@ public struct CreationOptions: Sendable, Equatable {
             "excludeCredentials": excludeCredentials.jsonValue, "authenticatorSelection": selection, "hints": hints,
             "attestation": attestation.rawValue,
             "attestationFormats": attestationFormats.isEmpty ? nil : attestationFormats,
-            "extensions": extensions.jsonValue,
+            "extensions": extensions.jsonValue, "mediation": isConditional ? "conditional" : nil,
         ])
     }
 

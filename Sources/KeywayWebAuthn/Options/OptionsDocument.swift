@@ -43,6 +43,14 @@ package struct OptionsDocument: Sendable {
         (kind, options, self.reply) = (expected ?? match.optionsKind, match, reply)
     }
 
+    /// The values that the options are inside, the outermost first.
+    var wrappers: [JSONField] {
+        let path = options.path
+        return sequence(first: JSONField(reply)) { wrapper in
+            wrapper.children.first { path.hasPrefix($0.path + ".") || path.hasPrefix($0.path + "[") }
+        }.filter { $0.path != path }
+    }
+
     private static func wrongCeremony(_ options: JSONField) -> KeywayError {
         let place = options.path.isEmpty ? "" : " (at \(options.path))"
         guard options.optionsKind == .creation else {

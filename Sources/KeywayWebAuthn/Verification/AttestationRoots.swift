@@ -11,10 +11,11 @@ public struct AttestationRoots: Sendable {
 
     /// - Parameter name: What an error calls them, in the plural.
     package init(_ contents: Data, name: String) throws {
-        if let certificate = Certificate(der: contents.octets) {
+        if let certificate = Certificate.mending(contents.octets) {
             (certificates, revocationLists) = ([certificate], [])
         } else if let file = PEM(contents.octets), !file.certificates.isEmpty {
-            (certificates, revocationLists) = (file.certificates, file.revocationLists)
+            certificates = try file.certificates.compactMap { Certificate.mending(try $0.der()) }
+            revocationLists = file.revocationLists
         } else {
             throw KeywayError(
                 .malformedInput, "\(name) hold no certificate, or a damaged certificate or revocation list",

@@ -51,7 +51,7 @@ struct AttestationStatement {
         let entries = object.statement["x5c"]?.array ?? []
         try require((1...16).contains(entries.count), "x5c is not a list of 1 to 16 certificates")
         let all = try entries.map { entry in
-            try require(entry.bytes.flatMap(Certificate.init), "a certificate cannot be read, or has bytes after it")
+            try require(entry.bytes.flatMap(Certificate.mending), "a certificate cannot be read, or has bytes after it")
         }
         return (all[0], all)
     }
@@ -60,6 +60,12 @@ struct AttestationStatement {
     func checkSignature(over message: Bytes, by key: PublicKey?, scheme: SignatureScheme) throws {
         guard let key, scheme.accepts(key) else { throw invalid("its key is not one for \(try algorithm())") }
         guard key.isValid(signature: try bytes("sig"), for: message, scheme: scheme) else {
+            if scheme.digest == .sha1, key.isBarredFromSHA1 {
+                throw KeywayError(
+                    .unverifiableAlgorithm,
+                    "the \(object.format) attestation is signed with RS1, and this system forbids SHA-1 signatures",
+                    remedy: .allowSHA1)
+            }
             throw KeywayError(.badSignature, "the \(object.format) attestation signature does not verify")
         }
     }
@@ -97,7 +103,7 @@ struct AttestationStatement {
 extension AttestationObject {
     /// The certificates of `x5c` that can be read, unchecked.
     package var certificates: [Certificate] {
-        statement["x5c"]?.array?.prefix(16).compactMap { $0.bytes.flatMap(Certificate.init) } ?? []
+        statement["x5c"]?.array?.prefix(16).compactMap { $0.bytes.flatMap(Certificate.mending) } ?? []
     }
 
     /// Whether the statement signs the whole of the authenticator data. False for fido-u2f, whose signature covers

@@ -1,7 +1,17 @@
 extension Certificate {
     /// From base64 DER, which in real metadata may hold white space.
     static func decoding(base64 text: String) -> Certificate? {
-        Bytes(base64: String(decoding: text.utf8.filter { $0 > 0x20 }, as: UTF8.self)).flatMap(Certificate.init(der:))
+        Bytes(base64: String(decoding: text.utf8.filter { $0 > 0x20 }, as: UTF8.self)).flatMap(mending)
+    }
+
+    /// From DER whose signature may claim unused bits, as on Yubico's first batches. A signature is whole bytes, and
+    /// that count is not itself signed.
+    static func mending(_ der: Bytes) -> Certificate? {
+        var der = der
+        if let signature = DER(der)?.elements(of: .sequence)?.last?.contents, !signature.isEmpty {
+            der[signature.startIndex] = 0
+        }
+        return Certificate(der: der)
     }
 
     /// The object identifiers of what the key may be used for; nil if the certificate sets no such limit.

@@ -47,7 +47,7 @@ struct ReceivedClientData {
         ).comparing(expected: JSONValue(expected), actual: .nullable(challenge))
     }
 
-    func check(origins: [String], allowingCrossOrigin: Bool) throws {
+    func check(origins: [String]) throws {
         guard origins.contains(where: origin.isIdentical) else {
             throw KeywayError(
                 .originMismatch, "the response's origin is \(origin.quoted), not \(origins.joined(separator: " or "))",
@@ -56,7 +56,10 @@ struct ReceivedClientData {
                     hint: "if that origin is one of the site's own, name it with --origin")
             ).comparing(expected: origins.jsonValue, actual: JSONValue(origin))
         }
-        guard allowingCrossOrigin || !isCrossOrigin else {
+    }
+
+    func checkIsNotCrossOrigin() throws {
+        guard !isCrossOrigin else {
             throw KeywayError(
                 .originMismatch,
                 "the response was made cross-origin, inside another site's frame\(topOrigin.map { " (\($0.quoted))" } ?? "")",

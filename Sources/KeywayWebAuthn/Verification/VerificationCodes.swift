@@ -19,7 +19,7 @@ extension KeywayError.Code {
     public static let counterDidNotIncrease = Self("counterDidNotIncrease", .refused)
     /// The attestation does not lead to one of the trust roots.
     public static let untrustedAttestation = Self("untrustedAttestation", .refused)
-    /// The metadata reports the authenticator's model as revoked or compromised.
+    /// The metadata reports the authenticator's model as revoked, compromised or retired.
     public static let compromisedModel = Self("compromisedModel", .refused)
     /// The metadata BLOB's signature, signer or root is wrong, its signer is revoked, or it is long out of date.
     public static let untrustedMetadata = Self("untrustedMetadata", .refused)
@@ -27,6 +27,6 @@ extension KeywayError.Code {
     public static let algorithmMismatch = Self("algorithmMismatch", .refused)
     /// Keyway cannot check this attestation format.
     public static let unverifiableFormat = Self("unverifiableFormat", .refused)
-    /// Keyway cannot check this algorithm.
+    /// Keyway cannot check this algorithm, or the system forbids it.
     public static let unverifiableAlgorithm = Self("unverifiableAlgorithm", .refused)
 }

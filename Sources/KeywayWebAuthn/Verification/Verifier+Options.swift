@@ -2,13 +2,16 @@ import FoundationEssentials
 
 extension Verifier {
     /// Checks a registration against the options that were sent for it: their challenge, their algorithms, and user
-    /// verification if they require it. The result records the account's id.
+    /// verification if they require it. The user need not be present if they are conditional. The result records the
+    /// account's id.
     ///
     /// Options from JSON count as they were meant, even where a browser would ignore a misspelling. If that is unclear,
     /// they are refused.
     public func verify(_ response: RegistrationResponse, options: CreationOptions) throws -> VerifiedRegistration {
         let options = try options.asMeant()
-        return try following(site: options.relyingParty.id, verification: options.userVerification).verify(
+        var verifier = try following(site: options.relyingParty.id, verification: options.userVerification)
+        verifier.requiresUserPresence = !options.isConditional
+        return try verifier.verify(
             response, challenge: options.challenge, algorithms: options.effectiveAlgorithms, userHandle: options.user.id
         )
     }

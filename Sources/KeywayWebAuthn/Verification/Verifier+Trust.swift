@@ -55,8 +55,9 @@ extension Verifier {
                 if let path = try? leaf.path(through: others, to: [root], at: time) { return path }
             }
             let message = "the attestation does not lead to \(name): \(error)"
-            if error.isAboutTime {
-                throw KeywayError(.untrustedAttestation, message, remedy: .checkAtAnotherTime)
+            if error.isAboutTime || error.isAboutSHA1 {
+                throw KeywayError(
+                    .untrustedAttestation, message, remedy: error.isAboutTime ? .checkAtAnotherTime : .allowSHA1)
             }
             throw KeywayError(
                 .untrustedAttestation, message,
@@ -80,6 +81,8 @@ extension Remedy {
     static let checkAtAnotherTime = Remedy(
         "check the clock; to verify something old, give the time at which it was made",
         hint: "check the clock; keyway verify --at TIME checks something old as at that time")
+    static let allowSHA1 = Remedy(
+        #"set rh-allow-sha1-signatures = yes in OpenSSL's configuration, or ask for "attestation": "none""#)
     package static let updateMetadata = Remedy(
         "if the model is new, download the metadata again",
         hint: "if the model is new, get a newer BLOB, such as with keyway metadata update")

@@ -20,16 +20,20 @@ public struct Verifier: Sendable {
     public var appID: String?
 
     let relyingPartyID: String
-    private let origins: [String]
+    /// False only for a conditional registration (WebAuthn 7.1, step 15).
+    var requiresUserPresence = true
+    /// The origins as a browser writes them, and as they were given.
+    private let origins: (serialized: [String], written: [String])
 
     /// A verifier for one site. With no `origins`, the only one is `https://` and the rp id.
     ///
-    /// An origin that is not a web address, such as an Android app's or a browser extension's, is compared as text.
+    /// An origin matches as it is written and, if it is a web address, as a browser would write it.
     public init(relyingPartyID: String, origins: [String] = []) throws {
         self.relyingPartyID = try DomainName.relyingPartyID(relyingPartyID)
-        self.origins = try (origins.isEmpty ? ["https://" + self.relyingPartyID] : origins).map { origin in
+        let serialized = try (origins.isEmpty ? ["https://" + self.relyingPartyID] : origins).map { origin in
             try Self.isWebAddress(origin) ? Origin(url: origin).description : origin
         }
+        self.origins = (serialized, origins)
     }
 
     /// 32 random bytes, for the options of one ceremony.
@@ -115,14 +119,17 @@ public struct Verifier: Sendable {
         let client = try ReceivedClientData(json)
         try client.check(kind: kind)
         try client.check(challenge: challenge)
-        try client.check(origins: origins, allowingCrossOrigin: allowsCrossOrigin)
+        if !origins.written.contains(where: client.origin.isIdentical) { try client.check(origins: origins.serialized) }
+        if !allowsCrossOrigin { try client.checkIsNotCrossOrigin() }
         return client
     }
 
     private func check(_ data: AuthenticatorData, scope: String, client: ReceivedClientData) throws {
         guard try data.isScoped(to: scope) else { throw try mismatch(of: data, expected: scope, origin: client.origin) }
-        guard data.flags.contains(.userPresent) else {
-            throw KeywayError(.userNotPresent, "the user presence flag is not set")
+        guard data.flags.contains(.userPresent) || !requiresUserPresence else {
+            let remedy = #"for an automatic upgrade, verify against options with "mediation": "conditional""#
+            throw KeywayError(
+                .userNotPresent, "the user presence flag is not set", remedy: data.credential == nil ? nil : remedy)
         }
         guard data.flags.contains(.userVerified) || !requiresUserVerification else {
             throw KeywayError(.userNotVerified, "user verification is required, and its flag is not set")

@@ -71,12 +71,8 @@ struct WrittenOptions: Sendable, Equatable {
 
     /// The members of that name in the objects that wrap the options, where a browser never looks.
     private func beside(_ name: String) -> [JSONField] {
-        guard let document, case let path = document.options.path else { return [] }
-        let wrappers = sequence(first: JSONField(document.reply)) { wrapper in
-            wrapper.children.first { path.hasPrefix($0.path + ".") || path.hasPrefix($0.path + "[") }
-        }
-        return wrappers.filter { $0.path != path }.flatMap(\.members)
-            .filter { $0.name.looseSpelling == name.looseSpelling }.map(\.field)
+        (document?.wrappers ?? []).flatMap(\.members).filter { $0.name.looseSpelling == name.looseSpelling }.map(
+            \.field)
     }
 
     /// The members whose loose spelling is an alias, or differs from `name` in at most a quarter of its letters.

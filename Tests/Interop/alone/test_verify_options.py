@@ -5,16 +5,10 @@ import json
 import pytest
 
 from support import b64url
-from support.attestations import CHALLENGE, EXPECTED, RP_ID, Registration, client_data, sha256
+from support.attestations import CHALLENGE, CREATION, EXPECTED, RP_ID, Registration, client_data, sha256
 
 MADE = Registration("packed")
 REQUEST = {"challenge": b64url(CHALLENGE), "rpId": RP_ID}
-CREATION = {
-    "challenge": b64url(CHALLENGE),
-    "rp": {"id": RP_ID, "name": "Example"},
-    "user": {"id": "AQ", "name": "alice"},
-    "pubKeyCredParams": [{"type": "public-key", "alg": -7}],
-}
 
 
 @pytest.fixture

@@ -17,6 +17,12 @@ from support import b64url
 RP_ID = "example.com"
 CHALLENGE = b"a challenge for tests"
 EXPECTED = ["--rp", RP_ID, "--challenge", b64url(CHALLENGE)]
+CREATION = {
+    "challenge": b64url(CHALLENGE),
+    "rp": {"id": RP_ID, "name": "Example"},
+    "user": {"id": "AQ", "name": "alice"},
+    "pubKeyCredParams": [{"type": "public-key", "alg": -7}],
+}
 AAGUID = uuid.UUID("11111111-2222-3333-4444-555555555555")
 PACKED_SUBJECT = "CN=Test key,OU=Authenticator Attestation,O=Test,C=ZZ"
 TPM_ATTRIBUTES = ["2.23.133.2.1", "2.23.133.2.2", "2.23.133.2.3"]
