@@ -39,12 +39,18 @@ package struct AuthorizationRequest: Sendable {
             throw KeywayError(oauthError: error, description: result["error_description"]?.hiding(secrets))
         }
         guard let code = result["code"], !code.isEmpty else { return nil }
+        try check(result, isFrom: provider)
+        return code
+    }
+
+    /// Checks that the query of a redirect with a code answers this request.
+    package func check(_ result: [String: String], isFrom provider: Provider) throws {
         // `iss` is RFC 9207's defence against a code from another server.
-        guard result["state"] == state, result["iss"].map(provider.isIssuer) ?? true else {
+        guard result["state"] == state, result["iss"].map(provider.isIssuer) ?? !provider.promisesIssuer else {
             throw KeywayError(
-                .untrustedReply, "the authorization code is refused: its state or issuer is not this sign-in's",
+                .untrustedReply,
+                "the authorization code is refused: its state or issuer is missing, or not this sign-in's",
                 remedy: "sign in again, and check that no proxy changes the reply")
         }
-        return code
     }
 }

@@ -15,15 +15,25 @@ struct IDToken {
         self.claims = claims
     }
 
-    /// Checks the issuer, the audience and the expiry.
-    func check(for client: OAuthClient) throws {
-        let issuer = claims["iss"]?.string ?? ""
-        guard client.provider.isIssuer(issuer) else {
+    /// The user that the token is about.
+    var subject: String? { claims["sub"]?.string }
+    private var issuer: String { claims["iss"]?.string ?? "" }
+    private var audience: [JSONValue] { claims["aud"].map { $0.array ?? [$0] } ?? [] }
+
+    /// Checks the issuer, the audience, the subject and the expiry.
+    ///
+    /// After a refresh they are those of the `earlier` token (OpenID Connect Core, 12.2). Its issuer may be another
+    /// address of an Okta org, which the sign-in knew of and a token file does not.
+    func check(for client: OAuthClient, after earlier: IDToken? = nil) throws {
+        guard client.provider.isIssuer(issuer) || earlier?.issuer.isIdentical(to: issuer) == true else {
             throw Self.refused("its issuer is \(issuer.quoted), and not \(client.provider.issuer.quoted)")
         }
-        let (audience, own) = (claims["aud"].map { $0.array ?? [$0] } ?? [], JSONValue(client.id))
-        guard audience.contains(own), claims["azp"] ?? own == own else {
-            throw Self.refused("its audience is not the client \(client.id.quoted)")
+        let own = JSONValue(client.id)
+        guard audience.contains(own), claims["azp"] ?? own == own,
+            audience.allSatisfy({ $0 == own }) || audience == earlier?.audience
+        else { throw Self.refused("its audience is not the client \(client.id.quoted) alone") }
+        guard let subject, earlier?.subject?.isIdentical(to: subject) ?? true else {
+            throw Self.refused(subject == nil ? "it names no user" : "it is for another user")
         }
         guard let expiry = claims["exp"]?.double, expiry + Self.allowedClockSkew > Date().timeIntervalSince1970 else {
             throw Self.refused("it has expired", remedy: "check this machine's clock")
@@ -32,11 +42,6 @@ struct IDToken {
 
     func check(nonce: String) throws {
         guard claims["nonce"] == JSONValue(nonce) else { throw Self.refused("its nonce is not this sign-in's") }
-    }
-
-    /// A refresh must not change the user (OpenID Connect Core, 12.2).
-    func check(subjectOf earlier: IDToken) throws {
-        guard claims["sub"] == earlier.claims["sub"] else { throw Self.refused("it is for another user") }
     }
 
     static func refused(_ cause: String, remedy: String = "check the server's address and the client id")

@@ -67,8 +67,7 @@ package struct OAuthClient: Sendable {
             guard let new = token(from: reply, over: old.document, sent: sent) else {
                 throw response.unexpected("token")
             }
-            try idToken?.check(for: self)
-            if let earlier = old.idToken.flatMap(IDToken.init) { try idToken?.check(subjectOf: earlier) }
+            try idToken?.check(for: self, after: old.idToken.flatMap(IDToken.init))
             return new
         }
         let rotated = try reply["refresh_token"]?.tokenText.map(old.replacingRefreshToken)
@@ -88,7 +87,12 @@ package struct OAuthClient: Sendable {
         let response = try await transport.send(
             "GET", provider.url(of: .userinfo), headers: ["Authorization": "Bearer \(token.accessToken)"])
         let claims = try response.oauthObject("user info", hiding: [token.accessToken])
-        guard claims["sub"]?.string != nil else { throw response.unexpected("user info") }
+        guard let subject = claims["sub"]?.string else { throw response.unexpected("user info") }
+        // The access token may have been swapped for another user's (OpenID Connect Core, 5.3.2).
+        guard token.idToken.flatMap(IDToken.init)?.subject?.isIdentical(to: subject) ?? true else {
+            throw KeywayError(
+                .untrustedReply, "the user info is refused: its subject is not the ID token's", remedy: "sign in again")
+        }
         return claims
     }
 
@@ -110,12 +114,22 @@ package struct OAuthClient: Sendable {
         func fits(_ document: JSONValue) -> Bool { document.encoded.count < Limit.documentBytes - 8192 }
         if !fits(document) { document = earlier.merging(given.filter { Token.standardMembers.contains($0.name) }) }
         guard fits(document), reply["access_token"]?.tokenText != nil,
-            let lifetime = document["expires_in"]?.lenientInt.flatMap(UInt32.init(exactly:))
+            let lifetime = Self.lifetime(in: document, sent: sent).flatMap(UInt32.init(exactly:))
         else { return nil }
         document["issuer"] = earlier["issuer"] ?? JSONValue(provider.issuer)
         document["client_id"] = JSONValue(id)
         document["expires_at"] = JSONValue(Int64(sent.timeIntervalSince1970) + Int64(lifetime))
         return try? Token(document, name: "the reply")
+    }
+
+    /// The access token's lifetime in seconds. `expires_in` is optional (RFC 6749, 5.1), but a JWT states its own.
+    ///
+    /// Any other token gets Okta's shortest lifetime if it can be refreshed, or else Okta's and Ping's usual one.
+    private static func lifetime(in document: JSONValue, sent: Date) -> Int? {
+        if let stated = document["expires_in"] { return stated.lenientInt }
+        let claims = document["access_token"]?.string.flatMap { JWS(Bytes($0.utf8)) }?.claims
+        guard let expiry = claims?["exp"]?.double else { return document["refresh_token"] == nil ? 3600 : 300 }
+        return Int(exactly: max(expiry - (claims?["iat"]?.double ?? sent.timeIntervalSince1970), 0).rounded(.down))
     }
 }
 

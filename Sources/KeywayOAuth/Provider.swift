@@ -14,6 +14,8 @@ package struct Provider: Sendable {
 
     package let issuer: String
     package let origins: TrustedOrigins
+    /// Whether every authorization response has `iss` (RFC 9207).
+    let promisesIssuer: Bool
     private let endpoints: [Endpoint: String]
 
     /// Downloads the document at `url`, and refuses it if its issuer or an endpoint is outside `origins`.
@@ -35,6 +37,7 @@ package struct Provider: Sendable {
         self.issuer = try origins.checked(issuer, name: "issuer")
         self.origins = origins
         self.endpoints = endpoints
+        promisesIssuer = document["authorization_response_iss_parameter_supported"] == true
     }
 
     package func url(of endpoint: Endpoint) throws -> String {

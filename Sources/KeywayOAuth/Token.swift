@@ -18,7 +18,7 @@ public struct Token: Sendable, Equatable {
     public var tokenType: String? { text("token_type") }
     /// The granted scopes, separated by spaces.
     public var scope: String? { text("scope") }
-    /// The access token's whole lifetime in seconds.
+    /// The access token's whole lifetime in seconds, or 0 if the server did not say.
     public var expiresIn: Int64 { Int64(document["expires_in"]?.lenientInt ?? 0) }
     /// The token that gets a new access token, if the server gave one.
     public var refreshToken: String? { text("refresh_token") }
@@ -63,7 +63,9 @@ public struct Token: Sendable, Equatable {
     }
 
     /// True a little before the access token expires, so that it does not expire on its way to an API.
-    package var isDueForRefresh: Bool { isExpired(threshold: min(max(expiresIn / 2, 0), 30)) }
+    package var isDueForRefresh: Bool {
+        isExpired(threshold: document["expires_in"] == nil ? 30 : min(max(expiresIn / 2, 0), 30))
+    }
 
     /// The same tokens with another refresh token.
     func replacingRefreshToken(with token: String) throws -> Token {
@@ -116,7 +118,7 @@ extension Token: Codable {
     public func encode(to encoder: any Encoder) throws {
         var container = encoder.container(keyedBy: Key.self)
         for name in Self.texts { try container.encodeIfPresent(text(name), forKey: Key(stringValue: name)) }
-        for (name, value) in zip(Self.numbers, [expiresIn, expiresAt]) {
+        for (name, value) in zip(Self.numbers, [expiresIn, expiresAt]) where document[name] != nil {
             try container.encode(value, forKey: Key(stringValue: name))
         }
     }

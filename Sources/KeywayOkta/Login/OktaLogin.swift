@@ -58,9 +58,7 @@ public struct OktaLogin: Sendable {
     public func token(for app: App) async throws -> Token {
         let attempt = try await LoginAttempt(self)
         let base = try attempt.org.oauthBase(server: app.authorizationServer)
-        let issuer = app.authorizationServer == nil ? attempt.org.origin : base
-        let provider = try await Provider(
-            discoveredAt: issuer + Provider.discoveryPath, within: attempt.org.origins, using: attempt.transport)
+        let provider = try await attempt.org.provider(server: app.authorizationServer, using: attempt.transport)
         let client = OAuthClient(id: app.clientId, provider: provider, transport: attempt.transport)
         let request = try AuthorizationRequest(clientID: app.clientId, redirectURI: app.redirectUri, scopes: app.scopes)
         guard attempt.isClassic else {

@@ -11,6 +11,7 @@ package struct SignIn: Sendable {
     private let client: OrgClient
     private let org: Org
     private let clientID: String
+    private let server: String?
     private let endpoints: String
     private let deadline: ContinuousClock.Instant
 
@@ -22,6 +23,7 @@ package struct SignIn: Sendable {
         client = authenticator.installation.client
         org = try await client.org(at: config.orgURL.absoluteString)
         clientID = config.oidcClientId
+        self.server = server
         deadline = .now + (patience ?? .seconds(600))
         endpoints = try org.oauthBase(server: server) + "/v1"
     }
@@ -66,6 +68,7 @@ package struct SignIn: Sendable {
         -> AuthToken
     {
         let listener = try RedirectListener(redirectURI)
+        let provider = try await org.provider(server: server, using: client.transport)
         let request = try AuthorizationRequest(clientID: clientID, redirectURI: redirectURI, scopes: Self.scopes)
         show("\(endpoints)/authorize".appending(query: request.query + (afresh ? [("prompt", "login")] : [])))
         let result = try await WorkerThread.run(deadline: deadline) { waiter in
@@ -81,6 +84,7 @@ package struct SignIn: Sendable {
                 .oktaRefused, "the sign-in was refused (\(reason.quoted))",
                 remedy: "check that the user is assigned to the app, and that the app may ask for \(Scope.manage)")
         }
+        try request.check(result, isFrom: provider)
         return try await redeem([("grant_type", "authorization_code"), ("code", code)] + request.proof)
     }
 

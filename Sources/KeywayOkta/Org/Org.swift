@@ -53,6 +53,12 @@ struct Org: Sendable, Equatable {
         return "\(origin)/oauth2/\(server)"
     }
 
+    /// Downloads the discovery document of that authorization server.
+    func provider(server: String?, using transport: OAuthTransport) async throws -> Provider {
+        let issuer = server == nil ? origin : try oauthBase(server: server)
+        return try await Provider(discoveredAt: issuer + Provider.discoveryPath, within: origins, using: transport)
+    }
+
     /// An authorization server's id goes into a path, so it may hold nothing that could leave its segment.
     static func isServerID(_ id: String) -> Bool {
         (1...128).contains(id.utf8.count)

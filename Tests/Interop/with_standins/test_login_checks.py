@@ -63,7 +63,7 @@ BAD_CLAIMS = [
     ("aud", ["another-app"]),
     ("exp", int(time.time()) - 86400),
     ("nonce", "of-another-sign-in"),
-    *((claim, ...) for claim in ("iss", "aud", "exp", "nonce")),
+    *((claim, ...) for claim in ("iss", "aud", "exp", "nonce", "sub")),
 ]
 
 
@@ -79,9 +79,8 @@ def test_the_audience_may_be_a_list(any_site):
     any_site.check_tokens(any_site.login().json())
 
 
-@pytest.mark.parametrize("member", ["access_token", "expires_in"])
-def test_a_token_response_without_a_required_member(am_site, member):
-    am_site.server.inject(faults.edited(lambda reply: reply.pop(member)), TOKEN)
+def test_a_token_response_without_an_access_token(am_site):
+    am_site.server.inject(faults.edited(lambda reply: reply.pop("access_token")), TOKEN)
     rejects(am_site.login(), "not the token")
 
 

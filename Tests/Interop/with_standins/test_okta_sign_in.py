@@ -64,6 +64,21 @@ def test_pkce_takes_only_its_own_redirect(okta, org):
     assert (len(org.enrollments), org.complaints) == (1, [])
 
 
+@pytest.mark.parametrize("issuer", ["own", "other", "none"])
+def test_pkce_needs_the_issuer_that_discovery_promises(okta, org, issuer):
+    promise = faults.edited(lambda reply: reply.update(authorization_response_iss_parameter_supported=True))
+    org.inject(promise, "GET .*/openid-configuration")
+    process = start_enrolling(okta, "--redirect-uri", org.sign_in.redirect_uri)
+    more = {"own": f"&iss={org.url}", "other": "&iss=https://other.example", "none": ""}[issuer]
+    location = org.sign_in.redirect_for(printed_url(process)) + more
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(location).close()
+    if issuer == "own":
+        process.wait().ok()
+    else:
+        process.wait().fails(8, "issuer")
+        assert org.seen(TOKEN) == []
+
+
 def test_pkce_reports_a_refusal(okta, org):
     org.sign_in.denies = True
     process = start_enrolling(okta, "--redirect-uri", org.sign_in.redirect_uri)
