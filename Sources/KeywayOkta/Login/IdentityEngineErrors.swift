@@ -19,6 +19,7 @@ extension LoginAttempt {
 
     /// The error for a step that has no form which Keyway can fill in.
     func failure(stuckAt step: IdentityEngineStep) -> KeywayError {
+        if let error = step.error { return failure(for: error) }
         let names = step.remediations.map(\.name)
         if names.contains(where: { $0.hasPrefix("reenroll-") }) { return LoginFailure.passwordExpired }
         if names.contains(where: { $0.hasSuffix("consent") }) {
@@ -27,10 +28,12 @@ extension LoginAttempt {
         if names.contains("identify") {
             return hasSentPassword ? wrongPassword("") : LoginFailure.refused("")
         }
-        if names.contains(where: { $0.hasSuffix("unlock-account") }) { return LoginFailure.locked() }
-        if let form = step["select-authenticator-enroll"] ?? step["enroll-authenticator"] {
-            let offersKey =
-                form.selection(of: .securityKey) != nil || step["enroll-authenticator"]?.factor == .securityKey
+        // After another form, `unlock-account` is only a link that every user is shown.
+        if names.first?.hasSuffix("unlock-account") == true { return LoginFailure.locked() }
+        if names.first == "launch-authenticator" { return LoginFailure.oktaVerifyNeeded }
+        if step.document["deviceEnrollment"] != nil { return LoginFailure.unanswered("the enrollment of this device") }
+        if let form = step["select-authenticator-enroll"] ?? step["enroll-authenticator"] ?? step.keyEnrollment {
+            let offersKey = form.selection(of: .securityKey) != nil || step.keyEnrollment != nil
             return offersKey && !settings.registersKey
                 ? LoginFailure.enrollmentNeeded
                 : LoginFailure.unanswered("the enrollment of another authenticator", choices: form.labels)

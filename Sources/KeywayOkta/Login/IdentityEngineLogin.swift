@@ -9,6 +9,7 @@ struct IdentityEngineLogin {
     /// Each factor is selected at most once, so that two forms cannot lead to each other for ever.
     private var selected: Set<LoginFactor> = []
     private var hasIdentified = false
+    private var hasSelectedEnrollment = false
 
     init(_ attempt: LoginAttempt) { self.attempt = attempt }
 
@@ -18,6 +19,7 @@ struct IdentityEngineLogin {
         let handle = try await interact(request, at: url)
         var step = try await post(["interactionHandle": handle], to: "\(attempt.org.origin)/idp/idx/introspect")
         for _ in 0..<LoginAttempt.stepLimit {
+            if !step.remediations.isEmpty { attempt.show(step.messages) }
             guard let success = step.document["successWithInteractionCode"] else {
                 step = try await answer(step)
                 continue
@@ -26,6 +28,7 @@ struct IdentityEngineLogin {
                 throw LoginFailure.unreadable("it reports success without an interaction code")
             }
             try checkUser(of: step)
+            attempt.show(step.messages)
             attempt.noteSuccess()
             return try await client.redeem(code: code, of: .interactionCode, for: request, at: success["href"]?.string)
         }
@@ -55,24 +58,47 @@ struct IdentityEngineLogin {
                 return try await submit(["credentials": ["passcode": attempt.takePassword()]], to: form)
             }
         }
-        if let form = step["enroll-authenticator"], form.factor == .securityKey, attempt.wantsToEnrollKey {
-            return try await enroll(form, in: step)
-        }
+        if let form = step.keyEnrollment, attempt.wantsToEnrollKey { return try await enroll(form, in: step) }
         if let form = step["identify"], !hasIdentified { return try await identify(form, in: step) }
         // A password that is at hand costs the user nothing. Otherwise the key may be all that the policy wants.
         let order: [LoginFactor] =
             attempt.settings.password == nil ? [.securityKey, .password] : [.password, .securityKey]
         for factor in order where choice(of: factor, in: step) != nil { return try await select(factor, in: step) }
-        if let form = step["select-authenticator-enroll"], attempt.wantsToEnrollKey,
+        if let form = step["select-authenticator-enroll"], attempt.wantsToEnrollKey, !hasSelectedEnrollment,
             let members = form.selection(of: .securityKey)
         {
+            hasSelectedEnrollment = true
             return try await submit(members, to: form)
         }
-        guard let skip = step["skip"] else { throw attempt.failure(stuckAt: step) }
-        if step["reenroll-authenticator-warning"] != nil {
+        return try await pass(step)
+    }
+
+    /// Goes past a step that has nothing for the password or the key.
+    private mutating func pass(_ step: IdentityEngineStep) async throws -> IdentityEngineStep {
+        if step["poll"] != nil { return try await waitOut(step) }
+        // An org that begins with its form for signing up has a link to the one for signing in.
+        if let form = step["select-identify"], !hasIdentified, step.document["user"] == nil {
+            return try await submit([:], to: form)
+        }
+        guard let (form, members) = step.wayPast else { throw attempt.failure(stuckAt: step) }
+        if step["reenroll-authenticator-warning"] ?? step["reenroll-custom-password-expiry-warning"] != nil {
             attempt.notify("The password expires soon. Change it in a browser.")
         }
-        return try await submit([:], to: skip)
+        return try await submit(members, to: form)
+    }
+
+    /// Polls a busy org at the pace that it sets in milliseconds, for as long as one request may take.
+    private mutating func waitOut(_ first: IdentityEngineStep) async throws -> IdentityEngineStep {
+        attempt.notify("The org is busy, and asks to wait.")
+        let end = ContinuousClock.now + min(attempt.settings.timeout, .seconds(3600))
+        var step = first
+        while let form = step["poll"] {
+            guard ContinuousClock.now < end else { throw LoginFailure.busy }
+            let pause = min(max(form.form["refresh"]?.lenientInt ?? 2000, 100), 60_000)
+            try await sleep(until: min(.now + .milliseconds(pause), end))
+            step = try await submit([:], to: form)
+        }
+        return step
     }
 
     private mutating func identify(_ form: Remediation, in step: IdentityEngineStep) async throws -> IdentityEngineStep
@@ -80,7 +106,9 @@ struct IdentityEngineLogin {
         var members: JSONValue = ["identifier": JSONValue(attempt.settings.user)]
         if form.credentialFields.contains("passcode") {
             // With no password to give, a discoverable credential may be a way in.
-            if !attempt.canGivePassword, let key = step["challenge-webauthn-autofillui-authenticator"] {
+            if !attempt.canGivePassword,
+                let key = step["challenge-webauthn-autofillui-authenticator"] ?? step["launch-passkeys-authenticator"]
+            {
                 let challenge = step.document["webauthnAutofillUIChallenge"]?["value"]?["challengeData"]
                 return try await sign(challenge, by: [], for: key)
             }
@@ -126,7 +154,9 @@ struct IdentityEngineLogin {
             credentials[name] = nil
         }
         let next = try await submit(["credentials": credentials], to: form)
-        guard next["enroll-authenticator"]?.factor != .securityKey else { throw LoginFailure.keyRefused("") }
+        // The errors of a grace period are about the device. Any other means that the key was not enrolled.
+        if let error = next.error, next["device-assurance-grace-period"] == nil { throw attempt.failure(for: error) }
+        guard next.keyEnrollment == nil else { throw LoginFailure.keyRefused("") }
         attempt.noteEnrollment()
         return next
     }
@@ -145,21 +175,28 @@ struct IdentityEngineLogin {
     }
 
     private mutating func submit(_ members: JSONValue, to form: Remediation) async throws -> IdentityEngineStep {
-        try await post(
+        let next = try await post(
             form.body(with: members), to: form.link, type: "application/json", accept: form.form["accepts"]?.string)
+        // An error with the same question again, or with the first one, refuses the credentials whatever the status.
+        let asksAgain = next[form.name].map { $0.factor == form.factor } == true || next["identify"] != nil
+        if members["credentials"] != nil, asksAgain, let error = next.error { throw attempt.failure(for: error) }
+        return next
     }
 
-    /// A reply with an error status is still a step, and its messages say what went wrong.
+    /// A reply with an error status is still a step, and its messages say what went wrong. With status 2xx, errors
+    /// end the sign-in only if no form leads on.
     private mutating func post(_ body: JSONValue, to link: String?, type: String = ion, accept: String? = nil)
         async throws -> IdentityEngineStep
     {
         let (response, document) = try await attempt.post(body, to: link, type: type, accept: accept ?? Self.ion)
         let step = IdentityEngineStep(document: document)
         if response.status == 401, response.header("WWW-Authenticate")?.hasPrefix("Oktadevicejwt") == true {
-            throw LoginFailure.unanswered("Okta Verify on this device")
+            // This status is for Okta Verify to intercept. The forms are for a device without it.
+            guard !step.remediations.isEmpty else { throw LoginFailure.oktaVerifyNeeded }
+            return step
         }
-        if let error = step.messages.first(where: { $0["class"] == "ERROR" }) { throw attempt.failure(for: error) }
         guard (200..<300).contains(response.status) else {
+            if let error = step.error { throw attempt.failure(for: error) }
             let summary = step.messages.first?["message"] ?? document["errorSummary"]
             throw LoginFailure.refused(attempt.detail(code: "HTTP \(response.status)", summary?.string))
         }

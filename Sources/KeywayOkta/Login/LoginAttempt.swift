@@ -89,5 +89,15 @@ struct LoginAttempt {
         if wantsToEnrollKey { notify("The org did not offer to enroll a security key, so none was enrolled.") }
     }
 
+    /// Shows the org's messages, each with the pages that it links to.
+    func show(_ messages: [JSONValue]) {
+        for message in messages.prefix(20) {
+            guard let text = message["message"]?.string else { continue }
+            let links = message["links"]?.array?.compactMap { $0["url"]?.string } ?? []
+            let line = ([text] + links).joined(separator: " ").hiding(secrets)
+            notify("The org says: \(line.truncated(toBytes: 600).printable)")
+        }
+    }
+
     func notify(_ message: String) { settings.keys.interaction.notify(InteractionEvent(.notice, message)) }
 }

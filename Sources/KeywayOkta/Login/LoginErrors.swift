@@ -50,6 +50,12 @@ enum LoginFailure {
             remedy: "do that step once in a browser, or ask an admin to let a password and a security key suffice")
     }
 
+    static let oktaVerifyNeeded = unanswered("Okta Verify on this device")
+
+    static let busy = KeywayError(
+        .oauthUnavailable, "the org keeps the sign-in waiting, as it does during maintenance",
+        remedy: "try again in a few minutes")
+
     static let passwordExpired = KeywayError(
         .passwordExpired, "the password has expired", remedy: "change it in a browser, then sign in again")
 

@@ -10,9 +10,40 @@ struct IdentityEngineStep {
 
     /// The credential ids of the user's security keys. The options for a key have no allow list of their own.
     var enrolledKeys: [JSONValue] {
-        (document["authenticatorEnrollments"]?["value"]?.array ?? []).filter { $0["key"] == "webauthn" }
+        (document["authenticatorEnrollments"]?["value"]?.array ?? [])
+            .filter { LoginFactor(authenticator: $0) == .securityKey }
             .compactMap { $0["credentialId"] }.filter { $0.string != nil }
     }
+
+    /// The form that takes a new security key, whether the org demands one or only suggests it.
+    var keyEnrollment: Remediation? {
+        remediations.first {
+            ["enroll-authenticator", "enroll-authenticator-promotion"].contains($0.name) && $0.factor == .securityKey
+        }
+    }
+
+    /// The form that leads past a step which asks for no factor, and what Okta's widget posts to it. None of them gives
+    /// a consent or changes the account.
+    var wayPast: (form: Remediation, members: JSONValue)? {
+        if let form = self["keep-me-signed-in"] { return (form, ["keepMeSignedIn": false]) }
+        // The org looks for Okta Verify on this machine, and goes on without it once the search is cancelled.
+        if self["device-challenge-poll"] != nil, let challenge = document["authenticatorChallenge"]?["value"],
+            let cancel = challenge["cancel"]
+        {
+            let reason: JSONValue =
+                challenge["challengeMethod"] == "LOOPBACK" ? "OV_UNREACHABLE_BY_LOOPBACK" : "USER_CANCELED"
+            return (Remediation(form: cancel, step: document), ["reason": reason, "statusCode": .null])
+        }
+        // On Apple's systems Okta Verify intercepts this request. When it arrives, the org offers `cancel-transaction`.
+        // Beside a list of authenticators it is one of them, and no search.
+        if let form = self["device-apple-sso-extension"], self["select-authenticator-authenticate"] == nil {
+            return (form, .object(["challengeRequest": form.form.field("challengeRequest")?["value"]]))
+        }
+        return (self["cancel-transaction"] ?? self["device-assurance-grace-period"] ?? self["skip"]).map { ($0, [:]) }
+    }
+
+    /// The first message of class ERROR.
+    var error: JSONValue? { messages.first { $0["class"] == "ERROR" } }
 
     /// The step's messages, with those on the fields of its forms, where a wrong password is reported.
     var messages: [JSONValue] {
@@ -28,10 +59,14 @@ struct IdentityEngineStep {
 enum LoginFactor {
     case password, securityKey
 
+    /// Goes by the authenticator's `key`, or else by its `type`. Tokens for one-time codes are of the type
+    /// `security_key` too, and differ in their method.
     init?(authenticator: JSONValue?) {
-        switch authenticator?["key"]?.string {
-        case "okta_password": self = .password
-        case "webauthn": self = .securityKey
+        let method = authenticator?["methods"]?.array?.first?["type"]?.string
+        switch (authenticator?["key"]?.string, authenticator?["type"]?.string) {
+        case ("okta_password", _), (nil, "password"): self = .password
+        case ("webauthn", _): self = .securityKey
+        case (nil, "security_key") where method ?? "webauthn" == "webauthn": self = .securityKey
         default: return nil
         }
     }

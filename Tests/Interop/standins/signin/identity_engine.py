@@ -1,5 +1,7 @@
 """Okta Identity Engine's Interaction Code flow: interact, and the remediations under /idp/idx."""
 
+from dataclasses import dataclass, field
+
 from ..okta.errors import oauth_response, require
 from ..web import Request, Response
 from .keys import ASSERTION, ATTESTATION
@@ -18,6 +20,18 @@ def error_messages(key: str, text: str = "Refused.") -> dict:
     return {"messages": {"type": "array", "value": [{"message": text, "i18n": {"key": key}, "class": "ERROR"}]}}
 
 
+@dataclass
+class Detour:
+    """A reply with the forms `names`. The only way on is to post `body` to the last of them."""
+
+    names: list[str]
+    body: dict = field(default_factory=dict)
+    members: dict = field(default_factory=dict)  # More members of the reply.
+    form: dict = field(default_factory=dict)  # More members of each form.
+    challenge: dict | None = None  # An `authenticatorChallenge`, whose `cancel` is then the way on.
+    wants_okta_verify: bool = False  # The status is 401, with the header that Okta Verify intercepts.
+
+
 class IdentityEngine:
     """One sign-in at a time. Each reply has a new state handle, and only what it offers is accepted."""
 
@@ -26,6 +40,7 @@ class IdentityEngine:
         self._grant: Grant | None = None
         self._interaction_handle = self._state_handle = ""
         self._offered: set[str] = set()
+        self._way_on: tuple = ()  # The current detour's path and body, and what gives the reply after it.
 
     def interact(self, request: Request, issuer: str) -> Response:
         self._grant = self._org.oauth.begin(issuer, self._org.user.id, form(request))
@@ -39,10 +54,14 @@ class IdentityEngine:
         if path == "/introspect":
             require(types == (_ION, _ION), f"Content-Type and Accept are {types}", "E0000149")
             require(body == {"interactionHandle": self._interaction_handle}, "not the interaction handle")
-            return self._identify_form()
+            return self._detour("start", self._identify_form) or self._identify_form()
         allowed = types[0] in ("application/json", _ACCEPTS) and types[1] in (_ACCEPTS, _ION)
         require(allowed, f"Content-Type and Accept are {types}", "E0000149")
         require(body.pop("stateHandle", None) == self._state_handle, "not the newest stateHandle")
+        if self._way_on:
+            (*wanted, then), self._way_on = self._way_on, ()
+            require([path, body] == wanted, f"got {path} {body}, but the way on is {wanted}")
+            return then()
         require(path in self._offered, "this remediation was not offered", "E0000008")
         match path:
             case "/cancel":
@@ -60,6 +79,23 @@ class IdentityEngine:
     @property
     def _wanted(self) -> dict:
         return _PASSWORD if self._org.next_factor == "password" else _KEY
+
+    def _detour(self, place: str | int, then) -> Response | None:
+        """Takes the next detour at `place` out of the policy."""
+        if not (waiting := self._org.policy.detours.get(place)):
+            return None
+        detour = waiting.pop(0)
+        path = "/poll/cancel" if detour.challenge else "/" + "".join(detour.names[-1:])
+        self._way_on = path, detour.body, lambda: self._detour(place, then) or then()
+        reply = self._reply([(name, f"/{name}", [], detour.form) for name in detour.names], detour.members).json()
+        if detour.challenge:
+            cancel = self._remediation("cancel-polling", path, [], {})
+            reply["authenticatorChallenge"] = {"type": "object", "value": detour.challenge | {"cancel": cancel}}
+        if place == "start":
+            del reply["user"]
+        if detour.wants_okta_verify:
+            return Response.of(reply, 401, [("WWW-Authenticate", 'Oktadevicejwt realm="Okta Device"')])
+        return Response.of(reply)
 
     def _identify_form(self, status: int = 200, **members) -> Response:
         fields = [{"name": "identifier", "required": True}, {"name": "rememberMe", "type": "boolean"}]
@@ -87,6 +123,8 @@ class IdentityEngine:
 
     def _next(self) -> Response:
         org = self._org
+        if detour := self._detour(len(org.proved), self._next):
+            return detour
         if org.next_factor:
             return self._reply([self._selection()], {}) if org.policy.selects else self._challenge()
         presets = {"grant_type": "interaction_code", "client_id": org.client_id}
@@ -116,7 +154,7 @@ class IdentityEngine:
             case "key":
                 current = _KEY | {"contextualData": {"challengeData": self._org.keys.request_options()}}
             case "enroll":
-                name = "enroll-authenticator"
+                name = self._org.policy.enrollment
                 current = _KEY | {"contextualData": {"activationData": self._org.keys.creation_options()}}
         answer = name, "/challenge/answer", [self._credentials()], {"relatesTo": [f"$.{member}"]}
         return self._reply([self._selection(), answer], members | {member: {"value": current}}, status)

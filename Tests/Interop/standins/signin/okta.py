@@ -7,7 +7,7 @@ from ..okta import OktaOrg
 from ..okta.errors import require
 from ..web import Request, Response
 from .classic import Classic
-from .identity_engine import IdentityEngine
+from .identity_engine import Detour, IdentityEngine
 from .keys import Keys
 from .oauth import Provider, redirect
 
@@ -27,6 +27,9 @@ class Policy:
     all_keys_member: str | None = "factors"  # Classic: where one challenge lists all keys. None: only key by key.
     password_with_name: bool = False  # Identity Engine: the `identify` form has the password.
     selects: bool = True  # Identity Engine: each factor must first be picked from a list.
+    # Identity Engine: steps that ask for no factor, by where they come: "start", or after that many factors.
+    detours: dict[str | int, list[Detour]] = field(default_factory=dict)
+    enrollment: str = "enroll-authenticator"  # Identity Engine: the name of the form for a new key.
 
 
 class SignInOrg(OktaOrg):
