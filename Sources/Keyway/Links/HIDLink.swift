@@ -18,6 +18,8 @@ final class HIDLink: Link {
     private let key: AuthenticatorDescription
     private var channel = CTAPHID.broadcastChannel
     private var partialReport = Bytes()
+    /// Whether the key dropped the last request because it was serving another program.
+    private var wasIgnored = false
 
     init(_ device: Descriptor, medium: Medium, key: AuthenticatorDescription, waiter: Waiter) throws {
         self.device = device
@@ -29,6 +31,8 @@ final class HIDLink: Link {
     func exchange(
         _ command: CTAPHID.Command, _ payload: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
     ) throws -> Bytes {
+        // Only INIT is safe to repeat freely, so it finds out when the key listens again.
+        if wasIgnored { try allocateChannel(waiter: waiter) }
         var reply = try transact(command, payload, waiter: waiter, progress: progress)
         // A key has few channels, and gives ours away if other programs ask for enough of them.
         if reply.command == .error, reply.payload == [CTAPStatus.invalidChannel.rawValue] {
@@ -55,7 +59,7 @@ final class HIDLink: Link {
         guard reader.bytes(8) != nil, let assigned = reader.bigEndian(UInt32.self), reader.bytes(4) != nil,
             let flags = reader.byte()
         else { throw KeywayError.fault(in: key, "refused to open a channel") }
-        channel = assigned
+        (channel, wasIgnored) = (assigned, false)
         capabilities = CTAPHID.Capabilities(rawValue: flags)
     }
 
@@ -72,7 +76,7 @@ final class HIDLink: Link {
                 nonce: command == .initialize ? payload : nil, by: isInstant ? .now + Self.silenceLimit : nil,
                 waiter: waiter, progress: progress)
         } catch {
-            if command == .cbor { cancelRequest() }
+            if command == .cbor, !wasIgnored { cancelRequest() }
             throw error
         }
         if reply.command == .error, reply.payload == [CTAPStatus.channelBusy.rawValue] { throw KeywayError.busy(key) }
@@ -100,6 +104,9 @@ final class HIDLink: Link {
     }
 
     /// Skips keep-alives, other programs' channels, and answers to their INIT, which bear another nonce.
+    ///
+    /// While OpenSK waits for one program's touch, it drops the others' reports where it should answer "channel busy".
+    /// So INIT is repeated, and a key that only keeps another channel alive is `keyBusy`.
     private func receiveReply(
         nonce: Bytes?, by firstDue: ContinuousClock.Instant?, waiter: Waiter, progress: (CTAPHID.Progress) -> Void
     ) throws
@@ -107,18 +114,32 @@ final class HIDLink: Link {
     {
         var due = firstDue
         var assembly: CTAPHID.Assembly?
+        var nextInit = ContinuousClock.now + .seconds(1)
+        var (hasAnswered, servesOtherSince) = (false, ContinuousClock.Instant?.none)
         while true {
-            guard let bytes = try readReport(by: due ?? .now + .seconds(1), waiter: waiter) else {
-                guard due != nil else {
+            let limit = due ?? .now + .seconds(1)
+            guard let bytes = try readReport(by: nonce == nil ? limit : min(limit, nextInit), waiter: waiter) else {
+                if due == nil {
                     progress(.processing)
-                    continue
+                } else if let nonce, .now < limit {
+                    try send(.initialize, nonce)
+                    nextInit = .now + .seconds(1)
+                } else {
+                    throw KeywayError.fault(in: key, assembly == nil ? "does not answer" : "cut its reply short")
                 }
-                throw KeywayError.fault(in: key, assembly == nil ? "does not answer" : "cut its reply short")
+                continue
             }
             switch CTAPHID.Report(bytes) {
             case .first(let start) where start.message.channel == channel:
-                assembly = start
+                (assembly, hasAnswered) = (start, hasAnswered || nonce == nil)
                 if !start.isComplete { due = .now + Self.silenceLimit }
+            case .first(let other) where other.message.command == .keepAlive && other.length == 1 && !hasAnswered:
+                // Keep-alives from before the request are read at once, and prove nothing.
+                let since = servesOtherSince ?? .now
+                servesOtherSince = since
+                guard .now > since + .milliseconds(250) else { continue }
+                wasIgnored = true
+                throw KeywayError.busy(key)
             case .continuation(channel, let sequence, let data):
                 guard assembly?.append(sequence: sequence, data: data) != false else {
                     throw KeywayError.fault(in: key, "sent its reply out of order")
