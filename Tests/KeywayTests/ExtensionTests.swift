@@ -116,7 +116,7 @@ func aLargeBlobComesBack(size: Int, pin: String?) async throws {
 }
 
 @Test func theMinimumPINLengthIsToldToTheSitesThatWereNamed() async throws {
-    let key = VirtualKey()
+    let key = VirtualKey(profile: .standard.with { $0.forgetsMinPINLengthRPIDs = true })
     try await KeyAccess(sources: [.virtual(key)], interaction: User()).withSecurityKey { key in
         try await key.revealMinimumPINLength(to: [site])
         try await key.setMinimumPINLength(6)

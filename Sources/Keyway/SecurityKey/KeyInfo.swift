@@ -39,7 +39,7 @@ public struct KeyInfo: Sendable, Equatable {
     /// Whether the touch that confirms a reset must be held for some seconds.
     package var needsLongTouchForReset: Bool { reply.longTouchForReset == true }
     /// The transports over which the key takes a reset; empty means any.
-    package var transportsForReset: [Transport] { reply.transportsForReset.map(Transport.init) }
+    package var transportsForReset: [Transport] { reply.transportsForReset.map(Transport.init(stated:)) }
     /// The certifications that the key claims, such as `FIDO`, each with its level.
     public var certifications: [String: Int] { reply.certifications ?? [:] }
 
@@ -62,9 +62,10 @@ public struct KeyInfo: Sendable, Equatable {
         stable.encIdentifier?.removeAll()
         stable.encCredStoreState?.removeAll()
         self.reply = stable
-        (versions, extensions, options) = (reply.versions, reply.extensions, reply.options ?? [:])
+        versions = reply.versions.map { $0.uppercased() }
+        (extensions, options) = (reply.extensions, reply.options ?? [:])
         aaguid = UUID(aaguid: reply.aaguid ?? [])
-        transports = reply.transports?.map(Transport.init) ?? []
+        transports = reply.transports?.map(Transport.init(stated:)) ?? []
         algorithms = reply.algorithms.map(\.algorithm)
         requiresPINChange = reply.forcePINChange == true
         minimumPINLength = max(reply.minPINLength ?? 4, 4)
@@ -113,4 +114,9 @@ public struct KeyInfo: Sendable, Equatable {
 
     /// A limit that is zero or negative counts as not stated.
     private func positive(_ limit: Int?) -> Int? { limit.flatMap { $0 > 0 ? $0 : nil } }
+}
+
+extension Transport {
+    /// A transport as getInfo names it. Some keys write capitals, which a server would not recognise.
+    package init(stated name: String) { self.init(rawValue: name.lowercased()) }
 }

@@ -30,7 +30,7 @@ struct PhoneInfo: Sendable {
         storesCredentials = info.options?["rk"] == true
         verifiesUser = info.options?["uv"] == true
         // With hybrid and internal among the stored transports, a server offers the passkey both here and on the phone.
-        let listed = info.transports ?? [Transport.internal.rawValue]
-        transports = Set(listed + [Transport.hybrid.rawValue]).subtracting(["cable"]).sorted().map(Transport.init)
+        let listed = info.transports?.map(Transport.init(stated:)) ?? [.internal]
+        transports = Set(listed + [.hybrid]).filter { $0.rawValue != "cable" }.sorted { $0.rawValue < $1.rawValue }
     }
 }

@@ -1,5 +1,4 @@
 #pragma once
 #include <fido.h>
 #include <fido/bio.h>
-#include <fido/config.h>
 #include <fido/credman.h>

@@ -1,6 +1,5 @@
 internal import CFido2
 import FoundationEssentials
-import Glibc
 
 extension FidoDevice {
     func setPIN(_ pin: Secret, replacing old: Secret?) throws {
@@ -10,20 +9,6 @@ extension FidoDevice {
     }
 
     func reset() throws { try call(prompt: info.needsLongTouchForReset ? .hold : .confirm) { fido_dev_reset($0) } }
-
-    func toggleAlwaysUV(_ verification: VerificationMethod) throws { try call(verification, fido_dev_toggle_always_uv) }
-
-    func forcePINChange(_ verification: VerificationMethod) throws { try call(verification, fido_dev_force_pin_change) }
-
-    func setMinimumPINLength(_ length: Int, _ verification: VerificationMethod) throws {
-        try call(verification) { fido_dev_set_pin_minlen($0, length, $1) }
-    }
-
-    func revealMinimumPINLength(to rpIDs: [String], _ verification: VerificationMethod) throws {
-        let names = rpIDs.map { strdup($0) }
-        defer { for name in names { free(name) } }
-        try call(verification) { fido_dev_set_pin_minlen_rpid($0, names.map { UnsafePointer($0) }, names.count, $1) }
-    }
 
     // MARK: Credentials
 

@@ -94,7 +94,9 @@ extension KeyInfo {
     /// Throws unless the key takes a reset over the transport that it is on.
     fileprivate func requireReset(of key: AuthenticatorDescription) throws {
         guard speaksCTAP2 else { throw KeywayError.lacks("a reset command: it speaks only U2F", key) }
-        guard transportsForReset.isEmpty || transportsForReset.contains(key.transport) else {
+        // Keyway calls a card on any reader NFC, where CTAP has another name for a contact reader.
+        let inUse = key.transport == .nfc ? [.nfc, Transport(rawValue: "smart-card")] : [key.transport]
+        guard transportsForReset.isEmpty || transportsForReset.contains(where: inUse.contains) else {
             let names = transportsForReset.map(\.rawValue).joined(separator: " or ")
             throw KeywayError(
                 .missingCapability, "\(key) takes a reset only over \(names), and not over \(key.transport.rawValue)",

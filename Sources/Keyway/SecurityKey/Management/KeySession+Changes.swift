@@ -23,14 +23,24 @@ extension KeySession {
         }
     }
 
-    /// Reads getInfo again after a change that the key has confirmed. That change stands even if the key has now left.
-    func reloadAfterChange() throws {
+    /// Reads getInfo again after a change that the key has confirmed. Nil if the key has now left; the change stands.
+    @discardableResult
+    func reloadAfterChange() throws -> KeyInfo? {
         do {
             try reload()
+            return try info
         } catch let error as KeywayError where error.code == .keyRemoved {
             Trace.log("\(description.device): the key left after confirming the change")
+            return nil
         } catch {
             throw translated(error)
         }
+    }
+
+    /// The error for a change that the key confirmed, and that getInfo does not show.
+    var unchanged: KeywayError {
+        KeywayError(
+            .missingCapability, "\(description) accepted the change, but still states the old setting",
+            remedy: "its firmware may not allow the change: look for an update")
     }
 }

@@ -55,6 +55,6 @@ extension KeySession {
             throw PINRules.refusal(by: description, info: try info)
         }
         acceptedPIN = pin
-        try reloadAfterChange()
+        guard try reloadAfterChange()?.hasPIN != false else { throw unchanged }
     }
 }

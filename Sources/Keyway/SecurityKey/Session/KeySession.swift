@@ -16,6 +16,8 @@ public actor KeySession {
     var lastPINTries: Int?
     /// If set, a change is sent only to the key that has this mark.
     var mark: KeyMark?
+    /// The rp ids that this session has let learn the minimum PIN length. A key does not tell them.
+    var informedSites: [String]?
 
     /// The session has a thread of its own, on which libfido2's calls may block.
     public nonisolated var unownedExecutor: UnownedSerialExecutor { thread.asUnownedSerialExecutor() }

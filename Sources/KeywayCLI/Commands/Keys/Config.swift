@@ -1,7 +1,7 @@
 import Keyway
 
 private let informedSite = Option(
-    "rp", "ID", "A site that may learn the length through the minPinLength extension", isRepeatable: true)
+    "rp", "ID", "A site that may learn the minimum PIN length through the minPinLength extension", isRepeatable: true)
 
 extension Command {
     static let config = Command(
@@ -34,16 +34,20 @@ extension Command {
                         + "which erases "
                         + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
             }
-            // First, because a longer minimum may force a PIN change, after which the key takes nothing else.
-            if invocation.has(informedSite) { try await key.revealMinimumPINLength(to: invocation.all(informedSite)) }
-            try await key.setMinimumPINLength(length)
+            try await key.setPINPolicy(minimumLength: length, informing: invocation.informedSites)
         }
     }
 
     private static let forcePINChange = Command(
         name: "force-pin-change", summary: "Make the key refuse its PIN until it is changed",
-        options: Option.managementOptions, examples: ["keyway config force-pin-change"]
+        options: [informedSite] + Option.managementOptions, examples: ["keyway config force-pin-change"]
     ) { invocation in
-        try await invocation.manageKey(done: "The PIN must now be changed.") { try await $0.forcePINChange() }
+        try await invocation.manageKey(done: "The PIN must now be changed.") {
+            try await $0.setPINPolicy(informing: invocation.informedSites, forcesChange: true)
+        }
     }
+}
+
+extension Invocation {
+    fileprivate var informedSites: [String]? { has(informedSite) ? all(informedSite) : nil }
 }
