@@ -29,7 +29,7 @@ package final class CardScanner: Sendable {
     private let wanted: String?
     /// Whether pcscd is neither started nor complained of while no reader is attached.
     private let isUnobtrusive: Bool
-    private let verdicts = Locked<[String: (card: Bytes, isKey: Bool)]>([:])
+    private let verdicts = Locked<[String: (card: Bytes, kind: CardKind?)]>([:])
 
     init(reader: String? = nil, isUnobtrusive: Bool = false) { (wanted, self.isUnobtrusive) = (reader, isUnobtrusive) }
 
@@ -51,11 +51,13 @@ package final class CardScanner: Sendable {
         } catch  where isUnobtrusive && USBReader.all().isEmpty {
             return []
         }
-        var refusals: [KeywayError] = []
+        var (refusals, others): ([KeywayError], [KeywayError]) = ([], [])
         let keys = try readers.filter { reader in
+            guard reader.hasCard, wanted.map({ reader.name.contains($0) }) ?? true else { return false }
             do {
-                return try reader.hasCard && wanted.map { reader.name.contains($0) } ?? true
-                    && holdsKey(reader, pcsc, waiter)
+                guard let kind = try kind(on: reader, pcsc, waiter) else { return false }
+                if kind != .key { others.append(.noFIDOApplet(on: reader.name, isRestricted: kind == .restrictedKey)) }
+                return kind == .key
             } catch let status as PCSCStatus {
                 // A card that cannot be asked may be a security key, which must keep the fallback out. One on a contact
                 // reader is as a rule GnuPG's or a login's, so it counts only if the reader was named.
@@ -68,6 +70,7 @@ package final class CardScanner: Sendable {
             }
         }
         if keys.count == refusals.count, let refusal = refusals.last { throw refusal }
+        if keys.isEmpty, let other = others.first(where: \.showsAttachedKey) ?? others.first { throw other }
         return keys.map { reader in
             SecurityKey(
                 AuthenticatorDescription(device: "nfc:" + reader.name, name: reader.name, transport: .nfc),
@@ -97,23 +100,25 @@ package final class CardScanner: Sendable {
         }
     }
 
-    private func holdsKey(_ reader: PCSCContext.Reader, _ pcsc: PCSCThread, _ waiter: Waiter) throws -> Bool {
-        if let known = verdicts.value[reader.name], known.card == reader.cardIdentity { return known.isKey }
-        let isKey = try pcsc.call(waiter: waiter, limit: Self.patience) { [wanted] context in
+    /// Nil for a card that is not worth a word: one that is no key and is in a contact reader that was not named.
+    private func kind(on reader: PCSCContext.Reader, _ pcsc: PCSCThread, _ waiter: Waiter) throws -> CardKind? {
+        if let known = verdicts.value[reader.name], known.card == reader.cardIdentity { return known.kind }
+        let kind = try pcsc.call(waiter: waiter, limit: Self.patience) { [wanted] context -> CardKind? in
             if wanted == nil, Self.isPartOfUSBKey(reader.name, HIDNode.all(), { context.usbAddress(of: reader.name) }) {
-                return false
+                return nil
             }
             guard !reader.isHeldExclusively else { throw PCSCStatus.sharingViolation }
             defer { context.disconnect() }
             try context.connect(to: reader.name, powerCycling: false)
+            let card = CardProtocol(transmit: context.transmit)
             do {
-                return try CardProtocol(transmit: context.transmit).selectApplet() != nil
-            } catch is KeywayError {
-                return false
-            }
+                if try card.selectApplet() != nil { return .key }
+                if reader.isContactless, try card.isRestrictedYubiKey() { return .restrictedKey }
+            } catch is KeywayError {}
+            return wanted != nil || reader.isContactless ? .other : nil
         }
-        verdicts.withLock { $0[reader.name] = (reader.cardIdentity, isKey) }
-        return isKey
+        verdicts.withLock { $0[reader.name] = (reader.cardIdentity, kind) }
+        return kind
     }
 
     /// Whether the reader is a USB key's own smart-card interface.
@@ -143,5 +148,25 @@ package final class CardScanner: Sendable {
                 try waiter.pause(.milliseconds(readers == nil ? 1000 : 100))
             }
         }
+    }
+}
+
+private enum CardKind {
+    case key
+    /// A YubiKey that hides its applets from NFC.
+    case restrictedKey
+    /// A bank card or a badge, say.
+    case other
+}
+
+extension KeywayError {
+    /// A restricted key counts as attached, so it keeps the fallback out. Any other card is as good as none.
+    fileprivate static func noFIDOApplet(on reader: String, isRestricted: Bool) -> KeywayError {
+        let cause = "a new YubiKey hides FIDO from NFC until it has been plugged into USB for 3 seconds"
+        return KeywayError(
+            isRestricted ? .missingCapability : .noKey,
+            "the card on \(reader.quoted) shows no FIDO applet" + (isRestricted ? ": \(cause)" : ""),
+            remedy: isRestricted ? "do that once, and tap it again" : "plug in or tap a security key; \(cause)",
+            fact: .noFIDOApplet)
     }
 }

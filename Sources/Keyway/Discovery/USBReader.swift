@@ -10,7 +10,8 @@ package struct USBReader {
     /// Linux's own NFC driver claims some readers, the ACR122U among them, and pcscd then cannot open them.
     package var isClaimedByNFCDriver: Bool { driver == "pn533_usb" }
 
-    private static let smartCardClass = "0b"
+    /// SCM, Omnikey and Reiner SCT. Some of their readers have a driver of their own in pcscd, and no CCID descriptor.
+    private static let readerMakers = ["04e6", "076b", "0c4b"]
     private static let yubico = "1050"
 
     /// The readers that are no part of a FIDO key. Yubico makes no other, and a YubiKey may have FIDO switched off.
@@ -22,14 +23,30 @@ package struct USBReader {
         SystemFiles.entries(of: folder).compactMap { interface in
             guard let device = interface.split(separator: ":").dropLast().first else { return nil }
             func attribute(_ name: String) -> String { SystemFiles.text(of: "\(folder)/\(device)/\(name)").trimmed }
-            guard SystemFiles.text(of: "\(folder)/\(interface)/bInterfaceClass").trimmed == smartCardClass,
-                attribute("idVendor") != yubico
-            else { return nil }
+            let isReader =
+                switch SystemFiles.text(of: "\(folder)/\(interface)/bInterfaceClass").trimmed {
+                case "0b": true
+                case "ff": readerMakers.contains(attribute("idVendor")) || hasVendorCCID("\(folder)/\(device)")
+                default: false
+                }
+            guard isReader, attribute("idVendor") != yubico else { return nil }
             let address = USBAddress(bus: Int(attribute("busnum")) ?? 0, device: Int(attribute("devnum")) ?? 0)
             guard !keys().contains(where: { $0.isKey && $0.address == address }) else { return nil }
             let link = try? FileManager.default.destinationOfSymbolicLink(atPath: "\(folder)/\(interface)/driver")
             return USBReader(name: attribute("product"), driver: link?.split(separator: "/").last.map(String.init))
         }
+    }
+
+    /// Whether an interface of the vendor's own class is followed by CCID's 54-byte descriptor. That is how the CCID
+    /// driver knows a reader from before the smart-card class was assigned.
+    private static func hasVendorCCID(_ device: String) -> Bool {
+        var reader = ByteReader((try? Descriptor.contents(of: device + "/descriptors")) ?? [])
+        var followsVendorInterface = false
+        while let length = reader.byte(), length >= 2, let body = reader.bytes(Int(length) - 1) {
+            if followsVendorInterface, length == 54 { return true }
+            followsVendorInterface = length == 9 && body[0] == 4 && body[4] == 0xFF
+        }
+        return false
     }
 }
 

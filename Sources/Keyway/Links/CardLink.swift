@@ -25,6 +25,13 @@ final class CardLink: Link {
                 // A reader may answer for a card that has gone, with a status word of its own.
                 try checkPresence(waiter: waiter)
                 throw fault
+            } catch CTAPStatus.invalidCommand where payload == CTAPCommand.getInfo.request() {
+                guard try !card(waiter).speaksU2F() else { throw CTAPStatus.invalidCommand }
+                try checkPresence(waiter: waiter)
+                throw KeywayError(
+                    .missingCapability,
+                    "the card on \(reader.quoted) has a FIDO applet, but speaks neither CTAP2 nor U2F",
+                    remedy: "use it over USB or NFC: some keys refuse FIDO on their smart-card interface")
             }
             guard var request = APDU(decoding: payload) else { throw CTAPStatus.invalidLength }
             request.expectedLength = 256

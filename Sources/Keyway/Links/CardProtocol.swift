@@ -12,6 +12,21 @@ struct CardProtocol {
         return reply.data.starts(with: "U2F_V2".utf8) ? .cbor : [.cbor, .noU2F]
     }
 
+    /// Whether the applet answers U2F's VERSION or, failing that, knows a made-up key handle for another key's.
+    func speaksU2F() throws -> Bool {
+        let check = APDU(cla: 0, ins: 2, p1: 7, data: Bytes(zeros: 64) + [64] + Bytes(zeros: 64))
+        return try exchange(APDU(cla: 0, ins: 3)).status == StatusWord.ok
+            || exchange(check).status == StatusWord.wrongData
+    }
+
+    /// Whether the card has the NDEF tag that is all a YubiKey from firmware 5.7 on shows until it has had USB power.
+    func isRestrictedYubiKey() throws -> Bool {
+        let tag = APDU(cla: 0, ins: 0xA4, p1: 4, data: [0xD2, 0x76, 0x00, 0x00, 0x85, 0x01, 0x01])
+        let file = APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: [0xE1, 0x04], expectedLength: nil)
+        guard try [tag, file].allSatisfy({ try exchange($0).status == StatusWord.ok }) else { return false }
+        return try exchange(APDU(cla: 0, ins: 0xB0)).data.contains(Bytes("yubico.com/getting-started".utf8))
+    }
+
     /// A CTAP2 request, and its reply with the status byte.
     func ctap2(_ request: Bytes, waiter: Waiter, progress: (CTAPHID.Progress) -> Void) throws -> Bytes {
         // P1 tells the card that it may answer "still working", and be asked again.

@@ -146,7 +146,7 @@ struct Selection {
         } else if rules.hasFallback, !usesFallback, !hasSeenDevice, !isPastDeadline {
             (usesFallback, unscannedSources) = (true, [rules.fallbackSource])
             effects += [.tell(.usingFallback), .scan(rules.fallbackSource)]
-        } else if let last = problems.last, problems.count == rules.sourceCount + (usesFallback ? 1 : 0) {
+        } else if let last = problems.last, (0..<rules.sourceCount + (usesFallback ? 1 : 0)).allSatisfy(isBroken) {
             finish(.failure(unusable ?? last.value))
         } else if !rules.waitsForKey || isPastDeadline {
             finish(unusable.map(Outcome.failure) ?? .noKey)
@@ -161,7 +161,7 @@ struct Selection {
     /// lay on its reader before the ceremony.
     private mutating func add(_ key: Key, as id: KeyID) {
         keys[id] = key
-        guard key.isCard, rules.needsFreshTap, unscannedSources.contains(key.source) || problems[key.source] != nil
+        guard key.isCard, rules.needsFreshTap, unscannedSources.contains(key.source) || isBroken(key.source)
         else {
             return
         }
@@ -177,6 +177,9 @@ struct Selection {
         }
         if let problem, source != rules.fallbackSource, meansUnusableDevice(problem, source: source) {
             hasSeenDevice = true
+        }
+        if let problem, problem.fact == .noFIDOApplet, problem != problems[source], hasAskedForKey {
+            effects.append(.tell(.cannotSearch(problem)))
         }
         problems[source] = problem
         unscannedSources.remove(source)
@@ -242,6 +245,8 @@ struct Selection {
         isFinished = true
         effects.append(.finish(outcome))
     }
+
+    private func isBroken(_ source: Int) -> Bool { problems[source].map { $0.fact != .noFIDOApplet } ?? false }
 
     private func isStopping(_ id: KeyID) -> Bool { if case .stopping = keys[id]?.stage { true } else { false } }
 

@@ -7,6 +7,8 @@ extension Ceremony {
         case .holdCard: notify(.insert, "The key was lifted too soon. Tap it again, and hold it on the reader.")
         case .tapAgain: notify(.insert, "Lift the key off the reader, and tap it again\(forSite).")
         case .usingFallback: notify(.fallback, InteractionEvent.fallbackMessage())
+        case .cannotSearch(let card) where card.fact == .noFIDOApplet:
+            notify("A card cannot be used: \(card.message)", remedy: card.fullRemedy)
         case .cannotSearch(let problem): notify(.notice, "Some keys cannot be found: \(problem.message).")
         case .phoneUnusable(let error): notify("The phone cannot be used: \(error.message)", remedy: error.fullRemedy)
         case .useAnotherKey(let error): notify(.notice, "Use another key: \(error.message).")
@@ -34,6 +36,7 @@ extension KeywayError {
 
     /// The error for a ceremony that found no key, with what each source has to add.
     static func noKey(among sources: [AuthenticatorSource], problems: [Int: KeywayError], isLate: Bool) -> KeywayError {
+        if let card = problems.values.first(where: { $0.fact == .noFIDOApplet }) { return card }
         if sources.count == 1, let absence = sources.first?.absence { return absence }
         let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map { "; \($0.message)" }
             .joined()

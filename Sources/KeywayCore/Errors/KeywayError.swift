@@ -118,6 +118,8 @@ extension KeywayError {
         case cardServiceRefused
         /// pcscd does not answer, and may well have a card on a reader.
         case cardServiceStalled
+        /// A card that shows no FIDO applet lies on a reader. The reader works, so a key may still be tapped.
+        case noFIDOApplet
         /// The key holds a passkey for the account, as a silent probe showed.
         case holdsAccount
         /// The key at this device name may hide the credential until its PIN is given.

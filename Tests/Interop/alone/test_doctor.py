@@ -74,6 +74,7 @@ class TestReaders:
         messages = [finding["message"] for finding in findings(result, "reader", "ok")]
         assert {f"{READER.name}: a card is present", f"{SECOND_READER.name}: empty"} <= set(messages)
         assert findings(result, "pcscd", "ok") and findings(result, "polkit", "ok")
+        assert "Verdict: ready, if the card has a FIDO applet" in doctor().ok().stdout
         assert "APDU:" not in pcscd.log
 
     def test_reader_that_another_program_holds(self, pcscd, doctor):

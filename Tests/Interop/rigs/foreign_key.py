@@ -124,6 +124,27 @@ class Card:
         return part + (bytes([0x61, min(len(self.response), 128)]) if self.response else OK)
 
 
+class Tag(Card):
+    """An NFC Forum type 4 tag that holds one https address."""
+
+    def __init__(self, address):
+        super().__init__(None)
+        record = bytes([0xD1, 1, len(address) + 1]) + b"U\4" + address.encode()
+        self.file = struct.pack(">H", len(record)) + record
+
+    def transmit(self, apdu):
+        if apdu.hex().startswith(("00a4040007d2760000850101", "00a4000c02e104")):
+            return OK
+        return self.file + OK if apdu[1] == 0xB0 else super().transmit(apdu)
+
+
+class RefusingCard(Card):
+    """Lets the FIDO applet be selected, and refuses all else, as the contact side of a Nitrokey 3 does."""
+
+    def transmit(self, apdu):
+        return b"U2F_V2" + OK if FIDO_AID in apdu else self.answer
+
+
 def serve_card(card, port, is_brief):
     vpcd = socket.create_connection(("127.0.0.1", port))
     print("ready", flush=True)
@@ -146,6 +167,8 @@ if __name__ == "__main__":
     link.add_argument("--nfc-port", type=int)
     parser.add_argument("--no-fido", action="store_true", help="be some other smart card")
     parser.add_argument("--brief", action="store_true", help="leave the reader at the first command")
+    parser.add_argument("--tag", help="be an NDEF tag with this address")
+    parser.add_argument("--refuse", type=bytes.fromhex, help="answer all but SELECT with this status word")
     options = parser.parse_args()
     authenticator = None if options.no_fido else load_authenticator()
     if options.socket:
@@ -153,4 +176,5 @@ if __name__ == "__main__":
     elif options.usb:
         serve_usb(authenticator)
     else:
-        serve_card(Card(authenticator), options.nfc_port, options.brief)
+        card = Tag(options.tag) if options.tag else RefusingCard(options.refuse) if options.refuse else None
+        serve_card(card or Card(authenticator), options.nfc_port, options.brief)

@@ -15,8 +15,10 @@ extension KeyAccess {
                 failures.append((source, KeywayError(error)))
             }
         }
-        if let first = failures.first, failures.count == sources.count { throw first.error }
-        return (keys, failures.filter { $0.source.isAttached && !$0.error.meansNothingAttached }.map(\.error))
+        let broken = failures.filter { $0.error.fact != .noFIDOApplet }
+        if let first = broken.first, broken.count == sources.count { throw first.error }
+        let problems = failures.filter(\.source.isAttached).map(\.error)
+        return (keys, problems.filter { !$0.meansNothingAttached || $0.fact == .noFIDOApplet })
     }
 
     /// Opens a key to manage it, and closes it when `body` returns.

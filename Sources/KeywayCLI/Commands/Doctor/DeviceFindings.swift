@@ -10,7 +10,8 @@ extension Invocation {
         for name in deviceNames {
             let label = "\(name) (from \(has(.device) ? "--device" : "KEYWAY_DEVICE"))"
             do {
-                findings.append(Finding(.device, .ok, "\(label): \(try await state(of: name, given: machine))"))
+                findings.append(
+                    Finding(.device, .ok, "\(label): \(try await state(of: name, given: machine))", at: name))
             } catch let error as KeywayError where error.code != .cancelled {
                 let fix = error.hint ?? "name another device, or none to use the keys that are attached"
                 findings.append(Finding(.device, .problem, "\(label): \(error.message)", fix: fix))

@@ -45,6 +45,11 @@ private func verdict(machine: [Finding], devices: [Finding]) -> String {
     guard !devices.isEmpty || machine.contains(where: \.showsKey) else {
         return "no problem was found, but no security key is attached."
     }
+    let keys = devices.isEmpty ? machine.filter(\.showsKey) : devices
+    guard !keys.allSatisfy({ $0.topic == .reader || $0.place?.hasPrefix("nfc") == true }) else {
+        return "ready, if the card has a FIDO applet. A new YubiKey shows none until it has been plugged into USB for "
+            + "3 seconds. keyway list asks the card."
+    }
     return "ready. keyway doctor --self-test tries the key."
 }
 

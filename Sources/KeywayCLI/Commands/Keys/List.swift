@@ -33,7 +33,9 @@ extension Command {
             }
         }
         if keys.isEmpty, let problem = problems.first(where: \.showsAttachedKey) { throw problem }
-        for problem in problems { invocation.output.warn(problem.explanation) }
+        for problem in problems where keys.isEmpty || !problem.meansNothingAttached {
+            invocation.output.warn(problem.explanation)
+        }
         if keys.isEmpty, !invocation.output.isJSON {
             invocation.output.event("notice", "No security key is attached. `keyway doctor` looks for faults.")
         }
