@@ -9,8 +9,11 @@ package struct SharedLibrary: @unchecked Sendable {
     private let debianPackage: String
 
     package init(_ name: String, package debianPackage: String, purpose: String) throws {
-        guard let handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL) else {
-            let cause = dlerror().map { String(cString: $0) } ?? ""
+        let system = dlopen(name, RTLD_LAZY | RTLD_LOCAL)
+        let cause = dlerror().map { String(cString: $0) } ?? ""
+        // The system's comes first, since it gets updates. The wheel, the npm tarball and the archive carry a spare,
+        // under a name of its own so that the loader never gives it to a system library.
+        guard let handle = system ?? dlopen("keyway-" + name, RTLD_LAZY | RTLD_LOCAL) else {
             // The loader has no error code. Its text starts with the library's own name and ends so only if that is absent.
             guard cause.hasPrefix(name + ":"), cause.hasSuffix(String(cString: strerror(ENOENT))) else {
                 throw KeywayError(

@@ -13,7 +13,8 @@ struct HIDPreload {
         let program =
             (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")) ?? "/usr/bin/keyway"
         let folder = URL(filePath: program).deletingLastPathComponent()
-        let places = [folder, folder.deletingLastPathComponent().appending(path: "lib/keyway")]
+        let prefix = folder.deletingLastPathComponent()
+        let places = [folder, prefix.appending(path: "lib/keyway"), prefix.appending(path: "libexec/keyway")]
             .map { $0.appending(path: Self.name).path }
         guard let found = places.first(where: { access($0, R_OK) == 0 }) else {
             throw KeywayError(
