@@ -13,6 +13,7 @@ RIGS := .build/rigs
 STATIC_LIBS := .build/static-libs
 LATEST := .build/libfido2-latest
 OPENSSL_35 := .build/openssl-3.5
+CARRIED := .build/carried
 
 # One worker more than there are cores, since many tests wait for a timeout.
 PYTEST := $(VENV)/bin/pytest Tests/Interop --numprocesses $$(($$(nproc) + 1)) --dist loadgroup $(PYTEST_FLAGS)
@@ -29,7 +30,7 @@ SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
 # Two targets must not run apt or SwiftPM at once.
 .NOTPARALLEL:
 .PHONY: build demo test test-swift test-interop test-slow test-libfido2-latest test-ml-dsa lint format docs \
-	bench fuzz sanitize api-check deb install install-udev install-uhid uninstall clean help debug-build test-tools
+	bench fuzz sanitize api-check deb dist install install-udev install-uhid uninstall clean help debug-build test-tools
 
 build: $(BINARY) ## Build the release binary, .build/release/keyway
 
@@ -44,7 +45,7 @@ test-swift: debug-build ## Run the Swift tests
 test-interop: $(BINARY) debug-build test-tools ## Run the black-box tests, with the USB, NFC and browser rigs
 	$(PYTEST)
 
-test-slow: $(BINARY) test-tools ## Run the slow tests: Selenium, Gitea, Chromium and the device suite over USB, the .deb
+test-slow: dist test-tools ## Run the slow tests: Selenium, Gitea, Chromium and the device suite over USB, the packages
 	@scripts/unpack-rigs $(RIGS) selenium gitea
 	@scripts/install-packages deb
 	@scripts/install-packages slow
@@ -65,6 +66,7 @@ lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Packaging
 	$(DENO) lint $(JS_SOURCES)
 	$(DENO) fmt --check $(JS_SOURCES)
 	$(CLANG_TIDY) --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
@@ -104,6 +106,11 @@ api-check: ## List changes to the public API since BASE=<commit>
 deb: $(BINARY) ## Build a Debian package in .build/
 	@scripts/install-packages deb
 	scripts/build-deb $(BINARY) .build
+
+dist: $(BINARY) $(CARRIED)/lib/libfido2.so.1 ## Build the wheel, the npm tarball and the archive in .build/dist
+	@scripts/install-packages dist
+	rm -rf .build/dist
+	python3 Packaging $(BINARY) .build/dist --portable $(CARRIED)
 
 install: $(BINARY) ## Install keyway under PREFIX (default /usr/local); honours DESTDIR
 	scripts/install-files $(BINARY) "$(DESTDIR)$(PREFIX)"
@@ -153,6 +160,7 @@ debug-build:
 
 test-tools: $(VENV)/ready
 	@scripts/install-packages test
+	@scripts/install-packages dist
 	@scripts/unpack-rigs $(RIGS) nfc usb ssh browser suite
 
 $(VENV)/ready: Tests/Interop/requirements.txt
@@ -163,6 +171,9 @@ $(VENV)/ready: Tests/Interop/requirements.txt
 
 $(LATEST)/lib/libfido2.so.1: CONDA_PACKAGE := libfido2=1.17
 $(OPENSSL_35)/lib/libcrypto.so.3: CONDA_PACKAGE := openssl=3.5
-$(LATEST)/lib/libfido2.so.1 $(OPENSSL_35)/lib/libcrypto.so.3:
+# That build of libxml2 is the one without ICU, which is larger than all the rest.
+$(CARRIED)/lib/libfido2.so.1: CONDA_PACKAGE := libfido2=1.17.0 libcbor=0.10.2 libxml2-16=2.15.4=hbdfff7e_1 libiconv=1.18
+$(LATEST)/lib/libfido2.so.1 $(CARRIED)/lib/libfido2.so.1 $(OPENSSL_35)/lib/libcrypto.so.3:
 	@command -v $(MICROMAMBA) >/dev/null || { echo "This needs micromamba, on PATH or as MICROMAMBA=FILE." >&2; exit 1; }
-	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge $(CONDA_PACKAGE)
+	$(MICROMAMBA) create --yes --quiet --root-prefix $(abspath .build/conda) --prefix $(abspath $(@D)/..) \
+		--override-channels --channel conda-forge $(CONDA_PACKAGE)

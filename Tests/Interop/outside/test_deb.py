@@ -1,40 +1,22 @@
 """The Debian package, installed in a clean root that has no Swift."""
 
-import os
 import platform
 import shutil
-import subprocess
 
 import pytest
 
-from support import PROJECT, rig_unavailable
+from rigs.debian import bootstrap, confined, install, output
+from support import PROJECT
 from support.cli import BINARY
 
 pytestmark = pytest.mark.slow
 
 
-def output(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
-
-
-def confined(*command):
-    """Runs in namespaces of its own, since debootstrap and package scripts mount, unmount and start things as root."""
-    return output("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", *command)
-
-
 def test_the_package_installs_and_runs_the_demo(tmp_path):
-    if os.geteuid() != 0:
-        rig_unavailable("debootstrap needs root")
-    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    mirror = output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Release: {release}").split()[0]
     root = tmp_path / "root"
-    confined("debootstrap", "--variant=minbase", "--include=ca-certificates", release, root, mirror)
-    if mirror.startswith("https"):
-        shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
+    bootstrap(platform.freedesktop_os_release()["VERSION_CODENAME"], root)
     output(PROJECT / "scripts/build-deb", BINARY, root / "tmp")
-
-    install = "apt-get update -qq && apt-get install -qq --no-install-recommends /tmp/keyway_*.deb openssh-client"
-    confined("chroot", root, "sh", "-c", install)
+    install(root, "/tmp/keyway_*.deb openssh-client")
 
     # No /proc, /sys, /run or hidraw node is mounted there, so no real key can be found.
     assert "verified with a throw-away virtual key" in confined("chroot", root, "keyway", "demo")
