@@ -6,13 +6,13 @@ import Keyway
 enum Program {
     private static let versionOption = Option("version", "Show the version")
 
-    private static let keyCommands: [Command] = [
-        .demo, .register, .assert, .verify, .decode, .list, .info, .doctor, .pin, .credentials, .fingerprints, .config,
-        .reset,
-    ]
+    /// The commands under their headings in the help. Those with no heading are named together on one line.
     private static let groups: [[Command]] = [
-        keyCommands, metadataCommands, remoteCommands, virtualCommands, journeyCommands, bindingCommands, oktaCommands,
-        tokenCommands, [.manual, .completions],
+        ([Command.demo, .register, .assert, .verify, .decode] + remoteCommands).under("Signing in"),
+        [Command.list, .info, .pin, .credentials, .fingerprints, .config, .reset, .doctor].under("Your key"),
+        virtualCommands.under("Testing"),
+        [journeyCommands, bindingCommands, oktaCommands, tokenCommands].flatMap { $0 }.under("Ping and Okta"),
+        (metadataCommands + [.manual, .completions]).under(nil),
     ]
 
     static let table: Command = Command(
@@ -75,6 +75,7 @@ enum Program {
             return try invocation.output.result(
                 ["version": JSONValue(keywayVersion)], lines: ["keyway \(keywayVersion)"])
         }
+        if invocation.path.count == 1 { return try invocation.output.result(command.shortHelp) }
         guard let action = command.run else {
             throw invocation.usageError("name a command: \(command.subcommands.map(\.name).joined(separator: ", "))")
         }
@@ -86,8 +87,27 @@ enum Program {
         do {
             try await action(invocation)
         } catch let failure as KeywayError {
-            throw invocation.slips.added(to: failure)
+            throw invocation.slips.added(to: invocation.namingSource(of: failure))
         }
+    }
+}
+
+extension Invocation {
+    /// `failure`, with the part of the command line or the environment that led to it, which the library cannot know.
+    fileprivate func namingSource(of failure: KeywayError) -> KeywayError {
+        let devices = all(.device).count
+        if failure.code == .keyChoiceNeeded, devices > 1, !command.options.contains(SecretOption.secondPIN.option) {
+            return failure.reworded(
+                "this command uses one key, but --device is given \(devices) times: \(failure.message)",
+                remedy: Remedy("give --device once, for the key that you mean"))
+        }
+        let usedVariable =
+            failure.code == .originMismatch
+            ? command.options.contains { $0.name == "options" && has($0) }
+            : failure.code == .originRefused && command.options.contains(.ceremonyOrigin)
+        guard usedVariable, !has(.ceremonyOrigin), self[.ceremonyOrigin] != nil, failure.message.contains("origin")
+        else { return failure }
+        return failure.reworded(failure.message + "; KEYWAY_ORIGIN is set, and stands in for --origin")
     }
 }
 

@@ -37,7 +37,11 @@ extension KeywayError {
     /// The error for a ceremony that found no key, with what each source has to add.
     static func noKey(among sources: [AuthenticatorSource], problems: [Int: KeywayError], isLate: Bool) -> KeywayError {
         if let card = problems.values.first(where: { $0.fact == .noFIDOApplet }) { return card }
-        if sources.count == 1, let absence = sources.first?.absence { return absence }
+        if case let absences = sources.compactMap(\.absence), absences.count == sources.count,
+            let first = absences.first
+        {
+            return first.reworded(absences.map(\.message).joined(separator: "; "))
+        }
         let notes = sources.indices.compactMap { problems[$0] ?? sources[$0].absence }.map { "; \($0.message)" }
             .joined()
         return KeywayError(

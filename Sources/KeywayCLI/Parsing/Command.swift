@@ -18,14 +18,28 @@ struct Command: Sendable {
     /// Example command lines, for the help and the manual.
     var examples: [String] = []
     var subcommands: [Command] = []
+    /// The heading that its parent's help shows it under. With nil, that help gives only its name.
+    var heading: String? = "Commands"
     /// What the command does when it runs; nil for a command that only groups others.
     var run: Action?
 
     var acceptedOptions: [Option] { options + Option.everywhere }
+    /// The options that the help and the completions show.
+    var listedOptions: [Option] { acceptedOptions.filter(\.isListed) }
 
     /// This command and all below it, each with the words that name it.
     func tree(under parents: [String] = []) -> [(path: [String], command: Command)] {
         [(parents + [name], self)] + subcommands.flatMap { $0.tree(under: parents + [name]) }
+    }
+}
+
+extension [Command] {
+    func under(_ heading: String?) -> [Command] {
+        map { command in
+            var command = command
+            command.heading = heading
+            return command
+        }
     }
 }
 
@@ -42,6 +56,7 @@ struct Option: Sendable, Equatable {
     var isRepeatable = false
     /// The letter of its short form, such as `v` for `-v`.
     var letter: Character?
+    private(set) var isListed = true
 
     init(
         _ name: String, _ value: String? = nil, _ help: String, environment: String? = nil, choices: [String] = [],
@@ -62,6 +77,14 @@ struct Option: Sendable, Equatable {
     init(_ name: String, letter: Character, _ help: String) {
         self.init(name, help)
         self.letter = letter
+    }
+
+    /// This option for a command that has no use for it. It is accepted, so that a script can give one set of options
+    /// to all the commands that manage a key.
+    var unlisted: Option {
+        var option = self
+        option.isListed = false
+        return option
     }
 
     var spelling: String { "--\(name)" + (value.map { " \($0)" } ?? "") }

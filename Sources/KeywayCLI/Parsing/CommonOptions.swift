@@ -24,6 +24,14 @@ extension Option {
     static let everywhere: [Option] = [.json, .verbose, .quiet, .help]
     /// What every command that uses a key accepts.
     static let keyOptions: [Option] = [.device, .fallback, SecretOption.pin.option, .askpass, .timeout]
+    /// For a command that changes a key after asking, and for one that does not ask.
+    static let confirmingOptions = [.yes] + keyOptions
+    static let managementOptions = keyOptions + [yes.unlisted]
+
+    /// ``managementOptions`` for a command that has no use for some of them.
+    static func managementOptions(without unused: Option...) -> [Option] {
+        managementOptions.map { unused.contains($0) ? $0.unlisted : $0 }
+    }
 }
 
 extension SecretOption {

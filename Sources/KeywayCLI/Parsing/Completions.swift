@@ -39,9 +39,9 @@ extension Command {
         let entries = commandLines.flatMap { line, command in
             let start = "complete -c keyway -n '__keyway_is \(line)'"
             return command.subcommands.map { "\(start) -f -a \($0.name) -d \(quoted($0.summary))" }
-                + command.acceptedOptions.map { option in
+                + command.listedOptions.map { option in
                     let values =
-                        option.choices.isEmpty ? " -r" : " -x -a \(quoted(option.choices.joined(separator: " ")))"
+                        option.offers.isEmpty ? " -r" : " -x -a \(quoted(option.offers.replacing("$(", with: "(")))"
                     return "\(start) -l \(option.name)\(option.value == nil ? "" : values) -d \(quoted(option.help))"
                 }
         }
@@ -66,12 +66,20 @@ extension Command {
     /// files.
     private var shellOffers: String {
         let cases = commandLines.flatMap { line, command in
-            let options = command.acceptedOptions
-            return options.filter { $0.value != nil }.map { ("'\(line):--\($0.name):'*", $0.choices) } + [
+            let options = command.listedOptions
+            return options.filter { $0.value != nil }.map { ("'\(line):--\($0.name):'*", [$0.offers]) } + [
                 ("'\(line):'*':-'*", options.map { "--" + $0.name }), ("'\(line):'*", command.subcommands.map(\.name)),
             ]
         }
-        let body = cases.map { "    \($0)) offers='\($1.joined(separator: " "))' ;;" }
+        let body = cases.map { "    \($0)) offers=\"\($1.joined(separator: " "))\" ;;" }
         return (["    case \"$line:$previous:$current\" in"] + body + ["    esac"]).joined(separator: "\n")
+    }
+}
+
+extension Option {
+    /// Its values, as shell words. Those of a device include the USB keys that are attached when the user asks.
+    fileprivate var offers: String {
+        guard value == Option.device.value else { return choices.joined(separator: " ") }
+        return "auto usb nfc virtual phone $(keyway list --quiet 2>/dev/null | grep -o '^/dev/hidraw[0-9]*')"
     }
 }

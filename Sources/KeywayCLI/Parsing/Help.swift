@@ -10,20 +10,37 @@ extension Command {
     /// Its own examples; a group borrows the first of each of its commands.
     var shownExamples: [String] { examples.isEmpty ? subcommands.compactMap(\.shownExamples.first) : examples }
 
-    /// The text of `--help`.
+    /// What bare `keyway` prints.
+    var shortHelp: String {
+        let end = "Start with `keyway demo`. `keyway COMMAND --help` explains a command."
+        return ([summary + ".", "Usage: " + usage(path: [name])] + commandTables + [end]).joined(separator: "\n\n")
+    }
+
+    /// The text of `--help`. The top one has its paragraphs, which end with the exit statuses, last.
     func help(path: [String]) -> String {
-        var sections = [summary + ".", "Usage: " + usage(path: path)]
-        sections += paragraphs.map { Self.wrap($0, indent: 0) }
-        if !subcommands.isEmpty { sections.append(Self.table("Commands:", subcommands.map { ($0.name, $0.summary) })) }
-        sections.append(Self.table("Options:", acceptedOptions.map(\.row)))
+        let prose = paragraphs.map { Self.wrap($0, indent: 0) }
+        let (rare, usual) = (listedOptions.filter(\.isRare), listedOptions.filter { !$0.isRare })
+        var sections = [summary + ".", "Usage: " + usage(path: path)] + (path.count > 1 ? prose : []) + commandTables
+        if !usual.isEmpty { sections.append(Self.table("Options", usual.map(\.row))) }
         sections.append((["Examples:"] + shownExamples).joined(separator: "\n  "))
-        return sections.joined(separator: "\n\n")
+        sections.append(Self.table(usual.isEmpty ? "Options" : "More options", rare.map(\.row)))
+        return (sections + (path.count > 1 ? [] : prose)).joined(separator: "\n\n")
+    }
+
+    private var commandTables: [String] {
+        let (groups, width) = (Dictionary(grouping: subcommands, by: \.heading), subcommands.map(\.name.count).max())
+        let headings = subcommands.map(\.heading).reduce(into: [String?]()) { if !$0.contains($1) { $0.append($1) } }
+        return headings.map { heading in
+            let commands = groups[heading] ?? []
+            guard let heading else { return "Also: " + commands.map(\.name).joined(separator: ", ") }
+            return Self.table(heading, commands.map { ($0.name.padded(to: width ?? 0), $0.summary) })
+        }
     }
 
     private static func table(_ title: String, _ rows: [(String, String)]) -> String {
         let column = (rows.map(\.0.count).max() ?? 0) + 4
         let lines = rows.map { ("  " + $0).padded(to: column) + wrap($1, indent: column) }
-        return ([title] + lines).joined(separator: "\n")
+        return ([title + ":"] + lines).joined(separator: "\n")
     }
 
     private static func wrap(_ text: String, indent: Int) -> String {
@@ -37,6 +54,14 @@ extension Command {
         }
         return lines.joined(separator: "\n" + "".padded(to: indent))
     }
+}
+
+extension Option {
+    private static let rare =
+        [.topOrigin, .unchecked, .caFile, .fallback, .askpass, .verificationTime] + relatedOriginOptions + everywhere
+
+    /// Whether it goes at the foot of a command's help.
+    fileprivate var isRare: Bool { Self.rare.contains(self) }
 }
 
 extension String {

@@ -33,8 +33,7 @@ struct Invocation: Sendable {
             } else if command.run == nil, word == "help" {
                 given.append(("help", nil))
             } else if command.run == nil {
-                throw usageError(
-                    "unknown command \(word.quoted)", suggesting: word, among: command.subcommands.map(\.name))
+                throw usageError("unknown command \(word.quoted)", suggesting: command.subcommand(like: word))
             } else if command.operands.dropFirst(operands.count).first?.hasSuffix("...") == true {
                 operands += [word] + rest
                 break
@@ -108,8 +107,8 @@ struct Invocation: Sendable {
             if accepted.contains(where: { $0.name == name + "-file" }) {
                 throw usageError("there is no --\(name), since other users can read arguments; use --\(name)-file")
             }
-            throw usageError(
-                "unknown option --\(name)", suggesting: "--" + name, among: accepted.map { "--" + $0.name })
+            let meant = command.listedOptions.map(\.name).nearest(to: name)
+            throw usageError("unknown option --\(name)", suggesting: meant.map { "--" + $0 })
         }
         guard (option.value == nil) == (value == nil) else {
             throw usageError(option.value.map { "--\(name) needs a value: \($0)" } ?? "--\(name) takes no value")
@@ -146,12 +145,8 @@ struct Invocation: Sendable {
         }
     }
 
-    private func usageError(_ message: String, suggesting word: String, among names: [String]) -> KeywayError {
-        let distances = names.map { ($0, word.count > 40 ? .max : Array($0).difference(from: Array(word)).count) }
-        guard let (name, distance) = distances.min(by: { $0.1 < $1.1 }), distance <= 2 else {
-            return usageError(message)
-        }
-        return KeywayError(.usage, message, remedy: "did you mean \(name)?")
+    private func usageError(_ message: String, suggesting name: String?) -> KeywayError {
+        name.map { KeywayError(.usage, message, remedy: "did you mean \($0)?") } ?? usageError(message)
     }
 }
 

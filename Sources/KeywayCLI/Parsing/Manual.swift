@@ -2,7 +2,7 @@ import Keyway
 
 /// The whole command table as one document. Options that many commands share are explained once.
 extension Command {
-    private static let sharedOptions = Option.managementOptions + Option.everywhere
+    private static let sharedOptions = Option.keyOptions + [.yes] + Option.everywhere
     private static let environment = [
         ("KEYWAY_HOME", "The data folder; by default keyway in XDG_DATA_HOME, or in ~/.local/share"),
         ("KEYWAY_TUNNEL_URL", "Replaces the scheme, host and port of a phone's tunnel, for tests"),
@@ -54,7 +54,7 @@ extension Command {
         return blocks.joined(separator: "\n\n")
     }
 
-    private var ownOptions: [Option] { options.filter { !Self.sharedOptions.contains($0) } }
+    private var ownOptions: [Option] { options.filter { $0.isListed && !Self.sharedOptions.contains($0) } }
 
     private var prose: [String] {
         let shared = options.filter(Self.sharedOptions.contains).map { "--" + $0.name }

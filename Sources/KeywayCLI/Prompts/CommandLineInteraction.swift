@@ -6,8 +6,8 @@ struct CommandLineInteraction: ForwardingInteraction {
     let output: Output
     let pins: PINSource
     let wantedAccount: String?
-    /// The fallback's name, or nil if the command says by itself that the fallback was used.
-    let announcedFallback: String?
+    /// What to say when the fallback is used, or nil if the command says so by itself.
+    let fallbackNotice: String?
     /// Whether each served key, by its device name, gives every touch at once.
     let approvesByItself: Locked<[String: Bool]>
 
@@ -35,7 +35,7 @@ struct CommandLineInteraction: ForwardingInteraction {
         switch event.kind {
         // A stored PIN gets no second try, so the error that follows says the same.
         case .wrongPIN: !pins.isStored
-        case .fallback: announcedFallback != nil
+        case .fallback: fallbackNotice != nil
         case .touch, .fingerprint: event.authenticator.map { needsPerson($0.device) } ?? true
         default: true
         }
@@ -47,7 +47,7 @@ struct CommandLineInteraction: ForwardingInteraction {
 
     private func message(of event: InteractionEvent) -> String {
         let message = event.commandLineMessage
-        if event.kind == .fallback { return InteractionEvent.fallbackMessage(naming: announcedFallback) }
+        if event.kind == .fallback { return fallbackNotice ?? message }
         if event.kind == .wrongPIN, let slip = pins.slip.value { return "\(message) It \(slip)." }
         return message
     }

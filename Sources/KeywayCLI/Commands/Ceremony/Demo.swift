@@ -13,18 +13,37 @@ extension Command {
         let mayUseThrowAway = keys.fallback == nil && invocation.all(.device).allSatisfy { $0 == "auto" }
         if mayUseThrowAway { keys.fallback = .virtual(VirtualKey()) }
         let trial = try await Trial(keys: keys, thorough: false, output: invocation.output)
+        let isThrowAway = mayUseThrowAway && trial.authenticator?.device == "virtual"
         let key =
-            mayUseThrowAway && trial.authenticator?.device == "virtual"
+            isThrowAway
             ? "a throw-away virtual key, since no security key is attached" : trial.authenticator?.description
+        let named = isThrowAway ? ["virtual:demo.key"] : invocation.has(.device) ? invocation.all(.device) : []
+        let device = named.map { " --device " + $0.shellQuoted }.joined()
+        let asked = "--rp \(Trial.site) --challenge \(try Crypto.random(16).base64URL)"
+        let commands = [
+            "keyway register --rp \(Trial.site) --user demo\(device) > demo.json",
+            "keyway assert \(asked) --credential demo.json\(device) > signed.json",
+            "keyway verify signed.json \(asked) --registration demo.json",
+        ]
+        let next = [
+            isThrowAway
+                ? "keyway doctor             if your key is plugged in, why it was not found"
+                : "keyway info               what your key can do",
+            "keyway register --help    how to answer a real server",
+            "keyway virtual --help     a software key for your tests",
+        ]
+        var lines = ["Registered, signed in and verified with \(key ?? "the key")."]
+        lines += ["", "The same steps as commands:"] + commands.map { "  " + $0 }
+        lines += ["", "Try next:"] + next.map { "  " + $0 }
         try invocation.output.result(
-            ["verified": true, "authenticator": trial.authenticator?.json ?? .null],
-            lines: ["Registered, signed in and verified with \(key ?? "the key")."])
+            ["verified": true, "authenticator": trial.authenticator?.json ?? .null, "commands": commands.jsonValue],
+            lines: lines)
     }
 }
 
 /// One registration and one sign-in against a `Verifier` in this process, for `demo` and `doctor --self-test`.
 struct Trial {
-    private static let site = "demo.keyway.invalid"
+    static let site = "demo.keyway.invalid"
     let authenticator: AuthenticatorDescription?
     let registration: VerifiedRegistration
     let assertion: CredentialState

@@ -20,7 +20,7 @@ extension Command {
 
     private static let minimumPINLength = Command(
         name: "min-pin-length", summary: "Raise the minimum PIN length", operands: ["LENGTH"],
-        options: [informedSite] + Option.managementOptions,
+        options: [informedSite] + Option.confirmingOptions,
         examples: ["keyway config min-pin-length 8 --rp example.com"]
     ) { invocation in
         guard let length = invocation.operands.first.flatMap({ Int($0) }) else {

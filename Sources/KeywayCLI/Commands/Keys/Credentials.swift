@@ -45,7 +45,7 @@ extension Command {
 
     private static let deleteCredential = Command(
         name: "delete", summary: "Delete a credential for good", operands: ["ID"],
-        options: [onlySite] + Option.managementOptions, needsExistingKey: true,
+        options: [onlySite] + Option.confirmingOptions, needsExistingKey: true,
         details: idHelp,
         examples: ["keyway credentials delete 3q2-7wXk", "keyway credentials delete alice --rp example.com"]
     ) { invocation in

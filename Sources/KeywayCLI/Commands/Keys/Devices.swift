@@ -9,8 +9,13 @@ extension Invocation {
     var deviceNames: [String] { DeviceName.expanding(all(.device)) }
 
     /// The keys and the prompts that ``Option/keyOptions`` and `--account` ask for. Call it once: it reads the PIN file.
-    func keyAccess(announcingFallback: Bool = true) async throws -> KeyAccess {
-        let fallback = self[.fallback]
+    ///
+    /// With `devices`, those take the place of `--device`, and there is no fallback.
+    func keyAccess(announcingFallback: Bool = true, devices: [String]? = nil, pin: SecretOption = .pin) async throws
+        -> KeyAccess
+    {
+        let deviceNames = devices.map(DeviceName.expanding) ?? deviceNames
+        let fallback = devices == nil ? self[.fallback] : nil
         let approvesByItself = Locked<[String: Bool]>([:])
         // A served key's state is read as the key is opened, since a prompt must not wait for the server.
         func sourceNotingState(_ name: String) throws -> AuthenticatorSource {
@@ -21,10 +26,14 @@ extension Invocation {
             }
         }
         let (sources, fallbackSource) = (try deviceNames.map(sourceNotingState), try fallback.map(sourceNotingState))
+        var notice = InteractionEvent.fallbackMessage(naming: fallback)
+        for case .remote(let path) in deviceNames.compactMap(DeviceName.init) {
+            notice = "No desk with a key answers at \(path), so the fallback is used (\(fallback ?? ""))."
+        }
         let interaction = CommandLineInteraction(
             base: PickedAccountInteraction(devices: deviceNames, base: TerminalInteraction()),
-            output: output, pins: PINSource(stored: try await secret(.pin), askpass: askpass, slip: slips.inRefusedPIN),
-            wantedAccount: self[.account], announcedFallback: announcingFallback ? fallback : nil,
+            output: output, pins: PINSource(stored: try await secret(pin), askpass: askpass, slip: slips.inRefusedPIN),
+            wantedAccount: self[.account], fallbackNotice: announcingFallback ? notice : nil,
             approvesByItself: approvesByItself)
         var keys = KeyAccess(
             sources: sources, fallback: fallbackSource, interaction: interaction, timeout: try timeout())

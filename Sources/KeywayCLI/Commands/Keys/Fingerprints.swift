@@ -33,7 +33,7 @@ extension Command {
     }
 
     private static let deleteFingerprint = Command(
-        name: "delete", summary: "Remove a finger", operands: ["ID"], options: Option.managementOptions,
+        name: "delete", summary: "Remove a finger", operands: ["ID"], options: Option.confirmingOptions,
         examples: ["keyway fingerprints delete 8f3a"]
     ) { invocation in
         try await invocation.manageKey(done: "The fingerprint is deleted.") { key in

@@ -3,7 +3,8 @@ import Keyway
 
 extension Command {
     static let info = Command(
-        name: "info", summary: "Show what a key can do", options: Option.keyOptions, needsExistingKey: true,
+        name: "info", summary: "Show what a key can do",
+        options: Option.managementOptions(without: .askpass, SecretOption.pin.option), needsExistingKey: true,
         details: "With --json, the members have the names that CTAP gives them in getInfo. encIdentifier and "
             + "encCredStoreState, which differ in every reply, are true if the key has them.",
         examples: ["keyway info", "keyway info --device /dev/hidraw3 --json"]

@@ -3,7 +3,8 @@ import KeywayRemote
 
 extension Command {
     static let list = Command(
-        name: "list", summary: "List the security keys that are attached", options: Option.keyOptions,
+        name: "list", summary: "List the security keys that are attached",
+        options: Option.managementOptions(without: .fallback, .timeout, .askpass, SecretOption.pin.option),
         needsExistingKey: true,
         details: "The first column is what --device takes. Finding no key is not an error; finding only keys that "
             + "cannot be opened is.",
@@ -23,20 +24,23 @@ extension Command {
                 if error.code != .noKey { problems.append(error) }
             }
         }
-        for case .remote(let path) in invocation.deviceNames.compactMap(DeviceName.init) {
+        let desks = invocation.deviceNames.compactMap {
+            if case .remote(let path) = DeviceName($0) { path } else { nil }
+        }
+        for path in desks {
             let key = RemoteKey(path: path)
             do {
                 try await key.checkDesk()
                 keys.append((key.description, nil))
             } catch let error as KeywayError where error.code != .cancelled {
-                if error.code != .noKey { problems.append(error) }
+                if error.code == .noKey { invocation.output.warn(error.explanation) } else { problems.append(error) }
             }
         }
         if keys.isEmpty, let problem = problems.first(where: \.showsAttachedKey) { throw problem }
         for problem in problems where keys.isEmpty || !problem.meansNothingAttached {
             invocation.output.warn(problem.explanation)
         }
-        if keys.isEmpty, !invocation.output.isJSON {
+        if keys.isEmpty, desks.count < invocation.deviceNames.count, !invocation.output.isJSON {
             invocation.output.event("notice", "No security key is attached. `keyway doctor` looks for faults.")
         }
         let json = keys.map { key, model in

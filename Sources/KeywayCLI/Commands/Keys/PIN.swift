@@ -2,23 +2,19 @@ import Keyway
 
 private let newPINSource = SecretOption("new-pin-file", variable: "KEYWAY_NEW_PIN", "the new PIN")
 
-extension Option {
-    /// What every command that manages a key accepts.
-    static let managementOptions = keyOptions + [.yes]
-}
-
 extension Command {
     static let pin = Command(
         name: "pin", summary: "Set or change a key's PIN", subcommands: [setPIN, changePIN, pinStatus])
 
     private static let setPIN = Command(
-        name: "set", summary: "Set the first PIN", options: [newPINSource.option] + Option.managementOptions,
+        name: "set", summary: "Set the first PIN",
+        options: [newPINSource.option] + Option.managementOptions(without: SecretOption.pin.option),
         examples: ["keyway pin set", "keyway pin set --new-pin-file pin.txt"]
     ) { invocation in
         let given = try await invocation.givenNewPIN()
         try await invocation.manageKey(done: "The PIN is set.") { key in
             try await key.checkReadyToSetPIN()
-            try await key.setPIN(invocation.newPIN(unless: given, for: key))
+            try await invocation.untilAccepted(given, by: key) { try await key.setPIN($0()) }
         }
     }
 
@@ -28,13 +24,13 @@ extension Command {
     ) { invocation in
         let given = try await invocation.givenNewPIN()
         try await invocation.manageKey(done: "The PIN is changed.") { key in
-            try await key.changePIN { try await invocation.newPIN(unless: given, for: key) }
+            try await invocation.untilAccepted(given, by: key) { try await key.changePIN(to: $0) }
         }
     }
 
     private static let pinStatus = Command(
-        name: "status", summary: "Show whether a PIN is set, and the tries left", options: Option.managementOptions,
-        needsExistingKey: true,
+        name: "status", summary: "Show whether a PIN is set, and the tries left",
+        options: Option.managementOptions(without: .askpass, SecretOption.pin.option), needsExistingKey: true,
         examples: ["keyway pin status"]
     ) { invocation in
         let (info, tries) = try await invocation.keyAccess().withSecurityKey { try await ($0.info, $0.pinTriesLeft()) }
@@ -63,11 +59,33 @@ extension Invocation {
         return pin
     }
 
-    /// The `given` PIN, or else one that the user enters twice.
-    fileprivate func newPIN(unless given: String?, for key: KeySession) async throws -> String {
-        if let given { return given }
-        let pin = try await askForSecret("New PIN for \(await key.description.name): ")
-        try PINRules.check(new: pin, info: await key.info)
+    /// Has `send` give the key a new PIN: the `given` one, or else one that the user enters twice.
+    ///
+    /// At a terminal it asks again after a refusal. If it ended, the PIN that is typed next would go to the shell in
+    /// clear. An askpass program is asked once, since it may give the same answer for ever.
+    fileprivate func untilAccepted(
+        _ given: String?, by key: KeySession, send: (_ newPIN: @Sendable () async throws -> String) async throws -> Void
+    ) async throws {
+        let terminal = given == nil && askpass == nil ? Terminal() : nil
+        @Sendable func retrying<Value>(_ step: () async throws -> Value) async throws -> Value {
+            while true {
+                do {
+                    return try await step()
+                } catch let error as KeywayError where error.code == .pinRejected {
+                    guard let terminal else { throw error }
+                    terminal.write("Not accepted: \(error.explanation).\n")
+                }
+            }
+        }
+        try await retrying {
+            try await send { if let given { given } else { try await retrying { try await askForNewPIN(of: key) } } }
+        }
+    }
+
+    private func askForNewPIN(of key: KeySession) async throws -> String {
+        let (name, info) = try await (key.description.name, key.info)
+        let pin = try await askForSecret("New PIN for \(name) (at least \(info.minimumPINLength) characters): ")
+        try PINRules.check(new: pin, info: info)
         guard try await askForSecret("Repeat the new PIN: ") == pin else {
             throw KeywayError(
                 .pinRejected, "the two entries of the new PIN differ, so nothing was changed", remedy: "try again")

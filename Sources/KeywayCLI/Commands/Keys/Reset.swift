@@ -3,7 +3,7 @@ import Keyway
 extension Command {
     static let reset = Command(
         name: "reset", summary: "Erase every credential, the PIN and the fingerprints of a key",
-        options: Option.managementOptions, needsExistingKey: true,
+        options: Option.confirmingOptions, needsExistingKey: true,
         details: "A key takes a reset only in the first seconds after it is plugged in, so you may be asked to touch "
             + "it, so that it can be known again, then to plug it in again and touch it once more. Its other applets, "
             + "such as PIV and OpenPGP, are left alone.",
