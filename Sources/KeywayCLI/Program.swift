@@ -12,7 +12,7 @@ enum Program {
         [Command.list, .info, .pin, .credentials, .fingerprints, .config, .reset, .doctor].under("Your key"),
         virtualCommands.under("Testing"),
         [journeyCommands, bindingCommands, oktaCommands, tokenCommands].flatMap { $0 }.under("Ping and Okta"),
-        (metadataCommands + [.manual, .completions]).under(nil),
+        (metadataCommands + [.rpc, .manual, .completions]).under(nil),
     ]
 
     static let table: Command = Command(

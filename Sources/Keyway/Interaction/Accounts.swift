@@ -36,11 +36,12 @@ extension [Account] {
         var error = KeywayError(
             .accountChoiceNeeded, "several accounts match for \(relyingPartyID): \(listing)",
             remedy: Remedy("choose one of them", hint: "name one with --account"))
-        let accounts: [JSONValue] = map {
-            .object(["id": .base64URL($0.id), "name": $0.name, "displayName": $0.displayName])
-        }
-        error.details = ["accounts": JSONValue(accounts)]
+        error.details = ["accounts": json]
         return error
+    }
+
+    package var json: JSONValue {
+        JSONValue(map { JSONValue.object(["id": .base64URL($0.id), "name": $0.name, "displayName": $0.displayName]) })
     }
 
     /// A label for each, with the id added where two would read the same.

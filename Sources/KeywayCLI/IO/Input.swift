@@ -43,7 +43,7 @@ enum Input {
 
     /// A descriptor for standard input. A terminal is opened again, because setting O_NONBLOCK on the inherited
     /// descriptor would set it for the shell too.
-    private static func standardInput() throws -> Descriptor {
+    static func standardInput() throws -> Descriptor {
         if isatty(STDIN_FILENO) == 1, let own = try? Descriptor(open: "/dev/stdin", O_RDONLY | O_NONBLOCK) {
             return own
         }

@@ -65,18 +65,18 @@ struct Output: Sendable {
     }
 
     /// A result as `json`, or in aligned columns, without the rows that have a nil.
-    func result(_ json: JSONValue, rows: [[String?]]) throws {
+    func result(_ json: JSONValue, rows: [[String?]]) throws { try result(json, lines: Self.aligned(rows)) }
+
+    static func aligned(_ rows: [[String?]]) -> [String] {
         let cells = rows.filter { !$0.contains(nil) }.map { $0.compactMap { $0?.printable } }
         // A long cell sticks out of its column. Padding every row to it would take its length times their number.
         let widths = (0..<(cells.map(\.count).max() ?? 0)).map { column in
             cells.compactMap { $0.dropFirst(column).first?.count }.filter { $0 <= 128 }.max() ?? 0
         }
-        try result(
-            json,
-            lines: cells.map { row in
-                let line = zip(row, widths).map { $0.padded(to: $1) }.joined(separator: "  ")
-                return line.lastIndex { $0 != " " }.map { String(line[...$0]) } ?? ""
-            })
+        return cells.map { row in
+            let line = zip(row, widths).map { $0.padded(to: $1) }.joined(separator: "  ")
+            return line.lastIndex { $0 != " " }.map { String(line[...$0]) } ?? ""
+        }
     }
 
     /// News for standard error, which `--quiet` leaves out. With `--json` it is `{"event": name, "message": message}`

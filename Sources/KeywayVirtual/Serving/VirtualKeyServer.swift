@@ -76,7 +76,7 @@ package final class VirtualKeyServer: Sendable {
     }
 
     /// Answers only when the action has taken effect at every port.
-    private func perform(_ action: ControlAction) throws -> JSONValue {
+    package func perform(_ action: ControlAction) throws -> JSONValue {
         let result = try action.perform(key, threads.waiter)
         try followPlug()
         return result

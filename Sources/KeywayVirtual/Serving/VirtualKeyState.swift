@@ -42,6 +42,11 @@ extension VirtualKeyState {
         return state
     }
 
+    /// The state of a key in this process.
+    package static func of(_ key: VirtualKey) async throws -> Self {
+        try await WorkerThread.run { try Self(key, waiter: $0) }
+    }
+
     private init?(servedAt socket: String, waiter: Waiter) {
         // The socket's name may be a symbolic link.
         let resolved = realpath(socket, nil)

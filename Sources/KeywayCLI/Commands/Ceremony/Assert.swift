@@ -40,12 +40,13 @@ extension Command {
 
 extension AuthenticationResponse {
     /// A script that went on without the secret would encrypt under nothing.
-    fileprivate func requirePRF(askedBy inputs: RequestOptions.Extensions) throws {
+    func requirePRF(askedBy inputs: RequestOptions.Extensions) throws {
         let wantsSecond = (inputs.prfByCredential[id] ?? inputs.prf)?.second != nil
         guard inputs.wantsPRF, extensions.prf == nil || wantsSecond && extensions.prf?.second == nil else { return }
         throw KeywayError(
             .missingCapability, "\(authenticator?.description ?? "the key") gave no prf secret for this credential",
-            remedy: "the key needs hmac-secret and a PIN (keyway info, keyway pin set), and the credential must have "
-                + "been registered with prf; to sign in without the secret, leave out --secrets")
+            remedy: Remedy(
+                "the key needs hmac-secret and a PIN, and the credential must have been registered with prf",
+                adding: "; see keyway info and keyway pin set, or to sign in without the secret, leave out --secrets"))
     }
 }

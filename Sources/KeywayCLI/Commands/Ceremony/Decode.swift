@@ -13,13 +13,20 @@ extension Command {
         examples: ["keyway decode credential.json", "jq -r .response.clientDataJSON credential.json | keyway decode"]
     ) { invocation in
         let path = invocation.operands.first
-        let explanation = try Explanation(decoding: await Input.data(path).octets, name: Input.name(of: path)) {
-            credential, object in
+        let explanation = try Explanation(
+            decoding: await Input.data(path).octets, name: Input.name(of: path), warn: invocation.output.warn)
+        try invocation.output.result(explanation.json, rows: explanation.rows.map { [$0, $1] })
+    }
+}
+
+extension Explanation {
+    /// Explains `input`, and names the key's model from the kept metadata.
+    init(decoding input: Bytes, name: String, warn: (String) -> Void) throws {
+        try self.init(decoding: input, name: name) { credential, object in
             let aaguid = UUID(aaguid: credential.aaguid)
             let model = if let object { KeptMetadata.model(of: object) } else { KeptMetadata.model(aaguid: aaguid) }
-            if let warning = model?.warning { invocation.output.warn(warning) }
+            if let warning = model?.warning { warn(warning) }
             return model?.name ?? (credential.aaguid == KeyInfo.virtualAAGUID ? "Keyway's virtual key" : nil)
         }
-        try invocation.output.result(explanation.json, rows: explanation.rows.map { [$0, $1] })
     }
 }

@@ -23,8 +23,8 @@ struct NewKey {
             throw invocation.usageError("give either --pin or --pin-file, not both")
         }
         if let name = invocation[Self.profileOption] {
-            let isFile = name.hasSuffix(".json") || name.contains("/") || name == "-"
-            profile = try isFile ? VirtualKey.Profile(await Input.json(name)) : VirtualKey.Profile(named: name)
+            profile =
+                try Self.namesFile(name) ? VirtualKey.Profile(await Input.json(name)) : VirtualKey.Profile(named: name)
         } else {
             profile = nil
         }
@@ -33,9 +33,16 @@ struct NewKey {
         seed = invocation[Self.seedOption]
     }
 
+    init(profile: VirtualKey.Profile?, pin: String?, seed: String?) {
+        (self.profile, self.pin, pinFile, self.seed) = (profile, pin, nil, seed)
+    }
+
+    /// Whether a profile's name is that of a file, and not of a built-in one.
+    static func namesFile(_ name: String) -> Bool { name.hasSuffix(".json") || name.contains("/") || name == "-" }
+
     private var keyPIN: String? { profile?.takesPIN == false ? nil : pin }
 
-    private func inMemory() -> VirtualKey { VirtualKey(profile: profile ?? .standard, pin: keyPIN, seed: seed) }
+    func inMemory() -> VirtualKey { VirtualKey(profile: profile ?? .standard, pin: keyPIN, seed: seed) }
 
     /// Refuses a slip in the PIN of a key that is yet to be made. One that is in `file` keeps the PIN that it has.
     private func checkPIN(for file: String?) throws {

@@ -1,4 +1,3 @@
-import FoundationEssentials
 import Glibc
 import KeywayVirtual
 
@@ -30,11 +29,10 @@ extension Command {
     ) { invocation in
         let new = try await NewKey(invocation)
         let preload = try invocation.has(hidOption) ? HIDPreload() : nil
-        let folder = try makePrivateFolder(isPreloaded: preload != nil)
-        defer { try? FileManager.default.removeItem(atPath: folder) }
-        let (socket, control) = ("\(folder)/key", "\(folder)/control")
-        var ports = try invocation.ports(socket: socket, control: control)
-        ports.hidrawFolder = preload == nil ? nil : folder
+        let folder = try SocketFolder(isPreloaded: preload != nil)
+        defer { folder.remove() }
+        var ports = try invocation.ports(socket: folder.socket, control: folder.control)
+        ports.hidrawFolder = preload == nil ? nil : folder.path
         let file = try invocation[fileOption].map(invocation.keyFile)
         let key =
             if let path = invocation[importOption] {
@@ -43,13 +41,9 @@ extension Command {
                 try await new.make(in: file)
             }
 
-        // The user's own PIN, prompt and fallback belong to a real key, and must not reach a test.
-        let variables: [String: String?] = [
-            "KEYWAY_DEVICE": "socket:\(socket)", "KEYWAY_CONTROL": control,
-            "KEYWAY_PIN": new.pin(for: key, output: invocation.output), "KEYWAY_ASKPASS": nil, "KEYWAY_FALLBACK": nil,
-        ]
+        let variables = folder.variables(pin: new.pin(for: key, output: invocation.output))
         let changes = try variables.mapValues { $0.map { Bytes($0.utf8) } }
-            .merging(preload?.variables(for: folder) ?? [:]) { $1 }
+            .merging(preload?.variables(for: folder.path) ?? [:]) { $1 }
         let status = try await invocation.serving(key, at: ports) {
             do {
                 return try await ChildProcess.run(lastArguments: invocation.operands.count, changing: changes)
@@ -60,23 +54,5 @@ extension Command {
             }
         }
         throw ExitStatus(status)
-    }
-}
-
-/// A new folder for the sockets, which only this user can enter. With `isPreloaded`, LD_PRELOAD may name it.
-private func makePrivateFolder(isPreloaded: Bool) throws -> String {
-    // A socket's path is limited to 107 bytes, and must still hold when the command changes directory.
-    let fits = { (path: String) in
-        path.hasPrefix("/") && path.utf8.count <= 80 && (!isPreloaded || HIDPreload.canName(path))
-    }
-    let parent = environmentValue("TMPDIR").flatMap { fits($0) ? $0 : nil } ?? "/tmp"
-    var template = Array("\(parent)/keyway-XXXXXX".utf8CString)
-    return try template.withUnsafeMutableBufferPointer { buffer in
-        guard let start = buffer.baseAddress, let made = mkdtemp(start) else {
-            throw KeywayError(
-                .cannotServe, "cannot make a folder in \(parent): \(Errno())",
-                remedy: "set TMPDIR to a folder that you may write to")
-        }
-        return String(cString: made)
     }
 }

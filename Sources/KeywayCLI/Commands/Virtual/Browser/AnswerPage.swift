@@ -1,5 +1,5 @@
 import Glibc
-import Keyway
+import KeywayVirtual
 
 private let device = Option(
     "device", "DEVICE", "The virtual key: virtual, virtual:FILE or socket:PATH", environment: "KEYWAY_DEVICE")
@@ -26,22 +26,17 @@ extension Command {
 }
 
 private func reply(to invocation: Invocation) async throws -> JSONValue {
-    let output = invocation.output
-    let key = try await PageKey(device: invocation[device], pin: invocation.secret(.pin)) { error in
-        // The hints for a refused origin name options of `register` and `assert`, which a page cannot give.
-        let hint = error.code == .originRefused ? nil : error.hint
-        output.warn("a page's request failed: \(error.message)" + (hint.map { "; \($0)" } ?? ""))
+    let (output, name) = (invocation.output, invocation[device])
+    let key = try await OpenKey(device: name, virtualOnly: true, for: invocation)
+    let pin = ScriptedInteraction(pin: try await invocation.secret(.pin))
+    let page = PageKey(key: key, user: PickedAccountInteraction(devices: [name ?? ""], base: pin)) { error in
+        let pick = "pick one with: keyway virtual control account NAME"
+        output.warn(error.forTester(advice: error.code == .accountChoiceNeeded ? pick : error.hint))
     }
     let message = JSONField(try await Input.json(nil))
     let text = try message.required("request").string()
     let frames = try message.required("frames").elements().map { try $0.string() }
-    do {
-        let request = try PageRequest(text, frames: frames)
-        return ["result": try await whileOutputIsRead { try await key.answer(request) }]
-    } catch let error as KeywayError where error.code != .cancelled {
-        key.report(error)
-        return ["error": .object(["name": error.browserException, "message": error.message])]
-    }
+    return try await whileOutputIsRead { try await page.reply(to: text, frames: frames) }
 }
 
 /// Cancels `work` if standard output's reader goes away. Otherwise an autofill request, which has no timeout, would
@@ -56,13 +51,5 @@ private func whileOutputIsRead(_ work: @escaping @Sendable () async throws -> JS
         }
         defer { group.cancelAll() }
         return try await group.next() ?? .null
-    }
-}
-
-extension KeywayError {
-    /// The exception that a page gets. A browser names what is wrong with the options, and an excluded credential.
-    /// Whatever else goes wrong with a key is NotAllowedError, so that a site learns nothing about it.
-    fileprivate var browserException: String {
-        [.input, .excluded].contains(code.category) ? exceptionName ?? "NotAllowedError" : "NotAllowedError"
     }
 }

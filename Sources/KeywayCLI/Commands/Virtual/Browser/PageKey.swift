@@ -2,69 +2,64 @@ import FoundationEssentials
 import Keyway
 import KeywayVirtual
 
-/// A virtual key as a page meets it: behind a browser's dialog, which an imagined user operates.
+/// A key as a page meets it: behind a browser's dialog, which `user` operates.
 struct PageKey: Sendable {
-    /// How long the user leaves the dialog open while the key is unplugged, before cancelling it.
+    /// How long the user leaves the dialog open while a virtual key is unplugged, before cancelling it.
     private static let patience = Duration.seconds(5)
     private static let pollInterval = Duration.milliseconds(100)
 
+    let key: OpenKey
+    let user: any UserInteraction
+    /// Whether the page gets even a result that a browser would refuse. The origin rules still hold.
+    var isUnchecked = false
     /// Tells the tester of a failure, whose cause the page does not get to see.
     let report: @Sendable (KeywayError) -> Void
-    private let device: String
-    private let source: AuthenticatorSource
-    private let user: User
 
-    /// Refuses any device but a virtual key, since every page that a test visits could use it unseen.
-    init(device: String?, pin: String?, report: @escaping @Sendable (KeywayError) -> Void) async throws {
-        guard let device, let source = DeviceName(device)?.source(notice: { _ in }),
-            try await VirtualKeyState.of(device: device) != nil
-        else {
-            throw KeywayError(
-                .usage,
-                "pages may use only a virtual key, and "
-                    + (device.map { "\($0.quoted) is not one that is running" } ?? "KEYWAY_DEVICE is not set"),
-                remedy: "start the tests with: keyway virtual run -- COMMAND")
+    /// The reply for the page script: `result`, which its promise resolves to, or `error`.
+    func reply(to text: String, frames: [String]) async throws -> JSONValue {
+        let isVirtual = try await key.isVirtual(required: isUnchecked)
+        do {
+            return ["result": try await answer(PageRequest(text, frames: frames), isVirtual: isVirtual)]
+        } catch let error as KeywayError where error.code != .cancelled {
+            report(error)
+            return ["error": .object(["name": error.browserException, "message": error.message])]
         }
-        self.device = device
-        self.report = report
-        self.source = source
-        user = User(base: PickedAccountInteraction(devices: [device], base: ScriptedInteraction(pin: pin)))
     }
 
-    /// The value that the page's promise resolves to, as JSON.
-    func answer(_ request: PageRequest) async throws -> JSONValue {
+    private func answer(_ request: PageRequest, isVirtual: Bool) async throws -> JSONValue {
         switch request.method {
         case .create(let options):
-            try await ceremony(request, timeout: options.timeout) {
+            return try await ceremony(request, timeout: options.timeout, replaces: isVirtual) {
                 try await $0.register(options).json(includingSecrets: true)
             }
-        case .get(let options):
-            try await ceremony(request, timeout: options.timeout) {
+        case .autofill(let options) where user.wantedAccount == nil: return try await autofill(request, options)
+        case .get(let options), .autofill(let options):
+            return try await ceremony(request, timeout: options.timeout) {
                 try await $0.assert(options).json(includingSecrets: true)
             }
-        case .autofill(let options): try await autofill(request, options)
-        case .isPlatformKey: JSONValue(await isPlatformKey)
+        case .isPlatformKey: return JSONValue(isVirtual ? await isPlatformKey : false)
         }
     }
 
     /// Runs a ceremony. As in a browser, a key that is absent or pulled out may still be plugged in.
     private func ceremony(
-        _ request: PageRequest, timeout: Duration?,
+        _ request: PageRequest, timeout: Duration?, replaces: Bool = false,
         perform: (WebAuthnClient) async throws -> Data
     ) async throws -> JSONValue {
         let (origin, topOrigin) = try request.origins()
-        var keys = KeyAccess(sources: [source], interaction: user)
-        keys.replacesPasskeys = true
+        var keys = KeyAccess(sources: key.sources, interaction: user)
+        keys.replacesPasskeys = replaces
+        let client = WebAuthnClient(
+            origin: isUnchecked ? Origin(unchecked: origin.description) : origin, topOrigin: topOrigin, keys: keys)
         var giveUp: ContinuousClock.Instant?
         while true {
             do {
-                let credential = try await perform(WebAuthnClient(origin: origin, topOrigin: topOrigin, keys: keys))
-                return try JSONValue(parsing: credential)
+                return try JSONValue(parsing: await key.turns.run { try await perform(client) })
             } catch let error as KeywayError where [.noKey, .keyRemoved].contains(error.code) {
                 let deadline = giveUp ?? .now + min(timeout ?? Self.patience, Self.patience)
                 giveUp = deadline
                 try await sleep(until: .now + Self.pollInterval)
-                guard .now < deadline, try await VirtualKeyState.of(device: device) != nil else { throw error }
+                guard .now < deadline, try await key.state() != nil else { throw error }
             }
         }
     }
@@ -74,7 +69,7 @@ struct PageKey: Sendable {
         let rpID = try request.origins().own.relyingPartyID(for: options.relyingPartyID)
         var lastPick: String?
         while true {
-            let state = try await VirtualKeyState.of(device: device)
+            let state = try await key.state()
             if let state, state.account != nil, state.account != lastPick {
                 do {
                     return try await ceremony(request, timeout: nil) { client in
@@ -96,22 +91,23 @@ struct PageKey: Sendable {
     /// Whether the key poses as part of the computer, and can verify its user.
     private var isPlatformKey: Bool {
         get async {
-            guard let info = try? await KeyAccess(sources: [source]).securityKeys().first?.info() else { return false }
+            let keys = KeyAccess(sources: key.sources)
+            guard let info = try? await keys.securityKeys().first?.info() else { return false }
             return info.options["plat"] == true && (info.hasBuiltInVerification || info.hasPIN)
         }
     }
 }
 
-/// Types the PIN, and picks the account that `virtual control account` named. It never asks at a terminal.
-private struct User: ForwardingInteraction {
-    let base: any UserInteraction
+extension KeywayError {
+    /// The exception that a page gets. A browser names what is wrong with the options, and an excluded credential.
+    /// Whatever else goes wrong with a key is NotAllowedError, so that a site learns nothing about it.
+    fileprivate var browserException: String {
+        let isNamed = [.input, .excluded].contains(code.category) && code != .accountChoiceNeeded
+        return isNamed ? exceptionName ?? "NotAllowedError" : "NotAllowedError"
+    }
 
-    func chooseAccount(from accounts: [Account], relyingPartyID: String) async throws -> Account? {
-        guard let account = try await base.chooseAccount(from: accounts, relyingPartyID: relyingPartyID) else {
-            throw KeywayError(
-                .declined, "several accounts match for \(relyingPartyID): \(accounts.labels.joined(separator: ", "))",
-                remedy: "pick one with: keyway virtual control account NAME")
-        }
-        return account
+    /// The cause of a page's failure, and `advice`. That for a refused origin is left out: a page cannot follow it.
+    func forTester(advice: String?) -> String {
+        "a page's request failed: \(message)" + (advice.flatMap { code == .originRefused ? nil : "; \($0)" } ?? "")
     }
 }
