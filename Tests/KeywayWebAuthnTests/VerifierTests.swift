@@ -8,6 +8,7 @@ private struct Forger {
     var rpID = "example.com"
     var flags: UInt8 = 0x01
     var count: UInt32 = 5
+    var userHandle: Data? = Data([1])
     var clientData: JSONValue = ["challenge": "AQ", "origin": "https://example.com"]
 
     init(_ kind: KeyKind = .p256) throws { key = try .generate(kind) }
@@ -16,7 +17,7 @@ private struct Forger {
         let (client, data) = (client("webauthn.get"), try header(flags))
         return AuthenticationResponse(
             id: Data([7]), clientDataJSON: client.data, authenticatorData: data.data,
-            signature: try key.sign(data + Crypto.sha256(client)).data, userHandle: nil, attachment: nil,
+            signature: try key.sign(data + Crypto.sha256(client)).data, userHandle: userHandle, attachment: nil,
             extensions: ExtensionResults(), authenticator: nil)
     }
 
@@ -186,11 +187,11 @@ func anAssertionMayNameOnlyItsCredentialsAccount(userHandle: JSONValue?, verdict
     #expect(await failure { try verifier.verify(assertion, options: request, credential: stored) }?.code == verdict)
 }
 
-@Test func withNoAllowListAnAssertionMustNameAKnownAccount() async throws {
+@Test func withNoAllowListAnAssertionMustHaveAUserHandle() async throws {
     var forger = try Forger()
     let verifier = try Verifier(relyingPartyID: "example.com")
-    var stored = try verifier.verify(forger.registration(), challenge: Data([1]))
-    (stored.userHandle, forger.count) = (Data([1]), 6)
+    let stored = try verifier.verify(forger.registration(), challenge: Data([1]))
+    (forger.userHandle, forger.count) = (nil, 6)
     var options = RequestOptions(challenge: Data([1]))
     let error = await failure { try verifier.verify(forger.assertion(), options: options, credential: stored) }
     #expect(error?.code == .credentialMismatch)
@@ -218,6 +219,34 @@ func misspeltOptionsCountAsMeantAlsoOnceKept(members: String, verdict: KeywayErr
         }
         #expect(error?.code == verdict)
     }
+}
+
+@Test func topOriginsOutrankAllowingAnyFrame() async throws {
+    var forger = try Forger()
+    var verifier = try Verifier(relyingPartyID: "example.com", topOrigins: ["https://shop.example"])
+    verifier.allowsCrossOrigin = true
+    forger.clientData["topOrigin"] = "https://shop.example"
+    _ = try verifier.verify(forger.registration(), challenge: Data([1]))
+    forger.clientData["topOrigin"] = "https://other.example"
+    #expect(await failure { try verifier.verify(forger.registration(), challenge: Data([1])) }?.code == .originMismatch)
+}
+
+@Test func aChangeOfBackupEligibilityIsKeptWithTheCredential() async throws {
+    var forger = try Forger()
+    var verifier = try Verifier(relyingPartyID: "example.com")
+    let request = RequestOptions(challenge: Data([1]))
+    let registered = try verifier.verify(forger.registration(), challenge: Data([1]))
+    (forger.flags, forger.count) = (0x0D, 6)
+    let changed = try verifier.verify(forger.assertion(), options: request, credential: registered)
+    let stored = try JSONDecoder().decode(VerifiedRegistration.self, from: JSONEncoder().encode(changed))
+    #expect(!registered.state.backupEligibilityChanged && stored.state.backupEligibilityChanged)
+
+    (verifier.requiresSameBackupEligibility, forger.count) = (true, 7)
+    let error = await failure { try verifier.verify(forger.assertion(), options: request, credential: stored) }
+    #expect(error?.code == .backupEligibilityChanged)
+    forger.flags = 0x05
+    let restored = try verifier.verify(forger.assertion(), options: request, credential: stored)
+    #expect(!restored.state.backupEligibilityChanged)
 }
 
 @Test func responsesAreCodableInTheStandardJSON() throws {

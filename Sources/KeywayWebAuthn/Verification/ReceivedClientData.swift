@@ -47,15 +47,25 @@ struct ReceivedClientData {
         ).comparing(expected: JSONValue(expected), actual: .nullable(challenge))
     }
 
-    func check(origins: [String]) throws {
-        guard origins.contains(where: origin.isIdentical) else {
+    func check(origins: AcceptedOrigins) throws {
+        guard origins.contains(origin) else {
             throw KeywayError(
-                .originMismatch, "the response's origin is \(origin.quoted), not \(origins.joined(separator: " or "))",
+                .originMismatch, "the response's origin is \(origin.quoted), not \(origins.listed)",
                 remedy: Remedy(
                     "if that origin is one of the site's own, add it to the verifier's origins",
                     hint: "if that origin is one of the site's own, name it with --origin")
-            ).comparing(expected: origins.jsonValue, actual: JSONValue(origin))
+            ).comparing(expected: origins.serialized.jsonValue, actual: JSONValue(origin))
         }
+    }
+
+    /// Older browsers say that there is a frame without naming the site around it, which then may be any.
+    func check(topOrigins: AcceptedOrigins) throws {
+        guard isCrossOrigin, topOrigin.map(topOrigins.contains) != true else { return }
+        let site = topOrigin?.quoted ?? "a site that the browser did not name"
+        throw KeywayError(
+            .originMismatch,
+            "the response was made cross-origin, in a frame whose top origin is \(site), not \(topOrigins.listed)"
+        ).comparing(expected: topOrigins.serialized.jsonValue, actual: .nullable(topOrigin))
     }
 
     func checkIsNotCrossOrigin() throws {
@@ -64,8 +74,8 @@ struct ReceivedClientData {
                 .originMismatch,
                 "the response was made cross-origin, inside another site's frame\(topOrigin.map { " (\($0.quoted))" } ?? "")",
                 remedy: Remedy(
-                    "allow cross-origin responses if the site is meant to be embedded",
-                    hint: "add --allow-cross-origin if the site is meant to be embedded"))
+                    "if the site is meant to be embedded there, give the verifier that top origin",
+                    hint: "if the site is meant to be embedded, add --allow-top-origin URL, or --allow-cross-origin"))
         }
     }
 }

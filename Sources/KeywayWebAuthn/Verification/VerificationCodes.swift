@@ -17,6 +17,8 @@ extension KeywayError.Code {
     public static let badSignature = Self("badSignature", .refused)
     /// The signature counter did not grow, so the key may have been cloned.
     public static let counterDidNotIncrease = Self("counterDidNotIncrease", .refused)
+    /// The assertion's backup eligibility is not that of its registration, and the verifier requires it to be.
+    public static let backupEligibilityChanged = Self("backupEligibilityChanged", .refused)
     /// The attestation does not lead to one of the trust roots.
     public static let untrustedAttestation = Self("untrustedAttestation", .refused)
     /// The metadata reports the authenticator's model as revoked, compromised or retired.

@@ -70,21 +70,33 @@ public struct CredentialState: Sendable, Equatable {
     public let isBackupEligible: Bool
     /// Whether the credential has been copied to other devices.
     public let isBackedUp: Bool
+    /// True or nil, since a state that was stored without it must still decode.
+    private let eligibilityChanged: Bool?
+
+    /// Whether ``isBackupEligible`` is not what it was at registration.
+    public var backupEligibilityChanged: Bool { eligibilityChanged == true }
+
+    /// The flag as it was at registration.
+    package var wasBackupEligible: Bool { isBackupEligible != backupEligibilityChanged }
 
     /// A state from stored values.
     public init(
-        signCount: UInt32, isUserVerified: Bool = false, isBackupEligible: Bool = false, isBackedUp: Bool = false
+        signCount: UInt32, isUserVerified: Bool = false, isBackupEligible: Bool = false, isBackedUp: Bool = false,
+        backupEligibilityChanged: Bool = false
     ) {
         self.signCount = signCount
         self.isUserVerified = isUserVerified
         self.isBackupEligible = isBackupEligible
         self.isBackedUp = isBackedUp
+        self.eligibilityChanged = backupEligibilityChanged ? true : nil
     }
 
-    init(_ data: AuthenticatorData) {
+    init(_ data: AuthenticatorData, wasBackupEligible: Bool? = nil) {
+        let isEligible = data.flags.contains(.backupEligible)
         self.init(
             signCount: data.signCount, isUserVerified: data.flags.contains(.userVerified),
-            isBackupEligible: data.flags.contains(.backupEligible), isBackedUp: data.flags.contains(.backedUp))
+            isBackupEligible: isEligible, isBackedUp: data.flags.contains(.backedUp),
+            backupEligibilityChanged: wasBackupEligible == !isEligible)
     }
 }
 

@@ -20,25 +20,23 @@ extension Verifier {
     /// and user verification if they require it. Returns the credential with its new counter and flags. Store it in
     /// place of `credential`, or a cloned key will go unnoticed.
     ///
-    /// If `credential` has a user handle, the assertion may name no other, and with no allow list it must name that one.
+    /// With no allow list, the assertion must have a user handle. If `credential` has one, it may have no other.
     /// Options from JSON count as they were meant, as for a registration.
     public func verify(_ response: AuthenticationResponse, options: RequestOptions, credential: VerifiedRegistration)
         throws -> VerifiedRegistration
     {
-        let verifier = try following(options, for: response, account: credential.userHandle)
+        let verifier = try following(options, for: response)
         try response.requireCredential(credential.credentialID)
         try response.requireAccount(credential.userHandle)
         let state = try verifier.verify(
             response, challenge: options.challenge, publicKey: credential.publicKey,
-            signCount: credential.state.signCount)
+            signCount: credential.state.signCount, wasBackupEligible: credential.state.wasBackupEligible)
         return credential.with(state)
     }
 
     /// This verifier with the demands of `options` added. Throws if their allow list leaves out the response's
-    /// credential, or if they have none and the response does not name a known account (WebAuthn 7.2, step 6).
-    package func following(_ options: RequestOptions, for response: AuthenticationResponse, account: Data?) throws
-        -> Verifier
-    {
+    /// credential, or if they have none and the response names no account (WebAuthn 7.2, step 6).
+    package func following(_ options: RequestOptions, for response: AuthenticationResponse) throws -> Verifier {
         let options = try options.asMeant()
         var verifier = try following(site: options.relyingPartyID, verification: options.userVerification)
         verifier.appID = appID ?? options.extensions.appID
@@ -51,7 +49,7 @@ extension Verifier {
                     + (allowed.count > 3 ? " and \(allowed.count - 3) more" : "")
             ).comparing(expected: allowed.map(\.base64URL).jsonValue, actual: .base64URL(response.id))
         }
-        guard !allowed.isEmpty || account == nil || response.userHandle != nil else {
+        guard !allowed.isEmpty || response.userHandle != nil else {
             throw KeywayError(
                 .credentialMismatch, "the assertion has no user handle, which options with no allow list need",
                 remedy: "if the account was known beforehand, list its credentials in allowCredentials")

@@ -6,8 +6,11 @@ import FoundationEssentials
 public struct Verifier: Sendable {
     /// Refuses a response made without a PIN or a fingerprint.
     public var requiresUserVerification = false
-    /// Accepts a response made inside another site's frame.
+    /// Accepts a response made in a frame inside any site. It has no effect on a verifier that has top origins.
     public var allowsCrossOrigin = false
+    /// Refuses an assertion whose backup eligibility is not that of its registration. WebAuthn says that the flag never
+    /// changes, but passkey providers have changed it, so this can lock users out.
+    public var requiresSameBackupEligibility = false
     /// If set, a registration must carry an attestation that leads to one of these.
     public var attestationRoots: AttestationRoots?
     /// If set, a registration's attestation must lead to a root of its model's entry here, and the model must not be
@@ -22,18 +25,17 @@ public struct Verifier: Sendable {
     let relyingPartyID: String
     /// False only for a conditional registration (WebAuthn 7.1, step 15).
     var requiresUserPresence = true
-    /// The origins as a browser writes them, and as they were given.
-    private let origins: (serialized: [String], written: [String])
+    private let origins: AcceptedOrigins
+    private let topOrigins: AcceptedOrigins
 
     /// A verifier for one site. With no `origins`, the only one is `https://` and the rp id.
     ///
-    /// An origin matches as it is written and, if it is a web address, as a browser would write it.
-    public init(relyingPartyID: String, origins: [String] = []) throws {
+    /// An origin matches as it is written and, if it is a web address, as a browser would write it. `topOrigins` are
+    /// the sites that may show this one in a frame. A response from no frame is accepted with or without them.
+    public init(relyingPartyID: String, origins: [String] = [], topOrigins: [String] = []) throws {
         self.relyingPartyID = try DomainName.relyingPartyID(relyingPartyID)
-        let serialized = try (origins.isEmpty ? ["https://" + self.relyingPartyID] : origins).map { origin in
-            try Self.isWebAddress(origin) ? Origin(url: origin).description : origin
-        }
-        self.origins = (serialized, origins)
+        self.origins = try AcceptedOrigins(origins.isEmpty ? ["https://" + self.relyingPartyID] : origins)
+        self.topOrigins = try AcceptedOrigins(topOrigins)
     }
 
     /// 32 random bytes, for the options of one ceremony.
@@ -47,9 +49,12 @@ public struct Verifier: Sendable {
     }
 
     /// Checks an assertion against the challenge that was sent, and the stored COSE key and counter.
-    package func verify(_ response: AuthenticationResponse, challenge: Data, publicKey: Data, signCount: UInt32) throws
-        -> CredentialState
-    {
+    ///
+    /// - Parameter wasBackupEligible: The registration's flag, if it is known.
+    package func verify(
+        _ response: AuthenticationResponse, challenge: Data, publicKey: Data, signCount: UInt32,
+        wasBackupEligible: Bool? = nil
+    ) throws -> CredentialState {
         guard let cose = CBOR(decoding: publicKey.octets), cose.map != nil else {
             throw KeywayError(
                 .invalidInput, "the public key is not a COSE key",
@@ -71,7 +76,15 @@ public struct Verifier: Sendable {
                 remedy: "the assertion is replayed or the key cloned; do not accept it"
             ).comparing(expected: JSONValue(signCount), actual: JSONValue(data.signCount))
         }
-        return CredentialState(data)
+        let state = CredentialState(data, wasBackupEligible: wasBackupEligible)
+        guard !state.backupEligibilityChanged || !requiresSameBackupEligibility else {
+            let change = state.isBackupEligible ? "is set, and was clear" : "is clear, and was set"
+            throw KeywayError(
+                .backupEligibilityChanged, "the backup eligibility flag \(change) at registration",
+                remedy: "if the site takes a passkey whose provider changed that flag, do not require it to stay"
+            ).comparing(expected: JSONValue(state.wasBackupEligible), actual: JSONValue(state.isBackupEligible))
+        }
+        return state
     }
 
     /// - Parameter algorithms: Those that the options offered; nil allows any.
@@ -119,8 +132,12 @@ public struct Verifier: Sendable {
         let client = try ReceivedClientData(json)
         try client.check(kind: kind)
         try client.check(challenge: challenge)
-        if !origins.written.contains(where: client.origin.isIdentical) { try client.check(origins: origins.serialized) }
-        if !allowsCrossOrigin { try client.checkIsNotCrossOrigin() }
+        try client.check(origins: origins)
+        if !topOrigins.serialized.isEmpty {
+            try client.check(topOrigins: topOrigins)
+        } else if !allowsCrossOrigin {
+            try client.checkIsNotCrossOrigin()
+        }
         return client
     }
 

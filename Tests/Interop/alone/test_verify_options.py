@@ -161,6 +161,7 @@ class TestAccount:
     @pytest.mark.parametrize("absent", [None, ""])
     def test_only_an_allow_list_lets_the_handle_be_left_out(self, verify, absent):
         verify(REQUEST, naming(absent), "--user-id", "AQ").fails(8, "no user handle")
+        verify(REQUEST, naming(absent)).fails(8, "no user handle", "allowCredentials")
         verify({**REQUEST, "allowCredentials": OWN}, naming(absent), "--user-id", "AQ").ok()
 
     def test_a_sign_in_gives_the_next_record(self, keyway, verify):

@@ -143,10 +143,11 @@ class Registration:
         attestation = cbor2.dumps({"fmt": self.format, "attStmt": self.statement, "authData": self.data})
         return self._credential(clientDataJSON=self.client_data, attestationObject=attestation)
 
-    def assertion(self, flags=0x01):
-        data, client = sha256(RP_ID.encode()) + struct.pack(">BI", flags, 1), client_data("webauthn.get")
+    def assertion(self, flags=0x01, counter=1, **client_members):
+        data = sha256(RP_ID.encode()) + struct.pack(">BI", flags, counter)
+        client = client_data("webauthn.get", **client_members)
         signature = sign(self.key, self.algorithm, data + sha256(client))
-        return self._credential(clientDataJSON=client, authenticatorData=data, signature=signature)
+        return self._credential(clientDataJSON=client, authenticatorData=data, signature=signature, userHandle=b"\1")
 
     def _credential(self, **members):
         response = {name: b64url(value) for name, value in members.items()}

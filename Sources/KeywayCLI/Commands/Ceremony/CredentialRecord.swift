@@ -8,6 +8,8 @@ struct CredentialRecord {
     let publicKey: Data
     var signCount: UInt32
     var userID: Data?
+    /// The registration's backup eligibility, if the record tells it.
+    var wasBackupEligible: Bool?
 }
 
 extension CredentialRecord {
@@ -21,7 +23,8 @@ extension CredentialRecord {
             }
             self.init(
                 id: object.credential.id.data, publicKey: object.credential.encodedKey.data,
-                signCount: object.authenticatorData.signCount)
+                signCount: object.authenticatorData.signCount,
+                wasBackupEligible: object.authenticatorData.flags.contains(.backupEligible))
             return
         }
         guard let id = document["credentialId"], let publicKey = document["publicKey"],
@@ -35,9 +38,11 @@ extension CredentialRecord {
         }
         // A record that was written again by other code may spell the name in its own way, and the check must not be lost.
         let account = document["userId"] ?? document["userID"] ?? document["user_id"] ?? document["userHandle"]
+        let hasChanged = try document["backupEligibilityChanged"]?.bool() ?? false
         self.init(
             id: try id.bytes(), publicKey: try publicKey.bytes(), signCount: signCount,
-            userID: try account?.exactBytes())
+            userID: try account?.exactBytes(),
+            wasBackupEligible: try document["backupEligible"].map { try $0.bool() != hasChanged })
     }
 
     /// The record, with the flags of the response that was just verified.
@@ -45,14 +50,17 @@ extension CredentialRecord {
         .object([
             "verified": true, "type": type, "credentialId": .base64URL(id), "signCount": signCount,
             "userVerified": state.isUserVerified, "backupEligible": state.isBackupEligible,
+            "backupEligibilityChanged": wasBackupEligible == nil ? nil : state.backupEligibilityChanged,
             "backedUp": state.isBackedUp, "publicKey": .base64URL(publicKey), "userId": userID.map(JSONValue.base64URL),
         ])
     }
 
     func rows(type: String, _ state: CredentialState) -> [[String?]] {
-        [
+        let change = state.isBackupEligible ? "yes (changed since registration)" : "no (changed since registration)"
+        return [
             ["valid", type], ["credential", id.base64URL], ["user id", userID?.base64URL],
             ["counter", String(signCount)], ["user verified", state.isUserVerified ? "yes" : "no"],
+            ["backup eligible", state.backupEligibilityChanged ? change : nil],
         ]
     }
 }

@@ -19,16 +19,21 @@ private let counter = Option(
 private let appID = Option("app-id", "URL", "For an assertion: the U2F AppID that the options named")
 private let requireVerification = Option(
     "require-verification", "Refuse a response made without a PIN or a fingerprint")
-private let allowCrossOrigin = Option("allow-cross-origin", "Accept a response made inside another site's frame")
+private let allowCrossOrigin = Option("allow-cross-origin", "Accept a response made in a frame inside any site")
+private let allowTopOrigin = Option(
+    "allow-top-origin", "URL", "Accept a response made in a frame inside this site", isRepeatable: true)
+private let sameBackupEligibility = Option(
+    "same-backup-eligibility", "Refuse an assertion whose backup eligibility is not its registration's")
 
 extension Command {
     static let verify = Command(
         name: "verify", summary: "Check a registration or an assertion, as a server would", operands: ["[FILE]"],
         options: [serverOptions, site, challenge, origin, registration, publicKey, userID, counter, appID]
-            + Option.trustOptions + [.verificationTime, requireVerification, allowCrossOrigin],
+            + Option.trustOptions + [.verificationTime, requireVerification, allowTopOrigin, allowCrossOrigin]
+            + [sameBackupEligibility],
         details: "Exits with 8, naming the reason, if the response is refused. With --options, the response must be of "
             + "their kind, and meet their verification level, allow list and algorithms, even where those are misspelt. "
-            + "If the account is known and they have no allow list, an assertion must name it.\nIt knows the "
+            + "If they have no allow list, an assertion must have a user handle.\nIt knows the "
             + "attestation "
             + "formats none, packed, fido-u2f, tpm, android-key and apple, and the algorithms ECDSA, EdDSA, RSA and, "
             + "with OpenSSL 3.5, ML-DSA. Any other is refused by name.",
@@ -42,6 +47,7 @@ extension Command {
         var verifier = try sent.verifier(invocation)
         verifier.requiresUserVerification = invocation.has(requireVerification)
         verifier.allowsCrossOrigin = invocation.has(allowCrossOrigin)
+        verifier.requiresSameBackupEligibility = invocation.has(sameBackupEligibility)
         verifier.appID = invocation[appID]
         verifier.time = try invocation.verificationTime()
         let document = try await Input.json(invocation.operands.first)
@@ -79,15 +85,19 @@ private struct Sent {
     /// Options without an rp id are for the origin's host, as in a browser.
     func verifier(_ invocation: Invocation) throws -> Verifier {
         let origins = invocation.all(invocation.has(serverOptions) ? .ceremonyOrigin : origin)
+        let topOrigins = invocation.all(allowTopOrigin)
+        guard topOrigins.isEmpty || !invocation.has(allowCrossOrigin) else {
+            throw invocation.usageError("--allow-cross-origin accepts any site; leave it out for --allow-top-origin")
+        }
         if let id = invocation[site] ?? creation?.relyingParty.id ?? request?.relyingPartyID {
-            return try Verifier(relyingPartyID: id, origins: origins)
+            return try Verifier(relyingPartyID: id, origins: origins, topOrigins: topOrigins)
         }
         let hosts = Set(try origins.filter(Verifier.isWebAddress).map { try Origin(url: $0).host })
         guard let host = hosts.first, hosts.count == 1 else {
             throw invocation.usageError(
                 "the options name no rp id; give --rp ID, or the one --origin that they came from")
         }
-        return try Verifier(relyingPartyID: host, origins: origins)
+        return try Verifier(relyingPartyID: host, origins: origins, topOrigins: topOrigins)
     }
 }
 
@@ -147,13 +157,17 @@ private func check(_ response: AuthenticationResponse, _ verifier: Verifier, _ s
     default: throw invocation.usageError("an assertion needs either --registration FILE or --public-key COSE_BASE64")
     }
     record.userID = try invocation.account(known: record.userID, from: "the record")
-    let verifier =
-        try sent.request.map { try verifier.following($0, for: response, account: record.userID) } ?? verifier
+    guard record.wasBackupEligible != nil || !verifier.requiresSameBackupEligibility else {
+        throw invocation.usageError(
+            "--same-backup-eligibility needs --registration, with a registration or a record that has backupEligible")
+    }
+    let verifier = try sent.request.map { try verifier.following($0, for: response) } ?? verifier
     try response.requireCredential(record.id)
     try response.requireAccount(record.userID)
     let state = try verifier.verify(
         response, challenge: sent.challengeBytes, publicKey: record.publicKey,
-        signCount: invocation.integer(counter, as: UInt32.self) ?? record.signCount)
+        signCount: invocation.integer(counter, as: UInt32.self) ?? record.signCount,
+        wasBackupEligible: record.wasBackupEligible)
     record.signCount = state.signCount
     try invocation.output.result(record.json(type: "assertion", state), rows: record.rows(type: "assertion", state))
 }
