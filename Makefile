@@ -25,7 +25,7 @@ C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integratio
 C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CProcess/include
 JS_SOURCES = $(shell find Integrations Tests -name '*.js' -o -name '*.mjs')
 DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=.build/deno $(VENV)/bin/deno
-SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests -name '*.sh')
+SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests Examples -name '*.sh')
 
 # Two targets must not run apt or SwiftPM at once.
 .NOTPARALLEL:

@@ -26,6 +26,7 @@ OFFLINE_MODE = true
 DB_TYPE = sqlite3
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
 [cron.update_checker]
 ENABLED = false
 """

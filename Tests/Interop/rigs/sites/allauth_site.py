@@ -49,6 +49,8 @@ settings.configure(
     LOGIN_REDIRECT_URL="/accounts/2fa/",
     LOGOUT_REDIRECT_URL="/accounts/login/",
     ACCOUNT_EMAIL_VERIFICATION="none",
+    ACCOUNT_RATE_LIMITS=False,
+    MFA_RATE_LIMITS=False,
     MFA_SUPPORTED_TYPES=["webauthn"],
     MFA_PASSKEY_LOGIN_ENABLED=True,
 )

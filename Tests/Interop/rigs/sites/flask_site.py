@@ -13,6 +13,9 @@ app.config.update(
     SECRET_KEY="for tests only",
     SECURITY_PASSWORD_SALT="for tests only",
     SECURITY_EMAIL_VALIDATOR_ARGS={"check_deliverability": False},
+    SECURITY_PASSWORD_HASH="plaintext",
+    SECURITY_REGISTERABLE=True,
+    SECURITY_SEND_REGISTER_EMAIL=False,
     SECURITY_WEBAUTHN=True,
     SQLALCHEMY_DATABASE_URI="sqlite:///flask.db",
     WTF_CSRF_ENABLED=False,
@@ -26,7 +29,8 @@ class Role(db.Model, fsqla_v3.FsRoleMixin):
 
 
 class User(db.Model, fsqla_v3.FsUserMixin):
-    pass
+    def get_security_payload(self):
+        return {"email": self.email}
 
 
 class WebAuthn(db.Model, fsqla_v3.FsWebAuthnMixin):
