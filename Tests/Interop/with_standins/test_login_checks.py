@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from standins.signin import AUTHORIZE, DISCOVERY, TOKEN
+from standins.signin import AUTHORIZE, DISCOVERY, TOKEN, USERINFO
 from standins.signin.oauth import redirect
 from standins.web import faults
 from support.signin import rejects
@@ -77,6 +77,33 @@ def test_an_id_token_with_a_wrong_claim_is_refused(any_site):
 def test_the_audience_may_be_a_list(any_site):
     any_site.oauth.id_claims = {"aud": [any_site.oauth.client_id]}
     any_site.check_tokens(any_site.login().json())
+
+
+def test_another_audience_beside_the_client_is_refused(any_site):
+    any_site.oauth.id_claims["aud"] = [any_site.oauth.client_id, "another-app"]
+    rejects(any_site.login(), "audience")
+
+
+def test_a_token_response_may_lack_its_lifetime(any_site):
+    any_site.server.inject(faults.edited(lambda reply: reply.pop("expires_in")), TOKEN)
+    any_site.login("--output", any_site.file).ok()
+    assert any_site.token("get").ok().stdout == any_site.oauth.issued[0]["access_token"] + "\n"
+
+
+def test_user_info_about_another_subject_is_refused(any_site):
+    any_site.login("--output", any_site.file).ok()
+    any_site.server.inject(faults.edited(lambda reply: reply.update(sub="another")), USERINFO)
+    rejects(any_site.token("userinfo"), "subject")
+
+
+def test_a_refresh_may_name_the_issuer_that_the_sign_in_did(engine):
+    """An org with a custom domain can name its other address in ID tokens."""
+    engine.oauth.id_claims["iss"] = "https://login.example.com"
+    engine.save(engine.server.token_file())
+    engine.token("get").ok()
+    engine.save(engine.saved() | {"expires_at": 1})
+    engine.oauth.id_claims["iss"] = "https://other.example"
+    rejects(engine.token("get"), "issuer")
 
 
 def test_a_token_response_without_an_access_token(am_site):
