@@ -129,19 +129,12 @@ final class LockedFile: Sendable {
         let flags = purpose == .reading ? O_RDONLY : purpose == .changing ? O_RDWR : O_RDWR | O_CREAT
         // The file has been read as a token file by now, and gets this mode when it is written.
         if purpose == .changing, access(path, W_OK) != 0 { chmod(path, 0o600) }
-        while true {
-            let file = try Descriptor(open: path, flags | O_NONBLOCK)
-            let kind = file.status.st_mode & S_IFMT
-            guard kind == S_IFREG else { throw Errno(kind == S_IFDIR ? EISDIR : EINVAL) }
-            guard try wait.lock(file, named: path, type: purpose == .reading ? F_RDLCK : F_WRLCK) else {
-                throw KeywayError(
-                    .tokenFileLocked, "timed out: another program is keeping \(path) locked",
-                    remedy: "let that program finish; if it was stopped with Ctrl-Z, resume it with fg")
-            }
-            // The file may have been removed or replaced during the wait. Only the one at the path counts.
-            var named = stat()
-            if stat(path, &named) == 0, named.st_ino == file.status.st_ino { return file }
+        guard let file = try wait.lockFile(path, flags) else {
+            throw KeywayError(
+                .tokenFileLocked, "timed out: another program is keeping \(path) locked",
+                remedy: "let that program finish; if it was stopped with Ctrl-Z, resume it with fg")
         }
+        return file
     }
 
     private static func spaces(_ count: Int) -> Bytes { Bytes(repeating: UInt8(ascii: " "), count: max(count, 0)) }

@@ -54,7 +54,7 @@ package struct SealedKey: Sendable, Equatable {
         envelope["salt"] = .base64URL(salt)
         envelope["nonce"] = .base64URL(nonce)
         envelope["key"] = .base64URL(
-            try AES.seal(key.key.rawValue(), key: wrappingKey(secret, salt: salt), nonce: nonce, authenticating: label))
+            try AES.seal(key.key.rawValue(), key: secret.wrappingKey(salt: salt), nonce: nonce, authenticating: label))
     }
 
     /// Unseals the key, asking the user for whatever its protection needs. No failure changes anything that is stored.
@@ -88,17 +88,13 @@ package struct SealedKey: Sendable, Equatable {
     }
 
     private func decrypt(with secret: Secret) throws -> SigningKey? {
-        let key = try wrappingKey(secret, salt: bytes("salt"))
+        let key = try secret.wrappingKey(salt: bytes("salt"))
         let scalar = try AES.open(bytes("key"), key: key, nonce: bytes("nonce"), authenticating: label)
         return scalar.flatMap { SigningKey(scalar: $0, kid: kid) }
     }
 
     private func securityKey(_ unlocker: Unlocker) throws -> SecurityKeySecret {
         try SecurityKeySecret(unlocker.keys, allowsPIN: protection == .securityKey)
-    }
-
-    private func wrappingKey(_ secret: Secret, salt: Bytes) throws -> Bytes {
-        try Crypto.hkdf(key: secret.exposed, salt: salt, info: Bytes("Keyway vault 1".utf8), count: 32)
     }
 
     /// AES-GCM's associated data. It is canonical CBOR, so that every release computes the same bytes.
@@ -113,6 +109,13 @@ package struct SealedKey: Sendable, Equatable {
         KeywayError(
             .damagedSigningKey, "the stored key \(kid.quoted) was changed or damaged",
             remedy: "restore the data folder from a backup, or register this machine again")
+    }
+}
+
+extension Secret {
+    /// The AES-256-GCM key that seals something under this secret.
+    func wrappingKey(salt: Bytes) throws -> Bytes {
+        try Crypto.hkdf(key: exposed, salt: salt, info: Bytes("Keyway vault 1".utf8), count: 32)
     }
 }
 

@@ -19,6 +19,8 @@ package struct CeremonyRequest<Options: Sendable>: Sendable {
     var replacesPasskeys = false
     /// The name, display name or user id that an assertion's account must have.
     package internal(set) var account: String?
+    /// The allowed credentials whose prf secret is the one that a key gives without user verification.
+    package var unverifiedIDs: [Bytes] = []
 
     package init(_ options: Options, rpID: String, clientDataHash: Bytes, allowsPIN: Bool = true) {
         self.options = options

@@ -42,7 +42,8 @@ extension AssertionResult {
         if request.isChecked {
             try authenticatorData.check(
                 rpID: (extensions.usedAppID == true ? inputs.appID : nil) ?? request.rpID,
-                verification: request.options.userVerification, from: authenticator)
+                verification: request.unverifiedIDs.contains(credentialID)
+                    ? .discouraged : request.options.userVerification, from: authenticator)
             guard allowed.isEmpty || allowed.contains(where: { $0.id.elementsEqual(credentialID) }) else {
                 throw KeywayError.fault(in: authenticator, "answered with a credential that is not in the allow list")
             }

@@ -22,6 +22,14 @@ public struct AuthenticatorSource: Sendable {
         self.scan = scan
         self.changes = changes
     }
+
+    /// The same source, with only the authenticators that pass `test`.
+    package func keeping(_ test: @escaping @Sendable (any Authenticator) -> Bool) -> Self {
+        var source = Self(isAttached: isAttached, scan: { try await scan().filter(test) }, changes: changes)
+        source.absence = absence
+        source.besideOthers = besideOthers.map { other in { @Sendable in other().keeping(test) } }
+        return source
+    }
 }
 
 extension AsyncStream where Element == Void {

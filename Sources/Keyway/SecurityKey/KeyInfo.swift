@@ -91,11 +91,11 @@ public struct KeyInfo: Sendable, Equatable {
     package var supportsPIN: Bool { options["clientPin"] != nil }
     package var speaksCTAP2: Bool { versions.contains { $0 != "U2F_V2" } }
     package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
-    var speaksCTAP21: Bool { ["FIDO_2_1", "FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains) }
+    package var speaksCTAP21: Bool { ["FIDO_2_1", "FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains) }
     var takesAttestationFormats: Bool {
         !attestationFormats.isEmpty || ["FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains)
     }
-    var isProtected: Bool { hasPIN || hasBuiltInVerification }
+    package var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }
     var managesCredentials: Bool { has("credMgmt") || has("credentialMgmtPreview") }
     var hasLargeBlobs: Bool { has("largeBlobs") && extensions.contains("largeBlobKey") }

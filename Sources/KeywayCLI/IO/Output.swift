@@ -46,10 +46,12 @@ struct Output: Sendable {
     }
 
     /// A result that is the same with and without `--json`. It is written as it is, so it must be safe for a terminal.
-    func result(_ text: String) throws {
+    func result(_ text: String) throws { try result(bytes: Bytes((text + "\n").utf8)) }
+
+    func result(bytes: Bytes) throws {
         try requireOpen()
         do {
-            try Descriptor.write(Bytes((text + "\n").utf8), to: STDOUT_FILENO, waiter: Waiter())
+            try Descriptor.write(bytes, to: STDOUT_FILENO, waiter: Waiter())
         } catch let error as Errno {
             throw KeywayError(.system, "cannot write the result: \(error)")
         }

@@ -57,4 +57,18 @@ package struct LockWait {
         }
         return true
     }
+
+    /// Opens the regular file at `path` and locks it: shared if `flags` is `O_RDONLY`. Nil once the time limit has passed.
+    package mutating func lockFile(_ path: String, _ flags: Int32) throws -> Descriptor? {
+        while true {
+            let file = try Descriptor(open: path, flags | O_NONBLOCK)
+            var (opened, named) = (stat(), stat())
+            fstat(file.raw, &opened)
+            let kind = opened.st_mode & S_IFMT
+            guard kind == S_IFREG else { throw Errno(kind == S_IFDIR ? EISDIR : EINVAL) }
+            guard try lock(file, named: path, type: flags == O_RDONLY ? F_RDLCK : F_WRLCK) else { return nil }
+            // The file may have been removed or replaced during the wait. Only the one at the path counts.
+            if stat(path, &named) == 0, named.st_ino == opened.st_ino { return file }
+        }
+    }
 }

@@ -1,14 +1,17 @@
 """Serves soft-fido2, an authenticator from another project, on a socket, through uhid, or as a card in vpcd.
 
-Only the framing is written here. The card is as fussy as real ones: short APDUs only, and no Le inside a chain.
+Only the framing and hmac-secret are written here.
+The card is as fussy as real ones: short APDUs only, and no Le inside a chain.
 """
 
 import argparse
 import hashlib
+import hmac
 import os
 import socket
 import struct
 import tempfile
+import time
 import traceback
 from itertools import count
 
@@ -45,6 +48,40 @@ def load_authenticator():
             return b"\x01"
 
     return answer
+
+
+def with_hmac_secret(answer):
+    """soft-fido2 states hmac-secret, and lacks it. This adds CTAP 2.1's section 12.5, on its own key agreement."""
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from fido2 import cbor
+    from fido2.ctap2.pin import PinProtocolV1
+    from soft_fido2.ctap.api import AuthenticatorAPI
+
+    protocol, seed = PinProtocolV1(), os.urandom(32)
+    own = AuthenticatorAPI._get_or_create_pin_token_kp(b"hmac-secret")
+    AuthenticatorAPI._get_or_create_pin_token_kp = classmethod(
+        lambda cls, cid: cls._open_keys.setdefault(cid, {"tStart": time.time()}).setdefault("pin_token_kp", own)
+    )
+
+    def evaluate(inputs, credential, is_verified):
+        point = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), b"\4" + inputs[1][-2] + inputs[1][-3])
+        shared = protocol.kdf(own.get_private().exchange(ec.ECDH(), point))
+        assert protocol.authenticate(shared, inputs[2]) == inputs[3]
+        random = hmac.digest(seed, credential + bytes([is_verified]), "sha256")
+        return protocol.encrypt(shared, hmac.digest(random, protocol.decrypt(shared, inputs[2]), "sha256"))
+
+    def extended(request):
+        response = answer(request)
+        if request[0] not in (1, 2) or response[0] != 0:
+            return response
+        asked, reply = cbor.decode(request[1:]), cbor.decode(response[1:])
+        if inputs := asked.get(6 if request[0] == 1 else 4, {}).get("hmac-secret"):
+            output = request[0] == 1 or evaluate(inputs, reply[1]["id"], 6 in asked)
+            data = reply[2]
+            reply[2] = data[:32] + bytes([data[32] | 0x80]) + data[33:] + cbor.encode({"hmac-secret": output})
+        return b"\0" + cbor.encode(reply)
+
+    return extended
 
 
 def serve_reports(answer, read, write):
@@ -169,8 +206,10 @@ if __name__ == "__main__":
     parser.add_argument("--brief", action="store_true", help="leave the reader at the first command")
     parser.add_argument("--tag", help="be an NDEF tag with this address")
     parser.add_argument("--refuse", type=bytes.fromhex, help="answer all but SELECT with this status word")
+    parser.add_argument("--hmac-secret", action="store_true", help="add that extension")
     options = parser.parse_args()
     authenticator = None if options.no_fido else load_authenticator()
+    authenticator = with_hmac_secret(authenticator) if options.hmac_secret else authenticator
     if options.socket:
         serve_socket(authenticator, options.socket)
     elif options.usb:

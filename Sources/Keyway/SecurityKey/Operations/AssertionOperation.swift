@@ -19,6 +19,7 @@ struct AssertionOperation: KeyOperation {
 
     init(_ request: AssertionRequest, on session: isolated KeySession) throws {
         let (device, hash) = (try session.device, request.clientDataHash)
+        let request = try request.narrowed(to: device)
         plan = try AssertionPlan(request, info: device.info, key: session.description)
         (self.request, rpID, usesU2F) = (request, request.rpID, plan.usesU2F)
         if plan.probesFirst { match = try device.search(plan.allowedIDs, rpID: rpID, clientDataHash: hash) }
@@ -61,8 +62,9 @@ struct AssertionOperation: KeyOperation {
         result.attachment = device.info.attachment
         result.extensions.usedAppID = rpID != request.rpID
         result.extensions.credentialBlob = outputs?.credBlob?.data
-        if !result.authenticatorData.flags.contains(.userVerified) { result.extensions.prf = nil }
-        if inputs.wantsPRF { try session.mentionThatPRFNeedsAPIN() }
+        let isVerified = result.authenticatorData.flags.contains(.userVerified)
+        if !isVerified, !request.wantsUnverifiedSecret { result.extensions.prf = nil }
+        if inputs.wantsPRF, !request.wantsUnverifiedSecret { try session.mentionThatPRFNeedsAPIN() }
         guard let key = largeBlobKey.take(), plan.largeBlobKey else { return result }
         if candidates.count > 1, try !session.resume() { throw session.anotherCard }
         func transferBlob() throws {

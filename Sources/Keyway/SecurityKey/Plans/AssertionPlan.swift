@@ -29,16 +29,17 @@ struct AssertionPlan: Equatable {
             throw KeywayError.noCredential(on: key, for: request.rpID)
         }
         // prf needs the user verified: a key derives other secrets without, and results would change once it has a PIN.
-        evaluatesPRF = inputs.wantsPRF && info.extensions.contains("hmac-secret") && info.isProtected
+        let isUnverified = request.wantsUnverifiedSecret
+        evaluatesPRF = inputs.wantsPRF && info.extensions.contains("hmac-secret") && (info.isProtected || isUnverified)
         largeBlobKey = inputs.wantsLargeBlob && info.hasLargeBlobs
         credentialBlob = inputs.readsCredentialBlob && info.extensions.contains("credBlob")
         let writesProtectedBlob = largeBlobKey && inputs.largeBlobToWrite != nil && info.isProtected
         verification = try VerificationPlan(
-            evaluatesPRF || writesProtectedBlob ? .required : options.userVerification, info: info, key: key,
-            allowsPIN: request.allowsPIN)
+            evaluatesPRF && !isUnverified || writesProtectedBlob ? .required : options.userVerification, info: info,
+            key: key, allowsPIN: request.allowsPIN)
         let isPlain = allowedIDs.count == 1 && verification.need == .discouraged && inputs.appID == nil
         probesFirst = !allowedIDs.isEmpty && !(isPlain && info.speaksCTAP21)
-        let mayMiss = verification.need == .discouraged && info.mayHideCredentials
+        let mayMiss = verification.need == .discouraged && info.mayHideCredentials && !isUnverified
         verificationToReveal =
             mayMiss ? try? VerificationPlan(.required, info: info, key: key, allowsPIN: request.allowsPIN) : nil
     }

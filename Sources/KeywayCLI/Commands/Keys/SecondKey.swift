@@ -24,6 +24,19 @@ struct SecondKey: Sendable {
         }
     }
 
+    /// `first`, less the key that was named as the second, unless that leaves none of those attached.
+    func leftOut(of first: KeyAccess) async -> KeyAccess {
+        func devices(_ keys: KeyAccess) async -> Set<String> {
+            Set(((try? await keys.securityKeys()) ?? []).map(\.description.device))
+        }
+        guard isNamed, case let named = await devices(keys), await !devices(first).isSubset(of: named) else {
+            return first
+        }
+        var first = first
+        first.sources = first.sources.map { $0.keeping { !named.contains($0.description.device) } }
+        return first
+    }
+
     /// Runs `body` with access to the second key.
     ///
     /// When the keys take turns, `first` is passed over for as long as it stays attached, so one port is enough. Keys
@@ -34,14 +47,8 @@ struct SecondKey: Sendable {
         var keys = keys
         if !isNamed {
             let insertion = try? await keys.securityKeys().first { $0.description.device == first.device }?.insertion
-            keys.sources = keys.searchedSources.map { source in
-                AuthenticatorSource(
-                    isAttached: source.isAttached,
-                    scan: {
-                        try await source.scan().filter {
-                            $0.description.device != first.device || $0.insertion != insertion
-                        }
-                    }, changes: source.changes)
+            keys.sources = keys.sources.map {
+                $0.keeping { $0.description.device != first.device || $0.insertion != insertion }
             }
             output.prompt("secondKey", "Now the second key. You may unplug the first.")
         }
