@@ -34,9 +34,10 @@ let package = Package(
         .target(name: "CProcess", path: "Sources/System/CProcess"),
         system("CCurl"),
         system("CPCSC"),
+        system("CXML"),
 
         module("KeywayCore", "CCrypto", "CLinux"),
-        module("KeywayWebAuthn", "KeywayCore"),
+        module("KeywayWebAuthn", "KeywayCore", "CXML"),
         module("Keyway", "KeywayCore", "KeywayWebAuthn", "CFido2", "CPCSC", "CUdev", "CZlib"),
         module("KeywayStorage", "KeywayCore", "CSQLite"),
         module("KeywayVirtual", "Keyway", "KeywayStorage", "CLinux"),

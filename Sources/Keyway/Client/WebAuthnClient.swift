@@ -10,7 +10,7 @@ import FoundationEssentials
 ///
 /// Every failure is a ``KeywayError``. Cancelling the task stops the key blinking.
 public struct WebAuthnClient: Sendable {
-    private let origin: Origin
+    package let origin: Origin
     private let topOrigin: Origin?
     private let keys: KeyAccess
 

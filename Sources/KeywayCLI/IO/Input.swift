@@ -20,6 +20,15 @@ enum Input {
         }
     }
 
+    /// A server's reply, which may be a page, and so larger than a document.
+    static func reply(_ path: String?) async throws -> Bytes {
+        do {
+            return try await data(path, limit: Limit.pageBytes).octets
+        } catch let error as KeywayError where error.code == .limitExceeded {
+            throw error.reworded("\(error.message) for a page, and of \(Limit.documentBytes >> 20) MiB for JSON")
+        }
+    }
+
     static func json(_ path: String?) async throws -> JSONValue {
         try JSONValue(parsing: await data(path).octets, name: name(of: path))
     }

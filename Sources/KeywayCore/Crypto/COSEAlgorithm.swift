@@ -12,6 +12,11 @@ public struct COSEAlgorithm: RawRepresentable, Sendable, Hashable, CustomStringC
         rawValue = number
     }
 
+    /// The same for a name that a person typed.
+    package init?(anyCase name: String) {
+        self.init(name: Self.names.values.first { $0.lowercased() == name.lowercased() } ?? name)
+    }
+
     /// ECDSA on P-256 with SHA-256 (-7). Every security key has it.
     public static let es256 = Self(rawValue: -7)
     /// ECDSA on P-384 with SHA-384 (-35).

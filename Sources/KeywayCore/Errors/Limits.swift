@@ -2,11 +2,16 @@
 package enum Limit {
     package static let documentBytes = 1 << 20
     package static let httpBodyBytes = 4 << 20
+    /// The largest size of an HTML page or a script that is searched for options.
+    package static let pageBytes = 4 << 20
     /// The largest size of a metadata BLOB, or of a file of credentials to import.
     package static let bulkBytes = 64 << 20
     /// The most values in a JSON document. Two bytes of text can take a hundred in memory, so size alone is no bound.
     package static let jsonValues = 4_000_000
     package static let nesting = 64
+    package static let pageNesting = 512
+    /// The most sets of options in one reply, equal or not.
+    package static let optionSets = 1024
     package static let credentialListLength = 1024
     package static let credentialIDBytes = 1023
 

@@ -47,13 +47,19 @@ package struct Explanation {
 
 extension Explanation {
     /// Explains options, a response, or one base64 value of a response, and calls the input `name` in errors.
-    package init(decoding input: Bytes, name: String, model: ModelLookup) throws {
+    package init(decoding input: Bytes, name: String, reading: OptionsDocument.Reading = .init(), model: ModelLookup)
+        throws
+    {
+        if let options = try PageOptions(input, name: name) {
+            try self.init(OptionsDocument(options, expecting: nil, reading: reading))
+            return
+        }
         let text = String(bytes: input, encoding: .utf8)?.trimmed ?? ""
         let digits = text.hasPrefix("\"") ? (try? JSONValue(parsing: input))?.string ?? text : text
         if let bytes = Bytes(base64: digits.filter { !$0.isWhitespace }), let value = Self(value: bytes, model: model) {
             self = value
-        } else if ["{", "[", "\"", "<"].contains(digits.trimmed.first) || text == "null" {
-            try self.init(document: JSONValue(parsingReply: input, name: name), model: model)
+        } else if ["{", "[", "\""].contains(digits.trimmed.first) || text == "null" {
+            try self.init(document: JSONValue(parsingReply: input, name: name), reading: reading, model: model)
         } else {
             let fault =
                 input.allSatisfy { $0 <= 0x20 }
@@ -67,14 +73,14 @@ extension Explanation {
         }
     }
 
-    private init(document: JSONValue, model: ModelLookup) throws {
+    private init(document: JSONValue, reading: OptionsDocument.Reading = .init(), model: ModelLookup) throws {
         if Self.isClientData(document) {
             self.init(kind: "clientData", "client data")
             include(Self(clientData: document))
         } else if let credential = JSONField(document).firstCredential(depth: 0) {
             try self.init(credential: credential, model: model)
         } else {
-            try self.init(OptionsDocument(document, expecting: nil, sought: "options or response"))
+            try self.init(OptionsDocument(document, expecting: nil, sought: "options or response", reading: reading))
         }
     }
 

@@ -47,7 +47,7 @@ public struct CreationOptions: Sendable, Equatable {
     }
 
     /// Reads the standard JSON, and the byte encodings that server libraries use in its place. The options may be nested
-    /// anywhere in the server's reply.
+    /// anywhere in the server's reply, which may also be an HTML page or a script.
     public init(json: Data) throws { try self.init(OptionsDocument(parsing: json.octets, expecting: .creation)) }
 
     /// Reads JSON text, as the `Data` form does.
@@ -63,7 +63,7 @@ public struct CreationOptions: Sendable, Equatable {
     }
 
     init(unvalidated root: JSONField) throws {
-        let challenge = try root.required("challenge").bytes()
+        let challenge = try root.challenge()
         let (site, user) = (try root.required("rp").dictionary(), try root.required("user"))
         let selection = try root["authenticatorSelection"]?.dictionary()
         let requiresResidentKey = selection?["requireResidentKey"]?.isTruthy ?? false

@@ -23,6 +23,16 @@ extension JSONField {
     /// A WebIDL boolean, which any value can be. Unlike a browser, Keyway reads `"false"` as false.
     var isTruthy: Bool { value.lenientBool ?? (value != "") }
 
+    func challenge() throws -> Data {
+        let challenge = try required("challenge")
+        do {
+            return try challenge.bytes()
+        } catch let error as KeywayError where challenge.value.string != nil {
+            let remedy = Remedy(error.remedy ?? "", adding: "; if it means the text itself, add --challenge-is-text")
+            throw error.reworded(error.message, remedy: remedy)
+        }
+    }
+
     /// The bytes of `user.id`. As in a browser, a number's digits are read as base64.
     func userHandle() throws -> Data {
         try (value.int == nil ? self : JSONField(JSONValue(text), path: path)).exactBytes()

@@ -30,7 +30,7 @@ public struct RequestOptions: Sendable, Equatable {
     }
 
     /// Reads the standard JSON, and the byte encodings that server libraries use in its place. The options may be nested
-    /// anywhere in the server's reply.
+    /// anywhere in the server's reply, which may also be an HTML page or a script.
     public init(json: Data) throws { try self.init(OptionsDocument(parsing: json.octets, expecting: .request)) }
 
     /// Reads JSON text, as the `Data` form does.
@@ -50,7 +50,7 @@ public struct RequestOptions: Sendable, Equatable {
 
     init(unvalidated root: JSONField) throws {
         self.init(
-            challenge: try root.required("challenge").bytes(), relyingPartyID: try root["rpId"]?.string(),
+            challenge: try root.challenge(), relyingPartyID: try root["rpId"]?.string(),
             allowCredentials: try root["allowCredentials"]?.descriptors() ?? [],
             userVerification: root["userVerification"]?.requirement ?? .preferred)
         timeout = root["timeout"]?.timeout

@@ -11,6 +11,7 @@ extension KeywayError {
                 .invalidInput, "the input is a credential, which is what a key answers, and holds no WebAuthn options",
                 remedy: "give the options that the server sent; the credential is what goes back to it")
         }
+        if let member = reply.challengeName { return otherNames(such: member) }
         let fault = reply.members == nil ? "it is not a JSON object" : "the member challenge is missing"
         // A PIN file is valid JSON if the PIN is a number.
         let sketch = reply.double == nil ? reply.sketch().description : "a number"
@@ -19,23 +20,36 @@ extension KeywayError {
             .invalidInput, "the input holds no WebAuthn \(sought) (\(fault)), but this: \(shown)",
             remedy: "check the request that fetched it: its address, its method, and the session's cookies")
     }
+
+    static func otherNames(such member: String) -> KeywayError {
+        KeywayError(
+            .invalidInput,
+            "the input holds no standard WebAuthn options, but may have them under other names, such as "
+                + member.quoted,
+            remedy: "write them as JSON with WebAuthn's names: challenge, rpId and allowCredentials to sign in; "
+                + "challenge, rp, user and pubKeyCredParams to register")
+    }
 }
 
 extension JSONValue {
-    /// Parses a server's reply. If it is not JSON, the error adds a web page's title, or a line of complaint.
+    /// Parses a server's reply. If it is not JSON, the error adds a line of complaint.
     package init(parsingReply reply: Bytes, name: String) throws {
         do {
             try self.init(parsing: reply, name: name)
         } catch let error as KeywayError where error.code == .malformedInput {
             let text = String(bytes: reply, encoding: .utf8)?.trimmed ?? ""
             let line = String(text.prefix { !$0.isNewline })
-            if text.hasPrefix("<") {
-                let title = text.htmlTitle.map { " titled \($0.quoted)" } ?? ""
-                throw error.reworded("\(name) is not JSON, but HTML\(title)")
-            }
             guard !line.hasPrefix("{"), !line.hasPrefix("["), line.isComplaint else { throw error }
             throw error.reworded("\(name) is not JSON, but text that starts with \(line.quoted)")
         }
+    }
+
+    /// The first member, at any depth, that is named after a challenge and may hold one.
+    var challengeName: String? {
+        let own = members?.first {
+            $0.isNamedAfterChallenge && $1.string.flatMap { Bytes(base64: $0) }?.count ?? 0 >= 8
+        }
+        return own?.name ?? (array ?? members?.map(\.value))?.lazy.map(\.challengeName).reduce(nil) { $0 ?? $1 }
     }
 
     /// The same structure, with `…` for each string that is neither a complaint nor under a name such as `error`.
@@ -76,7 +90,7 @@ extension String {
             || start.lowercased().split(whereSeparator: " .,:!_".contains).contains(where: words.contains)
     }
 
-    fileprivate var htmlTitle: String? {
+    var htmlTitle: String? {
         guard let tag = firstRange(of: "<title") ?? firstRange(of: "<TITLE") else { return nil }
         let title = self[tag.upperBound...].drop { $0 != ">" }.dropFirst().prefix { $0 != "<" }
         return title.split(whereSeparator: \.isWhitespace).joined(separator: " ")

@@ -47,7 +47,7 @@ def test_nothing_is_said_of_a_well_known_wrapper(client):
 
 
 def test_several_sets_are_named_and_none_is_used(client):
-    client("assert", input={"first": REQUEST, "more": [REQUEST]}).fails(2, "first, more[0]")
+    client("assert", input={"first": REQUEST, "more": [REQUEST | {"challenge": "BBBB"}]}).fails(2, "first, more[0]")
 
 
 def test_options_are_not_searched_for_others(client):

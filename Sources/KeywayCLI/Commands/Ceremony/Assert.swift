@@ -3,7 +3,7 @@ import Keyway
 private let allowed = Option(
     "credential", "FILE", "With --rp: a registration that may answer; without it, any discoverable credential may",
     isRepeatable: true)
-private let quickFlags = [.quickChallenge, allowed]
+private let quickFlags = [.quickChallenge, allowed, .quickExtensions]
 
 extension Command {
     static let assert = Command(
@@ -13,24 +13,29 @@ extension Command {
             + "the site it asks which; with no terminal it lists them for --account and exits with 2.",
         examples: [
             "curl -s https://example.com/login/options | keyway assert --origin https://example.com",
+            "keyway assert page.html --origin https://example.com --form --field code",
             "keyway assert --rp example.com --credential alice.json",
         ]
     ) { invocation in
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
+        var layout = try CredentialLayout(invocation)
         var options: RequestOptions
+        var reply: OptionsDocument?
         if let site {
             options = RequestOptions(
                 challenge: try invocation.quickChallenge(), relyingPartyID: site,
                 allowCredentials: try await invocation.credentials(allowed),
                 userVerification: invocation.namedVerification ?? .preferred)
+            options = try invocation.extending(options.json(), as: .request).map { try RequestOptions($0) } ?? options
         } else {
-            options = try await RequestOptions(
-                invocation.optionsDocument(at: invocation.operands.first, expecting: .request))
+            let document = try await invocation.optionsDocument(at: invocation.operands.first, expecting: .request)
+            (options, reply) = (try RequestOptions(document), document)
             options.userVerification = invocation.raisedVerification(from: options.userVerification)
         }
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
-        try await invocation.printCredential {
+        try layout.prepare(with: reply, origin: client.origin)
+        try await invocation.printCredential(as: layout) {
             let assertion = try await client.assert(options)
             try assertion.requirePRF(askedBy: options.extensions)
             return assertion

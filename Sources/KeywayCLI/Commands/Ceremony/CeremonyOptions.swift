@@ -9,6 +9,13 @@ extension Option {
     static let quickSite = Option(
         "rp", "ID", "Read no options, and make some for this rp id. The origin is then https://ID")
     static let quickChallenge = Option("challenge", "BASE64", "With --rp: the challenge, instead of a random one")
+    static let quickExtensions = Option(
+        "extensions", "JSON", #"With --rp: extension inputs as a server writes them, such as {"prf": {}}"#)
+    static let pick = Option("pick", "N", "Which set of options to take if the input has several, counted from 1")
+    static let challengeIsText = Option(
+        "challenge-is-text", "The server means the challenge's own text, and not the bytes that it decodes to")
+    /// What every command that reads a server's options accepts.
+    static let findingOptions = [pick, challengeIsText]
     static let verification = Option(
         "verification", "LEVEL",
         "Whether a PIN or a fingerprint is wanted. It raises the level in a server's options, and never lowers it; with "
@@ -21,7 +28,7 @@ extension Option {
     /// What `register` and `assert` accept, around their own options.
     static func ceremonyOptions(_ own: [Option]) -> [Option] {
         let (leading, trailing) = ([ceremonyOrigin, topOrigin, verification, quickSite], [secrets, unchecked, caFile])
-        return leading + own + relatedOriginOptions + keyOptions + trailing
+        return leading + own + findingOptions + outputOptions + relatedOriginOptions + keyOptions + trailing
     }
 }
 
@@ -32,6 +39,9 @@ extension Invocation {
         if has(.quickSite), !operands.isEmpty { throw usageError("give either a FILE of options or --rp, not both") }
         if !has(.quickSite), let stray = flags.first(where: has) {
             throw usageError("--\(stray.name) goes with --rp; a server's options are used as they are")
+        }
+        if has(.quickSite), let stray = Option.findingOptions.first(where: has) {
+            throw usageError("--\(stray.name) is for a server's options, and --rp reads none")
         }
         return try self[.quickSite].map { text in
             try has(.unchecked) ? (try? DomainName.relyingPartyID(text)) ?? text : DomainName.relyingPartyID(text)
@@ -72,7 +82,7 @@ extension Invocation {
     /// Finds the options in the file at `path`, and tells the user where they were and what in them is ignored.
     func optionsDocument(at path: String?, expecting kind: OptionsDocument.Kind?) async throws -> OptionsDocument {
         let document = try OptionsDocument(
-            parsing: await Input.data(path).octets, name: Input.name(of: path), expecting: kind)
+            parsing: await Input.reply(path), name: Input.name(of: path), expecting: kind, reading: reading())
         let (place, review) = (document.options.path, OptionsReview(document))
         if document.wasSearchedFor, !place.isEmpty {
             output.event("notice", "Using the options at \(place).", ["path": place])
@@ -80,6 +90,27 @@ extension Invocation {
         Trace.log("options: \(document.kind) options at \(place.isEmpty ? "the top of the document" : place)")
         for path in review.unknown { Trace.log("options: ignored \(path), which Keyway does not know") }
         review.warnings.forEach(output.warn)
+        return document
+    }
+
+    func reading() throws -> OptionsDocument.Reading {
+        OptionsDocument.Reading(pick: try integer(.pick), isChallengeText: has(.challengeIsText))
+    }
+
+    /// The options that `--rp` made up, with `--extensions`, as if a server had sent them. Nil without that option.
+    func extending(_ options: Data, as kind: OptionsDocument.Kind) throws -> OptionsDocument? {
+        guard let text = self[.quickExtensions] else { return nil }
+        let inputs = try JSONField(JSONValue(parsing: Bytes(text.utf8), name: "--extensions"), path: "--extensions")
+            .object()
+        let document = try OptionsDocument(
+            JSONValue(parsing: options).merging([("extensions", inputs.value)]), expecting: kind)
+        let review = OptionsReview(document)
+        // A server's unknown extension is ignored, as in a browser, but the user's own is a mistake.
+        if let fault = review.warnings.first
+            ?? review.unknown.first.map({ "Keyway does not know \($0) in \(kind) options" })
+        {
+            throw usageError(fault)
+        }
         return document
     }
 

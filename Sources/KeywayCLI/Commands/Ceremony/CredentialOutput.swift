@@ -27,7 +27,9 @@ extension Invocation {
     }
 
     /// Runs `ceremony`, prints its credential, and puts its secrets where `--secrets` says.
-    func printCredential(from ceremony: () async throws -> some CeremonyResponse) async throws {
+    func printCredential(as layout: CredentialLayout, from ceremony: () async throws -> some CeremonyResponse)
+        async throws
+    {
         try await refusePipedOptions(waiting: true)
         let path = self[.secrets]
         let staysInOutput = path.map(Output.isStandard) ?? false
@@ -40,6 +42,7 @@ extension Invocation {
         if let authenticator = response.authenticator, output.isJSON {
             output.event("done", "Signed by \(authenticator).", ["authenticator": authenticator.json])
         }
-        try (staysInOutput ? output.forSecret() : output).result(response.json(includingSecrets: staysInOutput))
+        let credential = try JSONValue(parsing: response.json(includingSecrets: staysInOutput))
+        try (staysInOutput ? output.forSecret() : output).result(layout.text(of: credential))
     }
 }

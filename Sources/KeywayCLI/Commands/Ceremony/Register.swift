@@ -8,14 +8,17 @@ private let excluded = Option(
 private let attestation = Option(
     "attestation", "KIND", "With --rp: whether to keep the key's attestation statement; none by default",
     choices: ["none", "direct", "enterprise"])
-private let quickFlags = [user, .quickChallenge, discoverable, attestation, excluded]
+private let algorithm = Option(
+    "algorithm", "NAME", "With --rp: an algorithm to offer, best first, such as ES256, EdDSA or a COSE number",
+    isRepeatable: true)
+private let quickFlags = [user, .quickChallenge, discoverable, attestation, algorithm, excluded, .quickExtensions]
 
 extension Command {
     static let register = Command(
         name: "register", summary: "Make a credential from a server's creation options", operands: ["[FILE]"],
         options: Option.ceremonyOptions(quickFlags + [.replace]),
         details: "Prints RegistrationResponseJSON, ready to be posted back. The options may be nested anywhere "
-            + "in the server's reply.",
+            + "in the server's reply, which may be JSON, an HTML page or a script.",
         examples: [
             "keyway register options.json --origin https://example.com",
             "keyway register --rp example.com --user alice > alice.json",
@@ -23,25 +26,36 @@ extension Command {
     ) { invocation in
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
+        var layout = try CredentialLayout(invocation)
         var options: CreationOptions
+        var reply: OptionsDocument?
         if let site {
             options = try await madeUpOptions(for: site, invocation)
+            options = try invocation.extending(options.json(), as: .creation).map { try CreationOptions($0) } ?? options
         } else {
-            options = try await CreationOptions(
-                invocation.optionsDocument(at: invocation.operands.first, expecting: .creation))
+            let document = try await invocation.optionsDocument(at: invocation.operands.first, expecting: .creation)
+            (options, reply) = (try CreationOptions(document), document)
             options.userVerification = invocation.raisedVerification(from: options.userVerification)
         }
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
-        try await invocation.printCredential { try await client.register(options) }
+        try layout.prepare(with: reply, origin: client.origin)
+        try await invocation.printCredential(as: layout) { try await client.register(options) }
     }
 }
 
 private func madeUpOptions(for site: String, _ invocation: Invocation) async throws -> CreationOptions {
     let name = try invocation.required(user)
     let account = Account(id: try Account.madeUpID(for: name).data, name: name, displayName: name)
+    let algorithms = try invocation.all(algorithm).map { text in
+        guard let algorithm = COSEAlgorithm(anyCase: text) ?? Int(text).map(COSEAlgorithm.init) else {
+            throw invocation.usageError(
+                "--algorithm takes a name such as ES256, ES384, EdDSA or RS256, or a COSE number")
+        }
+        return algorithm
+    }
     var options = CreationOptions(
         relyingParty: RelyingParty(id: site, name: site), user: account, challenge: try invocation.quickChallenge(),
-        algorithms: [.es256, .edDSA, .es384, .rs256],
+        algorithms: algorithms.isEmpty ? [.es256, .edDSA, .es384, .rs256] : algorithms,
         residentKey: invocation.has(discoverable) ? .required : .discouraged,
         userVerification: invocation.namedVerification ?? .preferred)
     options.excludeCredentials = try await invocation.credentials(excluded)

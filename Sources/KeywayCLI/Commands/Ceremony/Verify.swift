@@ -30,7 +30,7 @@ extension Command {
         name: "verify", summary: "Check a registration or an assertion, as a server would", operands: ["[FILE]"],
         options: [serverOptions, site, challenge, origin, registration, publicKey, userID, counter, appID]
             + Option.trustOptions + [.verificationTime, requireVerification, allowTopOrigin, allowCrossOrigin]
-            + [sameBackupEligibility],
+            + [sameBackupEligibility, .pick, .challengeIsText],
         details: "Exits with 8, naming the reason, if the response is refused. With --options, the response must be of "
             + "their kind, and meet their verification level, allow list and algorithms, even where those are misspelt. "
             + "If they have no allow list, an assertion must have a user handle.\nIt knows the "
@@ -67,6 +67,9 @@ private struct Sent {
 
     init(_ invocation: Invocation) async throws {
         guard let path = invocation[serverOptions] else {
+            if let stray = Option.findingOptions.first(where: invocation.has) {
+                throw invocation.usageError("--\(stray.name) goes with --options")
+            }
             _ = try (invocation.required(site), invocation.required(challenge))
             challengeBytes = try invocation.base64(challenge)?.data ?? Data()
             return

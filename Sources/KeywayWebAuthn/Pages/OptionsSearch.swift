@@ -1,0 +1,129 @@
+import Glibc
+
+/// Finds the sets of options that are written out in scripts and attributes, in one pass and without running anything.
+struct OptionsSearch {
+    struct Source: Sendable {
+        let text: String
+        /// Where it is, such as `script[2]`.
+        let place: String
+        /// What the page calls it.
+        let label: String
+    }
+
+    /// A brace that is still open.
+    private struct Brace {
+        /// The script from the brace on; nil once it has been read as a literal.
+        var text: ArraySlice<UInt8>?
+        /// The variable or member that it is given to.
+        let name: String?
+        let setsBefore: Int
+    }
+
+    private(set) var found: [JSONField] = []
+    /// The first variable or member that is named after a challenge, and is given a string or a list.
+    private(set) var challengeName: String?
+    private let keycloak: Keycloak
+    private let inputName: String
+    /// How many more bytes may be read as literals. One that is inside another is read twice, so this keeps the time linear.
+    private var budget = 2 * Limit.pageBytes
+
+    init(_ sources: [Source], inputs: [Page.Input], name: String) throws {
+        (keycloak, inputName) = (Keycloak(inputs: inputs), name)
+        for source in sources { try search(source, depth: 0) }
+    }
+
+    private mutating func search(_ source: Source, depth: Int) throws {
+        var script = ScriptLiteral(rest: ArraySlice(source.text.utf8))
+        var (braces, declared): ([Brace], JSONValue) = ([], [:])
+        // The last two words or strings, and the first byte of the last token.
+        var (name, nameBefore, previous) = ("", "", UInt8(ascii: ";"))
+        while let byte = script.peek() {
+            defer { previous = byte }
+            if byte.isWordCharacter {
+                (nameBefore, name) = (name, script.word())
+            } else if byte.isQuote {
+                (nameBefore, name) = (name, script.string() ?? "")
+                guard depth < 3, name.mentions("hallenge") else { continue }
+                let label = previous.isAmong(":=") ? nameBefore : source.label
+                try search(Source(text: name, place: source.place, label: label), depth: depth + 1)
+            } else if byte == UInt8(ascii: "{") {
+                guard braces.count < Limit.pageNesting else {
+                    throw excess("braces nested over \(Limit.pageNesting) deep")
+                }
+                braces.append(
+                    Brace(text: script.rest, name: previous.isAmong(":=") ? name : nil, setsBefore: found.count))
+                script.rest.removeFirst()
+            } else {
+                script.rest.removeFirst()
+                if byte == UInt8(ascii: "}") { _ = braces.popLast() }
+                if byte == UInt8(ascii: "/"), previous.isAmong("(,=:[!&|?{;") || name == "return" {
+                    script.skipPattern()
+                }
+                guard byte.isAmong(":="), previous.isWordCharacter || previous.isQuote else { continue }
+                if challengeName == nil, name.isNamedAfterChallenge, script.peek()?.isAmong("\"'[") == true {
+                    challengeName = name
+                }
+                if byte == UInt8(ascii: ":"), name == "challenge", let brace = braces.last, let text = brace.text {
+                    braces[braces.count - 1].text = nil
+                    if let object = try literal(text) { try consider(object, at: brace, in: source) }
+                } else if ["let", "var", "const"].contains(nameBefore), Keycloak.names.contains(name),
+                    declared[name] == nil
+                {
+                    declared[name] = try literal(script.rest).flatMap { $0 == ScriptLiteral.computed ? nil : $0 }
+                }
+            }
+        }
+        if keycloak.options(from: declared) != nil {
+            try consider(declared, at: Brace(name: nil, setsBefore: found.count), in: source)
+        }
+    }
+
+    /// Keeps an object whose challenge is written out, if it has a member that only WebAuthn has or is named after it.
+    private mutating func consider(_ object: JSONValue, at brace: Brace, in source: Source) throws {
+        let translated = keycloak.options(from: object)
+        let path = [source.place, brace.name?.truncated(toBytes: 64) ?? ""].filter { !$0.isEmpty }.joined(
+            separator: ".")
+        let options = JSONField(translated ?? object, path: path)
+        guard let challenge = options["challenge"], challenge.value != "", challenge.value != ScriptLiteral.computed,
+            challenge.value.string != nil || (try? challenge.bytes())?.isEmpty == false
+        else { return }
+        let label = (brace.name ?? source.label).truncated(toBytes: 64).looseSpelling
+        guard
+            ["pubKeyCredParams", "rp", "rpId", "allowCredentials", "userVerification"].contains(where: {
+                options[$0] != nil
+            })
+                || ["publickey", "webauthn", "fido", "passkey"].contains(where: label.mentions)
+        else { return }
+        if translated != nil { try spend(keycloak.allowListSize) }
+        // What was found inside options, such as in a user's name, is only their data.
+        found = found.prefix(brace.setsBefore) + [options]
+        guard found.count <= Limit.optionSets else { throw excess("over \(Limit.optionSets) sets of options") }
+    }
+
+    private mutating func literal(_ text: ArraySlice<UInt8>) throws -> JSONValue? {
+        var reader = ScriptLiteral(rest: text.prefix(Limit.documentBytes))
+        let value = reader.value(depth: 0)
+        try spend(reader.rest.startIndex - text.startIndex)
+        return value
+    }
+
+    private mutating func spend(_ bytes: Int) throws {
+        budget -= bytes
+        if budget < 0 { throw excess("too many large objects with a challenge") }
+    }
+
+    private func excess(_ what: String) -> KeywayError {
+        KeywayError(
+            .limitExceeded, "\(inputName) is past a limit: it has \(what)", remedy: "check that it is the right page")
+    }
+}
+
+extension String {
+    /// `contains`, by bytes, which is many times quicker on a long script.
+    func mentions(_ word: String) -> Bool { withCString { strstr($0, word) != nil } }
+
+    /// Whether this is a name such as `data-challenge`, and not OAuth's `code_challenge` or a captcha's.
+    var isNamedAfterChallenge: Bool {
+        utf8.count <= 64 && mentions("hallenge") && !["code", "aptcha", " "].contains(where: mentions)
+    }
+}
