@@ -10,6 +10,7 @@ CLANG_FORMAT ?= clang-format-19
 BINARY := .build/release/keyway
 VENV := .build/venv
 RIGS := .build/rigs
+SITES := .build/sites/plugins/ready .build/sites/kagi/ready
 STATIC_LIBS := .build/static-libs
 LATEST := .build/libfido2-latest
 OPENSSL_35 := .build/openssl-3.5
@@ -45,7 +46,7 @@ test-swift: debug-build ## Run the Swift tests
 test-interop: $(BINARY) debug-build test-tools ## Run the black-box tests, with the USB, NFC and browser rigs
 	$(PYTEST)
 
-test-slow: dist test-tools ## Run the slow tests: Selenium, Gitea, Chromium and the device suite over USB, the packages
+test-slow: dist test-tools $(SITES) ## Run the slow tests: Selenium, Gitea, Chromium and the device suite over USB, the packages
 	@scripts/unpack-rigs $(RIGS) selenium gitea
 	@scripts/install-packages deb
 	@scripts/install-packages slow
@@ -167,6 +168,12 @@ $(VENV)/ready: Tests/Interop/requirements.txt
 	@scripts/install-packages python
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+.build/sites/%/ready: Tests/Interop/rigs/sites/%.txt
+	@scripts/install-packages python
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
 $(LATEST)/lib/libfido2.so.1: CONDA_PACKAGE := libfido2=1.17

@@ -30,7 +30,7 @@ def keyway(tmp_path):
 def measure(keyway):
     """`measure(label, *arguments, input=…)` runs keyway many times, from start to exit, and returns a `Measurement`."""
 
-    def measure(label, *arguments, input=None, runs=200):
+    def measure(label, *arguments, input=None, runs=200, status=0):
         env = {name: str(value) for name, value in keyway.env.items() if value is not None}
 
         def run(*prefix):
@@ -38,10 +38,11 @@ def measure(keyway):
             start = time.perf_counter()
             result = subprocess.run(command, input=stdin, env=env, capture_output=True, start_new_session=True)
             elapsed = time.perf_counter() - start
-            assert result.returncode == 0, result.stderr.decode()
+            assert result.returncode == status, result.stderr.decode()
             return elapsed * 1000, result.stderr
 
-        keyway(*arguments, input=input).ok()  # Warms the caches, and refuses a real key.
+        first = keyway(*arguments, input=input)  # Warms the caches, and refuses a real key.
+        assert first.returncode == status, str(first)
         stdin = encode_input(input)
         times = [run()[0] for _ in range(runs)]
         # GNU time, because a child of this process would count Python's memory as its own.

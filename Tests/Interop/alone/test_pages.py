@@ -35,7 +35,7 @@ PLACES = {
     "JSON.parse": (script(f"start(JSON.parse('{TEXT}'))"), "script[1]"),
     "escaped quotes": (script("JSON.parse('" + TEXT.replace('"', "\\u0022").replace(":", "\\x3a") + "')"), "script[1]"),
     "string in a string": (script(f"push({json.dumps(json.dumps({'a': TEXT}))})"), "script[1]"),
-    "literal": (script("f(1, () => { get({publicKey: %s}) })" % LITERAL % "'fj_-AAEC'"), "script[1].publicKey"),
+    "literal": (script("f(1, () => { get({publicKey: " + LITERAL % "'fj_-AAEC'" + "}) })"), "script[1].publicKey"),
     "decoder": (script(LITERAL % "Uint8Array.from(atob('fj/+AAEC'), c => c.charCodeAt(0)).buffer"), "script[1]"),
     "numbers": (script(LITERAL % "new Uint8Array([126, 63, 254, 0, 1, 2])"), "script[1]"),
     "after a pattern": (script(f"a = b.replace(/['{{/]/g, 1 / 2); o = {TEXT}"), "script[1].o"),

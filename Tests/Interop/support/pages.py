@@ -55,7 +55,7 @@ def keycloak(spelling, values, allowed=()):
     else:
         members = ",\n".join(f"{name} : {literal(value)}" for name, value in values.items())
         script = "".join(
-            f"button.addEventListener('click', function() {{ const input = {{\n{members},\nerrmsg : {literal(text)}\n}};"
+            f"b.addEventListener('click', function() {{ const input = {{\n{members},\nerrmsg : {literal(text)}\n}};"
             "\nstart(input); });\n"
             for text in ("No WebAuthn here.", "No passkeys here.")
         )

@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 from rigs import UNPACKED, require_unpacked
-from support import PATIENCE
+from support import PATIENCE, PROJECT, rig_unavailable
 
 PASSWORD = "correct horse battery"
 
@@ -42,6 +42,14 @@ def flask_security(keyway):
     return _python_site(keyway, "flask_site.py")
 
 
+def django_plugin(keyway, plugin):
+    """Starts Django with mfa, two_factor, passkeys or kagi, and returns its origin."""
+    environment = PROJECT / ".build/sites" / ("kagi" if plugin == "kagi" else "plugins")
+    if not (environment / "ready").exists():
+        rig_unavailable(f"{environment} is missing; `make test-slow` makes it")
+    return _python_site(keyway, "plugin_site.py", plugin, python=environment / "bin/python")
+
+
 def gitea(keyway):
     """Starts Gitea, and returns its origin."""
     require_unpacked("gitea")
@@ -58,8 +66,8 @@ def gitea(keyway):
     return f"http://localhost:{port}"
 
 
-def _python_site(keyway, file):
-    return keyway.start_program(sys.executable, Path(__file__).parent / file).wait_for(" ready").stdout.split()[0]
+def _python_site(keyway, file, *arguments, python=sys.executable):
+    return keyway.start_program(python, Path(__file__).parent / file, *arguments).wait_for(" ready").stdout.split()[0]
 
 
 class Visitor:

@@ -4,7 +4,7 @@ from pathlib import Path
 from wsgiref.simple_server import make_server
 
 from flask import Flask
-from flask_security import Security, SQLAlchemyUserDatastore, hash_password
+from flask_security import Security, SQLAlchemyUserDatastore, current_user, hash_password
 from flask_security.models import fsqla_v3
 from flask_sqlalchemy import SQLAlchemy
 
@@ -38,6 +38,12 @@ class WebAuthn(db.Model, fsqla_v3.FsWebAuthnMixin):
 
 
 security = Security(app, SQLAlchemyUserDatastore(db, User, Role, WebAuthn))
+
+
+@app.get("/who")
+def who():
+    return current_user.email if current_user.is_authenticated else ""
+
 
 if __name__ == "__main__":
     with app.app_context():
