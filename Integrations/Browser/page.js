@@ -1,9 +1,10 @@
-// Has a page's WebAuthn calls answered by Keyway's virtual key. Run it in every frame, before the page's own scripts.
+// Has a page's WebAuthn calls answered by Keyway. Run it in every frame, before the page's own scripts.
 //
 // The driver supplies `keywayBridge(request)`, which takes a string and returns a promise of a string:
-// - For "cancel", it ends the `keyway` processes that still run for this frame. It need not answer.
+// - For "cancel", it ends the requests that still run for this frame. It need not answer.
 // - For anything else, it runs `keyway virtual browser answer` and returns its output. The input is the JSON
 //   {"request": request, "frames": [the URL of this frame, of its parent, ..., of the top frame]}.
+//   The method `page` of `keyway rpc` takes the same, with a `key`, and gives the same.
 (() => {
   "use strict";
 
@@ -201,8 +202,8 @@
     return name === "TypeError" ? new TypeError(message) : new DOMException(browserMessages[name] ?? message, name);
   }
 
-  async function askKeyway(method, options) {
-    const reply = await send({ method, origin: frameOrigin, options });
+  async function askKeyway(request) {
+    const reply = await send({ ...request, origin: frameOrigin });
     const { result, error } = reply ? parse(reply) : { error: { name: "NotAllowedError" } };
     if (error) throw exception(error.name, error.message);
     return result;
@@ -234,7 +235,7 @@
   let keyIsFree = Promise.resolve();
 
   /** Runs one ceremony at a time: a second one fails in Chromium, and takes the first one's place in Firefox. */
-  function runCeremony(method, options, pageSignal) {
+  function runCeremony(request, pageSignal) {
     if (isFirefox && pending) abort(pending);
     if (pending) throw new DOMException("A request is already pending.", "OperationError");
     const controller = pending = new AbortController();
@@ -248,7 +249,7 @@
         if (pending === controller) cancel();
         end(reject)(signal.reason);
       });
-      keyIsFree = then(then(keyIsFree, () => signal.aborted || askKeyway(method, options)), end(resolve), end(reject));
+      keyIsFree = then(then(keyIsFree, () => signal.aborted || askKeyway(request)), end(resolve), end(reject));
     });
   }
 
@@ -262,13 +263,17 @@
       then(copied, null, () => {});
       await checkWithBrowser(native, container, options);
       const json = await copied;
-      if (signal?.aborted) throw signal.reason;
-      // These two modes serve only the passkeys of the browser's own password manager.
       const isConditional = mediation === "conditional";
-      if (!isFirefox && (name === "create" ? isConditional : uiMode === "immediate")) {
-        throw exception("NotAllowedError");
-      }
-      const credential = await runCeremony(name === "get" && isConditional ? "autofill" : name, json, signal);
+      // Only a passkey provider creates conditionally. Without one, Firefox takes it as an ordinary request.
+      const isUpgrade = name === "create" && isConditional && (!isFirefox || await isPlatformKey());
+      if (signal?.aborted) throw signal.reason;
+      // This mode serves only the passkeys of the browser's own password manager.
+      if (!isFirefox && name === "get" && uiMode === "immediate") throw exception("NotAllowedError");
+      const method = name === "get" && isConditional ? "autofill" : name;
+      const credential = await runCeremony(
+        { method, options: json, mediation: isUpgrade ? mediation : undefined },
+        signal,
+      );
       // A browser reports these two whenever they are named, even with no input.
       for (const extension of ["prf", "largeBlob"]) {
         if (json.extensions?.[extension]) credential.clientExtensionResults[extension] ??= {};
@@ -283,16 +288,38 @@
     return new Promise((_, reject) => reject(refusal));
   });
 
+  const signals = {
+    signalUnknownCredential: dictionary({ rpId: string, credentialId: string }),
+    signalAllAcceptedCredentials: dictionary({
+      rpId: string,
+      userId: string,
+      allAcceptedCredentialIds: sequence(string),
+    }),
+    signalCurrentUserDetails: dictionary({ rpId: string, userId: string, name: string, displayName: string }),
+  };
+  for (const [name, toJSON] of entries(signals)) {
+    override(PublicKeyCredential, name, async (native, self, parameters) => {
+      // The key is told at once, since the page may be about to leave. Only the browser's own errors reach the page.
+      const told = new Promise((resolve) =>
+        resolve(askKeyway({ method: "signal", name, options: toJSON(parameters[0]) }))
+      );
+      const settled = then(told, null, () => {});
+      await apply(native, self, parameters);
+      await settled;
+    });
+  }
+
   // A page that waits in the back/forward cache must not keep the key.
   globalThis.addEventListener("pagehide", () => pending && abort(pending));
 
-  const isPlatformKey = () => then(askKeyway("isPlatformKey"), null, () => false);
+  const isPlatformKey = () => then(askKeyway({ method: "isPlatformKey" }), null, () => false);
   override(PublicKeyCredential, "isUserVerifyingPlatformAuthenticatorAvailable", isPlatformKey);
   override(PublicKeyCredential, "isConditionalMediationAvailable", () => new Promise((resolve) => resolve(true)));
   override(PublicKeyCredential, "getClientCapabilities", async (native, self) => {
     const capabilities = await apply(native, self, []);
     const isPlatform = await isPlatformKey();
     return assign(capabilities, {
+      ...(isPlatform && { conditionalCreate: true }),
       conditionalGet: true,
       hybridTransport: false,
       passkeyPlatformAuthenticator: isPlatform,

@@ -80,7 +80,9 @@ package struct AssertionResult: Sendable {
 }
 
 extension Account {
-    init(_ user: CTAP2.User) { self.init(id: user.id.data, name: user.name ?? "", displayName: user.displayName ?? "") }
+    package init(_ user: CTAP2.User) {
+        self.init(id: user.id.data, name: user.name ?? "", displayName: user.displayName ?? "")
+    }
 }
 
 extension String {

@@ -8,7 +8,8 @@ extension CreationResult {
     func checked(against request: CreationRequest) throws -> CreationResult {
         if request.isChecked {
             try attestation.authenticatorData.check(
-                rpID: request.rpID, verification: request.options.userVerification, from: authenticator)
+                rpID: request.rpID, verification: request.options.userVerification, from: authenticator,
+                needsPresence: !request.options.isConditional)
             guard (1...Limit.credentialIDBytes).contains(attestation.credential.id.count),
                 let algorithm = attestation.credential.algorithm,
                 request.options.effectiveAlgorithms.contains(algorithm),
@@ -71,9 +72,11 @@ extension AssertionResult {
 }
 
 extension AuthenticatorData {
-    fileprivate func check(rpID: String, verification: Requirement, from key: AuthenticatorDescription) throws {
+    fileprivate func check(
+        rpID: String, verification: Requirement, from key: AuthenticatorDescription, needsPresence: Bool = true
+    ) throws {
         guard try isScoped(to: rpID) else { throw KeywayError.fault(in: key, "answered for another rp id") }
-        guard flags.contains(.userPresent) else {
+        guard flags.contains(.userPresent) || !needsPresence else {
             throw KeywayError.fault(in: key, "answered without the user presence flag")
         }
         guard flags.contains(.userVerified) || verification != .required else {

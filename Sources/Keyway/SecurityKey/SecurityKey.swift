@@ -4,7 +4,7 @@ package struct SecurityKey: Sendable {
     package let description: AuthenticatorDescription
     package let insertion: String
     /// Opens the link, on the thread that will use it.
-    let connect: @Sendable (Waiter) throws -> any Link
+    package let connect: @Sendable (Waiter) throws -> any Link
 
     package init(
         _ description: AuthenticatorDescription, insertion: String = "",

@@ -13,10 +13,12 @@ extension CommandHandler {
         // 5
         let isDiscoverable = request.options.residentKey == true
         if isDiscoverable, !profile.enables("rk") { throw CTAPStatus.unsupportedOption }
-        if request.options.userPresence == false { throw CTAPStatus.invalidOption }
+        // CTAP forbids up=false. A passkey provider takes it as WebAuthn's conditional create, which asks nobody.
+        let isUnasked = request.options.userPresence == false
+        if isUnasked, !profile.enables("plat") { throw CTAPStatus.invalidOption }
         // 6 to 8
-        try applyAlwaysUV(to: &ceremony)
-        if isProtected, ceremony.auth == nil, !ceremony.wantsBuiltInVerification,
+        if !isUnasked { try applyAlwaysUV(to: &ceremony) }
+        if !isUnasked, isProtected, ceremony.auth == nil, !ceremony.wantsBuiltInVerification,
             isDiscoverable || !profile.enables("makeCredUvNotRqd")
         {
             throw hasPIN ? verificationMissing : .operationDenied
@@ -26,8 +28,9 @@ extension CommandHandler {
         var extensions = try creationExtensions(request.extensions, rpID: request.rpID, isDiscoverable: isDiscoverable)
         // 11 to 14
         var flags = try verify(ceremony, for: .makeCredential)
-        try checkExcludeList(excluded, rpIDHash: ceremony.rpIDHash, flags: flags)
-        try confirmPresence(&flags)
+        try checkExcludeList(
+            excluded, rpIDHash: ceremony.rpIDHash, flags: isUnasked ? flags.union(.userPresent) : flags)
+        if !isUnasked { try confirmPresence(&flags) }
         // 16 to 18
         if isDiscoverable, controls.takeFullStore() { throw CTAPStatus.keyStoreFull }
         let flaws = controls.takeFlaws(of: CTAPCommand.makeCredential.name, isAssertion: false)

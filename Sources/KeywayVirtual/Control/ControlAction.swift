@@ -28,7 +28,7 @@ package struct ControlAction: Sendable {
         default:
             let change = try Self.change(named: words)
             perform = { key, _ in
-                change(key)
+                try change(key)
                 return .null
             }
         }
@@ -38,7 +38,7 @@ package struct ControlAction: Sendable {
         (self.words, self.perform) = (words, perform)
     }
 
-    private static func change(named words: [String]) throws -> @Sendable (VirtualKey) -> Void {
+    private static func change(named words: [String]) throws -> @Sendable (VirtualKey) throws -> Void {
         let arguments = Array(words.dropFirst())
         switch words.first {
         case "plug" where arguments.isEmpty: return { $0.plug() }
@@ -62,7 +62,14 @@ package struct ControlAction: Sendable {
             return { $0.advanceClock(by: duration) }
         case "fault":
             let fault = try fault(arguments)
-            return { $0.inject(fault) }
+            return { key in
+                if arguments.first == "rewound-counter", !key.profile.countsSignatures {
+                    throw KeywayError(
+                        .invalidInput, "this key's counter is always 0, so it cannot be rewound",
+                        remedy: "use a profile that counts signatures, or give it one with: fault counter N")
+                }
+                key.inject(fault)
+            }
         default:
             throw KeywayError(
                 .invalidInput,
@@ -89,22 +96,14 @@ package struct ControlAction: Sendable {
             }
             return .error(status)
         case "delay": return .delay(try seconds(arguments, of: "fault delay"))
-        case "backup-flags":
-            let (eligible, backedUp) = try choice(
-                arguments, of: "fault backup-flags",
-                [
-                    "none": (false, false), "eligible": (true, false), "backed-up": (true, true),
-                    "invalid": (false, true),
-                ])
-            return .backupFlags(eligible: eligible, backedUp: backedUp)
+        case "counter":
+            guard arguments.count == 1, let value = UInt32(arguments[0]) else {
+                throw mistake("fault counter", takes: "a whole number from 0 to \(UInt32.max)", not: arguments)
+            }
+            return .counter(value)
         default:
-            return try choice(
-                words, of: "fault", others: ["error STATUS", "delay SECONDS", "backup-flags STATE", "clear"],
-                [
-                    "unplug": .unplug, "full-store": .fullStore, "zero-counter": .zeroCounter,
-                    "rewound-counter": .rewoundCounter, "bad-signature": .badSignature, "no-presence": .noPresence,
-                    "no-verification": .noVerification,
-                ])
+            let others = ["error STATUS", "delay SECONDS", "counter N", "clear"]
+            return try choice([words.joined(separator: " ")], of: "fault", others: others, VirtualKey.Fault.named)
         }
     }
 

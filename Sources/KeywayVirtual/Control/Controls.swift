@@ -18,6 +18,8 @@ final class Controls: Sendable {
         /// The account that the user picks when a client offers several.
         var pickedAccount: String?
         var faults: [VirtualKey.Fault] = []
+        /// The names of the faults that have struck the current command.
+        var struck: [String] = []
 
         /// Whether a client holds the key's ``ExclusiveAccess``.
         var isTaken = false

@@ -38,6 +38,8 @@ extension VirtualKey {
         public static let zeroCounter = Self(effect: .signCount(0))
         /// The next assertion has the counter that a credential starts with, as a clone's might.
         public static let rewoundCounter = Self(effect: .signCount(1))
+        /// The next assertion has this signature counter. The stored one goes on as before.
+        public static func counter(_ value: UInt32) -> Self { Self(effect: .signCount(value)) }
         /// The next assertion's signature is well formed, and wrong. On `makeCredential`, the attestation's is.
         public static let badSignature = Self(effect: .badSignature)
         /// The next registration or assertion is signed without the user-present flag.
@@ -52,6 +54,26 @@ extension VirtualKey {
 
         /// Returns this fault, aimed at the next command that has this ``VirtualKey/LogEntry/command`` name.
         public func on(_ command: String) -> Self { Self(effect: effect, command: command) }
+
+        /// The words that inject it, for the log and the trace.
+        var name: String {
+            switch effect {
+            case .interruption(.error(let status)): "error 0x\([status].hex)"
+            case .interruption(.delay(let duration)): "delay \(duration / .seconds(1))"
+            case .signCount(let count) where count > 1: "counter \(count)"
+            default: Self.named.first { $0.value.effect == effect }?.key ?? ""
+            }
+        }
+
+        /// The faults that take no number.
+        static let named: KeyValuePairs<String, Self> = [
+            "unplug": .unplug, "full-store": .fullStore, "zero-counter": .zeroCounter,
+            "rewound-counter": .rewoundCounter, "bad-signature": .badSignature, "no-presence": .noPresence,
+            "no-verification": .noVerification, "backup-flags none": .backupFlags(eligible: false, backedUp: false),
+            "backup-flags eligible": .backupFlags(eligible: true, backedUp: false),
+            "backup-flags backed-up": .backupFlags(eligible: true, backedUp: true),
+            "backup-flags invalid": .backupFlags(eligible: false, backedUp: true),
+        ]
     }
 }
 
@@ -100,13 +122,19 @@ extension Controls {
             }
             return true
         }
-        inspect { state in state.faults = state.faults.filter { !absorb($0) } }
+        inspect { state in
+            for fault in exchange(&state.faults, with: []) {
+                if absorb(fault) { state.struck.append(fault.name) } else { state.faults.append(fault) }
+            }
+        }
         return flaws
     }
 
     private func takeFault<Value>(_ match: (VirtualKey.Fault) -> Value?) -> Value? {
         inspect { state in
-            state.faults.firstIndex { match($0) != nil }.flatMap { match(state.faults.remove(at: $0)) }
+            guard let index = state.faults.firstIndex(where: { match($0) != nil }) else { return nil }
+            state.struck.append(state.faults[index].name)
+            return match(state.faults.remove(at: index))
         }
     }
 }

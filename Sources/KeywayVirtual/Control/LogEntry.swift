@@ -4,10 +4,12 @@ extension VirtualKey {
     /// A command that the key saw.
     public struct LogEntry: Sendable, Equatable {
         /// CTAP's name without "authenticator", such as `makeCredential` or `clientPIN`; `u2fRegister`,
-        /// `u2fAuthenticate` or `u2fVersion`; or `unknown`.
+        /// `u2fAuthenticate` or `u2fVersion`; `signal`; or `unknown`.
         public let command: String
         /// The CTAP status, 0 for success; U2F's status word; or nil if the key never answered.
         public let status: Int?
+        /// The injected faults that struck it, such as `bad-signature`.
+        public fileprivate(set) var faults: [String] = []
         /// The request as it arrived.
         package let request: Bytes
         /// When the command ended.
@@ -36,7 +38,8 @@ extension VirtualKey {
 
         init(ctap2 request: Bytes, reply: Bytes?) {
             let known = request.first.flatMap(CTAPCommand.init)
-            (command, status) = (known?.name ?? "unknown", reply?.first.map(Int.init))
+            command = known?.name ?? (request.first == Signal.command ? "signal" : "unknown")
+            status = reply?.first.map(Int.init)
             (self.request, isU2F) = (request, false)
             let authenticatorData = reply.flatMap { CTAP2.authenticatorData(inReply: $0, to: known) }
             // The flags follow the rp id's hash.
@@ -92,6 +95,7 @@ extension VirtualKey.LogEntry {
             "flags": flags.map { set in
                 JSONValue(Self.flagNames.filter { set.contains($0.key) }.map { JSONValue($0.value) })
             },
+            "faults": faults.isEmpty ? nil : faults,
             "time": time.formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true)),
         ])
     }
@@ -102,9 +106,12 @@ extension Controls {
     private static let logLength = 10_000
 
     func record(_ entry: VirtualKey.LogEntry) {
+        var entry = entry
         inspect { state in
+            entry.faults = exchange(&state.struck, with: [])
             if state.log.count >= 2 * Self.logLength { state.log.removeFirst(Self.logLength) }
             state.log.append(entry)
         }
+        for fault in entry.faults { Trace.log("virtual key: the injected fault \(fault) struck \(entry.command)") }
     }
 }

@@ -50,6 +50,10 @@ struct CommandHandler {
         let sequence = session.sequence.flatMap { controls.now <= $0.expiry ? $0.next : nil }
         session.sequence = nil
         guard let code = request.first else { throw CTAPStatus.invalidLength }
+        if code == Signal.command, profile.enables("plat") {
+            try Signal.receive(Bytes(request.dropFirst()), in: store)
+            return nil
+        }
         guard profile.speaksCTAP2, let command = CTAPCommand(rawValue: code) else { throw CTAPStatus.invalidCommand }
         try applyInjectedFaults(before: command.name) { CTAP2.RequestSummary(request).isSilent }
         guard implements(command) else { throw CTAPStatus.invalidCommand }

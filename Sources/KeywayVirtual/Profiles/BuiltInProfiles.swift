@@ -67,7 +67,7 @@ extension VirtualKey.Profile {
         $0.name = "platform"
         $0.summary = "a built-in passkey provider: platform attachment, always verified, backed up, counter zero"
         $0.versions = ["FIDO_2_0", "FIDO_2_1"]
-        $0.extensions = ["credProtect", "hmac-secret", "largeBlobKey"]
+        $0.extensions = ["credProtect", "hmac-secret", "hmac-secret-mc", "largeBlobKey"]
         $0.options = [
             "plat": true, "rk": true, "up": true, "uv": true, "alwaysUv": true, "pinUvAuthToken": true,
             "credMgmt": true, "credentialMgmtPreview": true, "largeBlobs": true,

@@ -1,7 +1,7 @@
 import Glibc
 
 /// The control socket's protocol: an action's words on a line, answered by a line of JSON that holds either `result`
-/// or `error` and `hint`. A connection may carry any number of them. Words that hold white space are sent as a JSON
+/// or `error`, `code` and `hint`. A connection may carry any number of them. Words that hold white space are sent as a JSON
 /// array of strings instead.
 package enum ControlSocket {
     private static let longestRequest = 4096
@@ -29,7 +29,8 @@ package enum ControlSocket {
         let reply = try JSONValue(parsing: line, name: "the answer from \(path)", limit: longestReply)
         guard let result = reply["result"] else {
             throw KeywayError(
-                .cannotServe, reply["error"]?.string ?? "\(path) gave no result", remedy: reply["hint"]?.string)
+                reply["code"] == "invalidInput" ? .invalidInput : .cannotServe,
+                reply["error"]?.string ?? "\(path) gave no result", remedy: reply["hint"]?.string)
         }
         return result
     }
@@ -44,7 +45,7 @@ package enum ControlSocket {
                 reply = ["result": try perform(ControlAction(words(in: line)))]
             } catch {
                 let error = KeywayError(error)
-                reply = .object(["error": error.message, "hint": error.remedy])
+                reply = .object(["error": error.message, "code": error.code.rawValue, "hint": error.remedy])
             }
             try connection.send(reply.encoded + [UInt8(ascii: "\n")], waiter: waiter)
         }

@@ -12,6 +12,8 @@ package struct VirtualKeyState: Sendable {
     package var account: String?
     /// The key's accounts that go by that name. Over CTAP a key withholds names until the user is verified.
     private var namedAccounts: [(rpID: String, id: Bytes)] = []
+    /// The injected faults that have yet to strike.
+    package private(set) var faults: [String] = []
 
     /// How long a server that is stopped or overloaded may keep a client waiting.
     private static let answerLimit = Duration.seconds(5)
@@ -61,6 +63,7 @@ extension VirtualKeyState {
         self.init()
         approvesByItself = state["approvesByItself"] == true
         account = state["account"]?.string
+        faults = state["faults"]?.array?.compactMap(\.string) ?? []
         for entry in state["namedAccounts"]?.array ?? [] {
             guard let rpID = entry["rpId"]?.string, let id = entry["id"]?.string.flatMap({ Bytes(base64: $0) })
             else { return nil }
@@ -71,6 +74,7 @@ extension VirtualKeyState {
     init(_ key: VirtualKey, waiter: Waiter) throws {
         self.init()
         (approvesByItself, account) = key.controls.inspect { ($0.presence == .approve, $0.pickedAccount) }
+        faults = key.controls.inspect { $0.faults.prefix(20).map(\.name) }
         guard let name = account?.fittedForKey else { return }
         namedAccounts = try key.store.waiting(with: waiter).read { tables in
             try tables.rows(
@@ -84,7 +88,7 @@ extension VirtualKeyState {
         let named = namedAccounts.map { ["rpId": JSONValue($0.rpID), "id": .base64URL($0.id)] as JSONValue }
         return .object([
             "keywayVirtualKey": .object([
-                "approvesByItself": approvesByItself, "account": account,
+                "approvesByItself": approvesByItself, "account": account, "faults": faults.isEmpty ? nil : faults,
                 "namedAccounts": named.isEmpty ? nil : JSONValue(named),
             ])
         ])

@@ -16,6 +16,15 @@ extension Connection {
             .map(credential)
     }
 
+    /// The site's accounts that have `name` as their name, their display name or their id in base64url.
+    func discoverableCredentials(rpIDHash: Bytes, called name: String) throws -> [Credential] {
+        let condition = "rp_id_hash = ? AND (? IN (user_name, user_display_name) OR user_id = ?)"
+        return try rows(
+            "SELECT * FROM credentials WHERE discoverable AND " + condition, rpIDHash, name, Bytes(base64: name)
+        )
+        .map(credential)
+    }
+
     /// The discoverable credential of one account.
     func credential(rpIDHash: Bytes, userID: Bytes) throws -> Credential? {
         try row("SELECT * FROM credentials WHERE discoverable AND rp_id_hash = ? AND user_id = ?", rpIDHash, userID)

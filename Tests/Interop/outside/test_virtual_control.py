@@ -16,7 +16,7 @@ from webauthn.helpers.exceptions import InvalidAuthenticationResponse, InvalidBa
 
 from support import wait_until
 from support.ctap import CLIENT_DATA_HASH, Browser, ask, get, make, status_of
-from support.servers import RP_ID, PyWebAuthn
+from support.servers import ORIGIN, RP_ID, PyWebAuthn, register
 
 
 def without_times(log):
@@ -119,6 +119,24 @@ def test_server_catches_the_fault_once(keyway, fault, refusal, words):
             browser.sign_in(server)
 
         browser.sign_in(server)
+    struck = [(entry["command"], entry["faults"]) for entry in key.control("log", "--json").json() if "faults" in entry]
+    assert struck == [("getAssertion", [fault])]
+
+
+def test_a_counter_fault_is_signed_and_named(keyway, served_key):
+    server = PyWebAuthn()
+    register(keyway, server)
+    served_key.control("fault", "counter", "4294967295")
+    result = keyway("assert", "--origin", ORIGIN, "--verbose", input=server.request_options())
+    assert server.authenticate(result.json()).new_sign_count == 2**32 - 1
+    assert "injected fault counter 4294967295" in result.stderr
+    assert "fault counter 4294967295" in served_key.control("log").stdout
+
+
+@pytest.mark.parametrize(("fault", "words"), [("rewound-counter", "always 0"), ("counter 4294967296", "whole number")])
+def test_a_counter_fault_that_cannot_be_is_refused(keyway, fault, words):
+    run = ["virtual", "run", "--profile", "platform", "--", "keyway"]
+    keyway(*run, "virtual", "control", "fault", *fault.split()).fails(2, words)
 
 
 def test_error_spares_get_info_unless_it_is_named(served_key, ctap):
@@ -149,7 +167,8 @@ def test_unplug_in_mid_command(served_key, ctap):
         make(ctap)
 
     assert not ask(served_key, "status")["plugged"]
-    assert without_times(ask(served_key, "log"))[-1] == {"command": "makeCredential", "rpId": RP_ID, "status": None}
+    unanswered = {"command": "makeCredential", "rpId": RP_ID, "status": None, "faults": ["unplug"]}
+    assert without_times(ask(served_key, "log"))[-1] == unanswered
 
 
 def test_full_store_refuses_only_a_discoverable_credential(served_key, ctap):

@@ -104,7 +104,7 @@ struct RegistrationOperation: KeyOperation {
         let (device, key) = (try session.device, session.description)
         let plain = try CreationPlan(request, info: device.info, key: key, storesOnlyIfRequired: true)
         var isFull = device.info.remainingDiscoverableCredentials == 0
-        if plan != plain, verification.isVerified || !device.info.isProtected {
+        if plan != plain, verification.isVerified || !device.info.isProtected || plan.isUnasked {
             do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull { isFull = true }
             if case .fingerprint = verification { session.askForFinger() }
         }

@@ -7,6 +7,8 @@ struct CreationPlan: Equatable {
     let canAvoidPINThroughU2F: Bool
     let algorithms: [COSEAlgorithm]
     let isDiscoverable: Bool
+    /// Whether it is a conditional create on the virtual passkey provider, which needs no gesture and verifies nobody.
+    let isUnasked: Bool
     let verification: VerificationPlan
     let excludedIDs: [Bytes]
     let protection: CredentialProtection?
@@ -59,7 +61,11 @@ struct CreationPlan: Equatable {
         var wanted = options.userVerification
         if isDiscoverable || !prfSalts.isEmpty, wanted == .discouraged { wanted = .preferred }
         if keyInsists || protection == .userVerificationRequired { wanted = .required }
-        verification = try VerificationPlan(wanted, info: info, key: key, allowsPIN: request.allowsPIN)
+        isUnasked =
+            options.isConditional && info.isVirtual && info.attachment == .platform
+            && options.userVerification != .required
+        verification =
+            try isUnasked ? .nobody : VerificationPlan(wanted, info: info, key: key, allowsPIN: request.allowsPIN)
 
         let isPlainSecondFactor =
             options.userVerification == .discouraged && !isDiscoverable && protection == nil && !hmacSecret

@@ -27,6 +27,8 @@ struct VerificationPlan: Equatable {
             remedy: .useVerifyingKey(key))
     }
 
+    static let nobody = VerificationPlan(need: .discouraged, usesFingerprint: false, usesPIN: false)
+
     /// The PIN that was given beforehand, where the options ask for no verification and so no finger is asked for.
     static let storedPIN = VerificationPlan(need: .preferred, usesFingerprint: false, usesPIN: true)
 

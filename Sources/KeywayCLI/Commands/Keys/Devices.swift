@@ -22,6 +22,7 @@ extension Invocation {
             guard case .socket(let path) = DeviceName(name) else { return try source(named: name) }
             return .socket(path: path) { waiter in
                 let state = VirtualKeyState(device: name, waiter: waiter)
+                for fault in state?.faults ?? [] { Trace.log("\(name): the injected fault \(fault) is pending") }
                 approvesByItself.withLock { $0[name] = state?.approvesByItself }
             }
         }

@@ -57,7 +57,7 @@ extension RPCCall {
     }
 
     /// Takes the key's next turn, and in it gives `perform` the client that the parameters describe.
-    fileprivate func ceremony(_ perform: @escaping @Sendable (WebAuthnClient) async throws -> any CeremonyResponse)
+    fileprivate func ceremony(_ perform: @escaping @Sendable (KeyClient) async throws -> any CeremonyResponse)
         throws -> RPCMethod.Reply
     {
         let (key, isUnchecked, hasSecrets) = (try key(), try flag("unchecked"), try flag("secrets"))
@@ -67,8 +67,8 @@ extension RPCCall {
         var keys = KeyAccess(sources: key.sources, interaction: try RPCUser(self, key: key), timeout: timeout)
         keys.replacesPasskeys = try flag("replace")
         let (origin, top) = (try required("origin", string), try string("topOrigin"))
-        let client = WebAuthnClient(
-            origin: isUnchecked ? Origin(unchecked: origin) : try Origin(origin),
+        let client = KeyClient(
+            key: key, origin: isUnchecked ? Origin(unchecked: origin) : try Origin(origin),
             topOrigin: isUnchecked ? top.map(Origin.init(unchecked:)) : try top.map(Origin.init(topLevel:)), keys: keys)
         let turn = key.turns.reserve()
         return .later {

@@ -14,9 +14,9 @@ extension Command {
             account NAME|clear, which is the account to pick when several match.
             Time: clock SECONDS moves the key's clock on. Questions: status; log; log clear.
             Faults, each of which strikes once: fault error STATUS; fault delay SECONDS; fault unplug; fault \
-            full-store; fault zero-counter; fault rewound-counter; fault bad-signature; fault no-presence; fault \
-            no-verification; fault backup-flags none|eligible|backed-up|invalid. Add `on COMMAND` to keep one for a \
-            command such as getAssertion. `fault clear` drops those that have not struck.
+            full-store; fault zero-counter; fault rewound-counter; fault counter N; fault bad-signature; fault \
+            no-presence; fault no-verification; fault backup-flags none|eligible|backed-up|invalid. Add `on COMMAND` \
+            to keep one for a command such as getAssertion. `fault clear` drops those that have not struck.
             """,
         examples: [
             "keyway virtual control presence deny", "keyway virtual control fault error 0x2f on getAssertion",
@@ -40,10 +40,11 @@ extension Command {
 
 /// The command, its details, the status, the signed flags and the time.
 private func logRow(_ entry: JSONValue) -> [String?] {
-    let details = [
-        entry["subcommand"]?.int.map { "subcommand \($0)" }, entry["rpId"]?.string,
-        entry["silent"].map { _ in "silent" },
-    ]
+    let details =
+        [
+            entry["subcommand"]?.int.map { "subcommand \($0)" }, entry["rpId"]?.string,
+            entry["silent"].map { _ in "silent" },
+        ] + (entry["faults"]?.array ?? []).map { $0.string.map { "fault \($0)" } }
     let number = entry["status"]?.int.map {
         "0x" + Bytes(bigEndian: UInt16(clamping: $0)).suffix($0 > 0xFF ? 2 : 1).hex
     }

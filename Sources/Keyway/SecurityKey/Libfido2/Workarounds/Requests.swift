@@ -29,6 +29,7 @@ extension FidoDevice {
         var request: CTAP2.MakeCredential.Request = try capture(verification, body)
         request.pubKeyCredParams = plan.algorithms.map { .init($0) }
         request.attestationFormatsPreference = plan.attestationFormats
+        if plan.isUnasked { request.options.userPresence = false }
         if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
         if let parameter = try pinUVAuthParam(for: request.clientDataHash, verification) {
             (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)

@@ -29,6 +29,10 @@ struct PageKey: Sendable {
     private func answer(_ request: PageRequest, isVirtual: Bool) async throws -> JSONValue {
         switch request.method {
         case .create(let options):
+            if options.isConditional, await provider(isVirtual: isVirtual) == nil {
+                throw KeywayError(
+                    .declined, "only a passkey provider makes a passkey unasked", remedy: "use the profile platform")
+            }
             return try await ceremony(request, timeout: options.timeout, replaces: isVirtual) {
                 try await $0.register(options).json(includingSecrets: true)
             }
@@ -37,20 +41,27 @@ struct PageKey: Sendable {
             return try await ceremony(request, timeout: options.timeout) {
                 try await $0.assert(options).json(includingSecrets: true)
             }
-        case .isPlatformKey: return JSONValue(isVirtual ? await isPlatformKey : false)
+        case .signal(let signal):
+            _ = try request.origins()
+            // In a task of its own, since a page may leave as soon as it has sent a signal.
+            try await Task { if let key = await provider(isVirtual: isVirtual) { try await signal.send(to: key) } }
+                .value
+            return .null
+        case .isPlatformKey: return JSONValue(await provider(isVirtual: isVirtual) != nil)
         }
     }
 
     /// Runs a ceremony. As in a browser, a key that is absent or pulled out may still be plugged in.
     private func ceremony(
         _ request: PageRequest, timeout: Duration?, replaces: Bool = false,
-        perform: (WebAuthnClient) async throws -> Data
+        perform: (KeyClient) async throws -> Data
     ) async throws -> JSONValue {
         let (origin, topOrigin) = try request.origins()
         var keys = KeyAccess(sources: key.sources, interaction: user)
         keys.replacesPasskeys = replaces
-        let client = WebAuthnClient(
-            origin: isUnchecked ? Origin(unchecked: origin.description) : origin, topOrigin: topOrigin, keys: keys)
+        let client = KeyClient(
+            key: key, origin: isUnchecked ? Origin(unchecked: origin.description) : origin, topOrigin: topOrigin,
+            keys: keys)
         var giveUp: ContinuousClock.Instant?
         while true {
             do {
@@ -88,13 +99,12 @@ struct PageKey: Sendable {
         }
     }
 
-    /// Whether the key poses as part of the computer, and can verify its user.
-    private var isPlatformKey: Bool {
-        get async {
-            let keys = KeyAccess(sources: key.sources)
-            guard let info = try? await keys.securityKeys().first?.info() else { return false }
-            return info.options["plat"] == true && (info.hasBuiltInVerification || info.hasPIN)
-        }
+    /// The key, if it is a virtual one that poses as part of the computer and can verify its user.
+    private func provider(isVirtual: Bool) async -> SecurityKey? {
+        guard isVirtual, let found = try? await KeyAccess(sources: key.sources).securityKeys().first,
+            let info = try? await found.info()
+        else { return nil }
+        return info.options["plat"] == true && (info.hasBuiltInVerification || info.hasPIN) ? found : nil
     }
 }
 

@@ -1,4 +1,4 @@
-import Keyway
+import KeywayVirtual
 
 /// One call of the page script, with the addresses that the driver knows for its frame.
 struct PageRequest: Sendable {
@@ -7,6 +7,7 @@ struct PageRequest: Sendable {
         case get(RequestOptions)
         /// `get` with conditional mediation.
         case autofill(RequestOptions)
+        case signal(Signal)
         case isPlatformKey
     }
 
@@ -21,7 +22,11 @@ struct PageRequest: Sendable {
         self.frames = frames
         claimedOrigin = request["origin"]?.value.string
         switch try request.required("method").string() {
-        case "create": method = .create(try CreationOptions(request.required("options").value))
+        case "create":
+            var options = try CreationOptions(request.required("options").value)
+            options.isConditional = request["mediation"]?.value == "conditional"
+            method = .create(options)
+        case "signal": method = .signal(try Signal(request.value))
         case "get": method = .get(try RequestOptions(request.required("options").value))
         case "autofill": method = .autofill(try RequestOptions(request.required("options").value))
         case "isPlatformKey": method = .isPlatformKey
@@ -36,6 +41,7 @@ struct PageRequest: Sendable {
         switch method {
         case .create(let options): options.relyingParty.id
         case .get(let options), .autofill(let options): options.relyingPartyID
+        case .signal(let signal): signal.relyingPartyID
         case .isPlatformKey: nil
         }
     }
