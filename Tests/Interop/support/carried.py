@@ -14,6 +14,8 @@ from support.servers import PyWebAuthn
 # A host that needs libidn2, under an rp id that needs libpsl.
 ORIGIN, ASCII_ORIGIN, RP = "https://bücher.example.co.uk", "https://xn--bcher-kva.example.co.uk", "example.co.uk"
 
+CARRIED = "/libexec/keyway/"
+
 # CTAPHID_INIT with a nonce, then authenticatorGetInfo. Perl, because the smallest Debian has it.
 HID_CLIENT = r"""
 sysopen(my $key, "/dev/hidraw99", 2) or die $!;
@@ -51,7 +53,7 @@ def serves_hid(start, command):
     reply = start(command, "virtual", "run", "--hid", "--", "perl", "-e", HID_CLIENT).wait().ok().stdout
     assert reply.startswith("my nonce") and "FIDO_2_0" in reply
     maps = start(command, "virtual", "run", "--hid", "--", "cat", "/proc/self/maps").wait().ok().stdout
-    assert set(re.findall(r"/libexec/keyway/(.*)", maps)) == {"libkeyway-hid.so"}
+    assert set(re.findall(f"{CARRIED}(.*)", maps)) == {"libkeyway-hid.so"}
 
 
 class Site(WebServer):
@@ -72,6 +74,6 @@ def fetches_with_the_systems_libraries(start, command):
             server.register(result.json())
             assert [request.line for request in site.requests] == ["GET /.well-known/webauthn"]
 
-        bindings = set(re.findall(r"binding file .*/(\S+) \[\d+\] to .*/(\S+) \[\d+\]", result.stderr))
-        assert {("keyway", "keyway-libfido2.so.1"), ("libcurl.so.4", "libpsl.so.5")} <= bindings
-        assert not {(user, to) for user, to in bindings if to.startswith("keyway-") and not user.startswith("keyway")}
+        bindings = set(re.findall(r"binding file (.*) \[\d+\] to (.*) \[\d+\]", result.stderr))
+        assert ("libcurl.so.4", "libpsl.so.5") in {(Path(user).name, Path(to).name) for user, to in bindings}
+        assert {user for user, to in bindings if CARRIED in to and CARRIED not in user} == {str(command)}
