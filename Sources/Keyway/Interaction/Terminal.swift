@@ -35,9 +35,15 @@ package struct Terminal: Sendable {
     }
 
     /// Asks a question that has the answers yes and no. True only for an explicit yes.
-    package func confirm(_ question: String) async throws -> Bool {
-        discardTypeAhead()
-        return try await ["y", "yes"].contains(ask(question + " [y/N] ").trimmed.lowercased())
+    ///
+    /// With `list`, the answer "list" runs that, and the question is put again.
+    package func confirm(_ question: String, list: (() async throws -> Void)? = nil) async throws -> Bool {
+        while true {
+            discardTypeAhead()
+            let answer = try await ask(question + " [y/N] ").trimmed.lowercased()
+            guard let list, ["l", "list"].contains(answer) else { return ["y", "yes"].contains(answer) }
+            try await list()
+        }
     }
 
     /// Drops unread input. A YubiKey that is touched while it is not blinking types a one-time password and Enter.

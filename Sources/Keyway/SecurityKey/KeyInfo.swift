@@ -97,7 +97,7 @@ public struct KeyInfo: Sendable, Equatable {
     }
     package var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }
-    var managesCredentials: Bool { has("credMgmt") || has("credentialMgmtPreview") }
+    package var managesCredentials: Bool { has("credMgmt") || has("credentialMgmtPreview") }
     var hasLargeBlobs: Bool { has("largeBlobs") && extensions.contains("largeBlobKey") }
     /// Whether some credentials may be invisible until the user is verified.
     var mayHideCredentials: Bool { isProtected && extensions.contains("credProtect") }

@@ -25,6 +25,9 @@ struct Output: Sendable {
         return self
     }
 
+    /// Whether a person reads the result, and no program.
+    var isForPerson: Bool { !isJSON && isatty(STDOUT_FILENO) == 1 }
+
     /// Whether `path` is `-`, or another name of standard output.
     static func isStandard(_ path: String) -> Bool {
         var (named, output) = (stat(), stat())
@@ -124,18 +127,32 @@ struct Output: Sendable {
 extension Invocation {
     var output: Output { Output(isJSON: has(.json), isQuiet: has(.quiet)) }
 
-    /// Lets a destructive command go on only with `--yes` or a yes at the terminal. `loss` is a sentence.
-    func confirm(_ loss: String) async throws {
-        if has(.yes) { return output.event("notice", loss) }
+    /// Lets a destructive command go on only with `--yes` or a yes at the terminal. `loss` is a sentence, which
+    /// `items` may complete. The user may have `list` run before answering.
+    func confirm(_ loss: String, items: [String] = [], list: (() async throws -> Void)? = nil) async throws {
+        let whole = items.isEmpty ? loss : "\(loss) \(items.joined(separator: "; "))."
+        if has(.yes) { return output.event("notice", whole) }
         guard let terminal = Terminal() else {
             throw KeywayError(
-                .usage, "not confirmed, and there is no terminal to ask on. \(loss)", remedy: "add --yes to go ahead")
+                .usage, "not confirmed, and there is no terminal to ask on. \(whole)", remedy: "add --yes to go ahead")
         }
-        terminal.write(loss.printableLine + "\n")
-        guard try await terminal.confirm("Go ahead?") else {
+        terminal.write(loss: loss, items: items)
+        if list != nil { terminal.write("To see its passkeys first, answer \"list\". That takes the PIN.\n") }
+        guard try await terminal.confirm("Go ahead?", list: list) else {
             throw KeywayError(.declined, "not confirmed; nothing was changed")
         }
     }
+}
+
+extension Terminal {
+    func write(loss: String, items: [String]) {
+        write(([loss] + items.map { "  " + $0 }).map { $0.printableLine + "\n" }.joined())
+    }
+}
+
+extension Int {
+    /// The number and its noun, such as "2 passkeys".
+    func counting(_ noun: String) -> String { "\(self) \(noun)\(self == 1 ? "" : "s")" }
 }
 
 extension AuthenticatorDescription {

@@ -15,6 +15,7 @@ extension Option {
     static let fallback = Option(
         "fallback", "DEVICE", "The device to use when no key is attached", environment: "KEYWAY_FALLBACK")
     static let timeout = Option("timeout", "SECONDS", "How long to wait, for a key to be attached too")
+    static let serverTimeout = Option("timeout", "SECONDS", "How long to wait for each answer of the server")
     static let account = Option(
         "account", "NAME", "The account to sign in as: its name, display name or user id")
     static let replace = Option("replace", "Replace a passkey that the key holds for the same site and user id")

@@ -42,7 +42,7 @@ struct CommandLineInteraction: ForwardingInteraction {
     }
 
     private func needsPerson(_ device: String) -> Bool {
-        if case .virtual = DeviceName(device) { false } else { approvesByItself.value[device] != true }
+        !device.namesVirtualKey && approvesByItself.value[device] != true
     }
 
     private func message(of event: InteractionEvent) -> String {

@@ -47,7 +47,8 @@ class TestPIN:
         key = new_key(keyway, pin=PIN)
         terminal = KeywayClient(keyway, key).on_terminal("pin", "change")
 
-        terminal.send_secret(PIN).send_secret("first-entry").send_secret("second-entry").wait().fails(2, "differ")
+        terminal.send_secret(PIN).send_secret("first-entry").send_secret("second-entry").expect("differ")
+        terminal.expect("characters): ").send("\x04").wait().fails(6)
 
         assert try_pin(key, PIN) == "SUCCESS"
 

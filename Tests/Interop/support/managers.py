@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from fido2.ctap2 import ClientPin, CredentialManagement, Ctap2, LargeBlobs
 
 from support import b64url
-from support.clients import PIN
-from support.ctap import status_of
+from support.clients import PIN, new_key
+from support.ctap import CLIENT_DATA_HASH, status_of
 
 PERMISSION = ClientPin.PERMISSION
 
@@ -21,6 +21,29 @@ def manager(key, kind, permission, pin=PIN):
         else:
             client_pin = ClientPin(ctap)
             yield kind(ctap, client_pin.protocol, client_pin.get_pin_token(pin, permission))
+
+
+def key_with(keyway, passkeys, pin=PIN, algorithm=-7, extensions=None):
+    """Serves a key on which python-fido2 has made passkeys, whose attestations are in its `made`.
+
+    Each is a site and a name, and then a user id if that is not the name.
+    """
+    key, algorithms = new_key(keyway), [{"type": "public-key", "alg": algorithm}]
+    with key.fido2() as device:
+        ctap = Ctap2(device)
+        key.made = [
+            ctap.make_credential(
+                CLIENT_DATA_HASH,
+                {"id": site},
+                {"id": names[-1].encode(), "name": names[0]},
+                algorithms,
+                extensions=extensions,
+                options={"rk": True},
+            )
+            for site, *names in passkeys
+        ]
+        ClientPin(ctap).set_pin(pin)
+    return key
 
 
 def info(key):

@@ -7,6 +7,11 @@ extension KeyAccess {
     public func resetSecurityKey(confirm: @Sendable (AuthenticatorDescription, KeyInfo) async throws -> Void)
         async throws
     {
+        try await reset { try await confirm($0.description, $0.info) }
+    }
+
+    /// The same, for a question that may call ``KeySession/credentialsBeforeReset()``.
+    package func reset(confirm: @Sendable (KeySession) async throws -> Void) async throws {
         let key = try await chooseKey()
         // A person confirms a reset by touching the key that they mean, but a card takes no touch.
         if !interaction.isInteractive || key.description.transport == .nfc {
@@ -19,11 +24,10 @@ extension KeyAccess {
             remedy: "plug it in again and repeat the command at once")
         // The key stays open from the question to the reset, or else is marked, so that no other can take its place.
         let mark: KeyMark? = try await key.withSession(in: ceremony()) { session in
-            let info = try session.info
-            try info.requireReset(of: key.description)
-            let cardMark = isCard ? try session.makeMark() : nil
-            try await confirm(key.description, info)
-            if isCard { return cardMark }
+            try session.info.requireReset(of: key.description)
+            if isCard { session.mark = try session.makeMark() }
+            try await confirm(session)
+            if isCard { return session.mark }
             if try session.reset(repeats: mayReplug) { return nil }
             guard mayReplug else { throw tooLate }
             return try session.markForReplug()
@@ -106,6 +110,13 @@ extension KeyInfo {
 }
 
 extension KeySession {
+    /// ``credentials()``. Any PIN may change the tries left, by which a card that takes no mark is known, so that card's
+    /// appearance is read again.
+    package func credentialsBeforeReset() async throws -> [StoredCredential] {
+        defer { if mark?.isUnique == false, let fresh = try? makeMark() { mark = fresh } }
+        return try await credentials()
+    }
+
     /// Sends authenticatorReset. False if the key refuses because it has had power for too long.
     ///
     /// With `repeats`, it is sent again when the key's own timer ends. Most keys then refuse, which leads to a replug.

@@ -19,6 +19,12 @@ extension KeySession {
         }
     }
 
+    /// Lets a registration that asks for it get an attestation that identifies this very key. Only a reset undoes it.
+    public func enableEnterpriseAttestation() async throws {
+        guard let isOn = try info.options["ep"] else { throw KeywayError.lacks("enterprise attestation", description) }
+        if !isOn { try await configuring { try $0(.init(.enableEnterpriseAttestation))?.has("ep") != false } }
+    }
+
     /// Raises the minimum PIN length. Only a reset lowers it, and a shorter PIN must then be changed before next use.
     public func setMinimumPINLength(_ length: Int) async throws { try await setPINPolicy(minimumLength: length) }
 

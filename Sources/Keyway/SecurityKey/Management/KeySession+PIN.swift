@@ -8,6 +8,22 @@ extension KeySession {
         }
     }
 
+    /// Asks for the PIN and has the key check it, which restores all tries. Nothing else changes.
+    public func verifyPIN() async throws {
+        guard try info.supportsPIN else { throw KeywayError.lacks("support for a PIN", description) }
+        guard try info.hasPIN else { throw KeywayError.pinNotSet(on: description) }
+        // A PIN is checked by asking for a token, with a permission that the key grants for a PIN.
+        let signsWithPIN = try !info.has("noMcGaPermissionsWithClientPin")
+        let other: CTAP2.ClientPIN.Permissions = try info.managesCredentials ? .credentialManagement : .bioEnrollment
+        try await translatingStatus {
+            let token = try await withPIN(isRepeatable: true) {
+                try device.token(
+                    for: signsWithPIN ? .getAssertion : other, rpID: signsWithPIN ? Self.throwaway.rpID : nil, .pin($0))
+            }
+            guard token != nil else { throw missingPIN }
+        }
+    }
+
     /// Sets the first PIN of a key that has none.
     public func setPIN(_ pin: String) async throws {
         try checkReadyToSetPIN()
@@ -52,6 +68,8 @@ extension KeySession {
         do {
             try changing { try device.setPIN(pin, replacing: old) }
         } catch CTAPStatus.pinPolicyViolation {
+            // The key checks the present PIN first, so another attempt need not ask for it.
+            acceptedPIN = old
             throw PINRules.refusal(by: description, info: try info)
         }
         acceptedPIN = pin

@@ -30,7 +30,7 @@ extension Command {
                 ? "keyway doctor             if your key is plugged in, why it was not found"
                 : "keyway info               what your key can do",
             "keyway register --help    how to answer a real server",
-            "keyway virtual --help     a software key for your tests",
+            "keyway                    all the commands",
         ]
         var lines = ["Registered, signed in and verified with \(key ?? "the key")."]
         lines += ["", "The same steps as commands:"] + commands.map { "  " + $0 }

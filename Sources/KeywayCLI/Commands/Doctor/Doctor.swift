@@ -6,7 +6,7 @@ private let selfTest = Option(
 extension Command {
     static let doctor = Command(
         name: "doctor", summary: "Find out why no key works, and how to fix it",
-        options: [selfTest] + Option.keyOptions, needsExistingKey: true,
+        options: [selfTest] + Option.managementOptions(without: .fallback), needsExistingKey: true,
         details:
             "Checks libfido2, each USB key and who holds it, udev rules, groups, pcscd, polkit, uhid, Bluetooth, and "
             + "the devices that --device or KEYWAY_DEVICE names, and ends with a verdict. "

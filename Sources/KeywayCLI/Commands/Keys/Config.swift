@@ -6,7 +6,7 @@ private let informedSite = Option(
 extension Command {
     static let config = Command(
         name: "config", summary: "Change a key's settings", details: "`keyway info` shows them as they are.",
-        subcommands: [alwaysUV, minimumPINLength, forcePINChange])
+        subcommands: [alwaysUV, minimumPINLength, forcePINChange, enterpriseAttestation])
 
     private static let alwaysUV = Command(
         name: "always-uv", summary: "Have the key verify the user for every request", operands: ["on|off"],
@@ -35,6 +35,18 @@ extension Command {
                         + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
             }
             try await key.setPINPolicy(minimumLength: length, informing: invocation.informedSites)
+        }
+    }
+
+    private static let enterpriseAttestation = Command(
+        name: "enterprise-attestation", summary: "Let the key give an attestation that identifies it",
+        options: Option.managementOptions,
+        details: "It goes only to a registration that asks for it, at a site that the key's maker has listed on the "
+            + "key. Only a reset switches it off.",
+        examples: ["keyway config enterprise-attestation"]
+    ) { invocation in
+        try await invocation.manageKey(done: "Enterprise attestation is on.") {
+            try await $0.enableEnterpriseAttestation()
         }
     }
 

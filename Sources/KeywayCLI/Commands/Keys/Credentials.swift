@@ -1,33 +1,45 @@
 import Keyway
 
 private let newDisplayName = Option("display-name", "NAME", "The account's new display name")
-private let onlySite = Option("rp", "ID", "Only the credentials for this rp id")
-private let idHelp =
+private let wholeSite = Option("all", "With --rp: every credential for that site")
+let credentialIDHelp =
     "ID is a credential's id, at least its first eight characters, or else the user name of one account."
 
 extension Command {
     static let credentials = Command(
-        name: "credentials", summary: "Manage the discoverable credentials on a key",
-        details: "These need the key's PIN. A key keeps no record of credentials that are not discoverable.",
-        subcommands: [listCredentials, renameCredential, deleteCredential])
+        name: "credentials", summary: "List, compare and delete the passkeys on a key",
+        details:
+            "Passkeys are discoverable credentials. These commands need the key's PIN. A key keeps no record of credentials that are not discoverable.",
+        subcommands: [listCredentials, showCredential, diffCredentials, renameCredential, deleteCredential])
 
     private static let listCredentials = Command(
         name: "list", summary: "List them: id, site, name and display name",
-        options: [onlySite] + Option.managementOptions, needsExistingKey: true,
-        details: "With --json, each also has its publicKey, a COSE key in base64url, for keyway verify --public-key.",
+        options: [.onlySite] + Option.managementOptions, needsExistingKey: true,
+        details:
+            "A terminal gets a sorted table with short ids, and a pipe the whole ids. With --json, each also has its publicKey, a COSE key in base64url, for keyway verify --public-key.",
         examples: ["keyway credentials list"]
     ) { invocation in
         let site = try invocation.wantedSite()
-        let shown = try await invocation.keyAccess().withSecurityKey { try await $0.credentials(at: site) }
-        try invocation.output.result(
-            JSONValue(shown.map(\.json)),
-            rows: shown.map { [$0.id.base64URL, $0.relyingPartyID, $0.account.name, $0.account.displayName] })
+        let all = try await invocation.keyToManage().withSecurityKey { try await $0.credentials() }
+        let (shown, output) = (all.at(site), invocation.output)
+        guard output.isForPerson else {
+            return try output.result(
+                JSONValue(shown.map(\.json)),
+                rows: shown.map { [$0.id.base64URL, $0.relyingPartyID, $0.account.name, $0.account.displayName] })
+        }
+        let (count, length) = (shown.count.counting("passkey") + (site.map { " for \($0)." } ?? "."), all.shortIDLength)
+        guard !shown.isEmpty else { return try output.result(.null, lines: [count]) }
+        let rows = shown.sortedBySite.map {
+            [$0.relyingPartyID, $0.account.name, $0.account.displayName, $0.shortID(length)]
+        }
+        try output.result(
+            .null, lines: Output.aligned([["SITE", "ACCOUNT", "DISPLAY NAME", "ID"]] + rows) + ["", count])
     }
 
     private static let renameCredential = Command(
         name: "rename", summary: "Change the names that the key shows for an account", operands: ["ID", "[NAME]"],
-        options: [newDisplayName, onlySite] + Option.managementOptions, needsExistingKey: true,
-        details: idHelp,
+        options: [newDisplayName, .onlySite] + Option.managementOptions, needsExistingKey: true,
+        details: credentialIDHelp,
         examples: ["keyway credentials rename 3q2-7wXk alice@example.com --display-name Alice"]
     ) { invocation in
         let name = invocation.operands.dropFirst().first
@@ -36,7 +48,7 @@ extension Command {
         }
         let site = try invocation.wantedSite()
         try await invocation.manageKey(done: "The credential is renamed.") { key in
-            let credential = try invocation.namedCredential(among: await key.credentials(at: site))
+            let credential = try await key.credentials().named(invocation.operands.first ?? "", at: site)
             try await key.rename(
                 credential, name: name ?? credential.account.name,
                 displayName: invocation[newDisplayName] ?? credential.account.displayName)
@@ -44,75 +56,44 @@ extension Command {
     }
 
     private static let deleteCredential = Command(
-        name: "delete", summary: "Delete a credential for good", operands: ["ID"],
-        options: [onlySite] + Option.confirmingOptions, needsExistingKey: true,
-        details: idHelp,
-        examples: ["keyway credentials delete 3q2-7wXk", "keyway credentials delete alice --rp example.com"]
-    ) { invocation in
-        let site = try invocation.wantedSite()
-        try await invocation.manageKey(done: "The credential is deleted. Remove it from the account at the site too.") {
-            key in
-            let credential = try invocation.namedCredential(among: await key.credentials(at: site))
-            try await invocation.confirm(
-                "This deletes the credential of \(credential.account.label) at \(credential.relyingPartyID) from "
-                    + "\(await key.description), for good. Remove it at the site too: some keys still sign with a "
-                    + "deleted credential when the site names it.")
-            try await key.delete(credential)
-        }
-    }
-}
-
-extension Invocation {
-    /// The value of `--rp` as an rp id. It must be a domain name, unless it is in a form that only a listing shows:
-    /// with a scheme that is not the web's, such as `ssh:`, or with the ellipsis of a key that shortened it.
-    fileprivate func wantedSite() throws -> String? {
-        guard let text = self[onlySite] else { return nil }
-        let scheme = text.prefix { $0 != ":" }.lowercased()
-        let hasOwnScheme =
-            text.contains(":") && scheme.allSatisfy(\.isLetter) && !["http", "https", "localhost"].contains(scheme)
-        return hasOwnScheme || text.contains("…") ? text : try DomainName.relyingPartyID(text)
-    }
-
-    /// The one credential that the first operand means: by its id, else the start of its id, else its user name.
-    fileprivate func namedCredential(among all: [StoredCredential]) throws -> StoredCredential {
-        let text = operands.first ?? ""
-        let byMeaning = [
-            all.filter { $0.id.octets == Bytes(base64: text) },
-            all.filter { text.count >= 8 && $0.id.base64URL.hasPrefix(text) },
-            all.filter { !text.isEmpty && $0.account.name == text },
+        name: "delete", summary: "Delete credentials for good", operands: ["[ID...]"],
+        options: [.onlySite, wholeSite] + Option.confirmingOptions, needsExistingKey: true,
+        details: credentialIDHelp
+            + " If one is unknown, none is deleted. A site in its place lists that site's accounts.",
+        examples: [
+            "keyway credentials delete 3q2-7wXk LaA7Y5Jc", "keyway credentials delete alice --rp example.com",
+            "keyway credentials delete --rp example.com --all",
         ]
-        guard let matches = byMeaning.first(where: { !$0.isEmpty }), let match = matches.first else {
-            throw KeywayError(
-                .noCredential, "the key has no credential with the id or user name \(text.quoted)",
-                remedy: "see keyway credentials list")
+    ) { invocation in
+        let (site, names) = (try invocation.wantedSite(), invocation.operands)
+        guard invocation.has(wholeSite) ? site != nil && names.isEmpty : !names.isEmpty else {
+            throw invocation.usageError("give either the ID of each credential, or --rp ID --all")
         }
-        guard matches.count == 1 else {
-            let listing = matches.map { "\($0.id.base64URL) at \($0.relyingPartyID)" }.joined(separator: ", ")
-            throw KeywayError(
-                .usage, "several credentials match \(text.quoted): \(listing)",
-                remedy: "give the whole id of one, or name the site with --rp")
+        let count = try await invocation.keyToManage().withSecurityKey { key in
+            let all = try await key.credentials()
+            let ids = Set(try (names.isEmpty ? all.at(site) : names.map { try all.named($0, at: site) }).map(\.id))
+            guard !ids.isEmpty else {
+                throw KeywayError(
+                    .noCredential, "the key has no credential for \(site ?? "")", remedy: "see keyway credentials list")
+            }
+            let (chosen, length) = (all.filter { ids.contains($0.id) }.sortedBySite, all.shortIDLength)
+            try await invocation.confirm(
+                "This deletes \(chosen.count.counting("passkey")) from \(await key.description), for good:",
+                items: chosen.map { "\($0.account.label) at \($0.relyingPartyID) (\($0.shortID(length)))" })
+            for (done, credential) in chosen.enumerated() {
+                do {
+                    try await key.delete(credential)
+                } catch  where done > 0 {
+                    throw KeywayError(error).noting([
+                        "\(done) of the \(chosen.count) had been deleted, in the order listed"
+                    ])
+                }
+            }
+            return chosen.count
         }
-        return match
-    }
-}
-
-extension KeySession {
-    /// The discoverable credentials of `site`, or all if it is nil. If it has none, those whose rp id is listed as
-    /// `site`, since a key may have cut a longer id short.
-    fileprivate func credentials(at site: String?) async throws -> [StoredCredential] {
-        let all = try await credentials()
-        guard let site else { return all }
-        let own = all.filter { $0.belongs(to: site) }
-        return own.isEmpty ? all.filter { $0.relyingPartyID == site } : own
-    }
-}
-
-extension StoredCredential {
-    fileprivate var json: JSONValue {
-        .object([
-            "id": .base64URL(id), "rpId": relyingPartyID, "userId": .base64URL(account.id), "name": account.name,
-            "displayName": account.displayName, "algorithm": algorithm?.rawValue, "protection": protection?.name,
-            "publicKey": publicKey.map(JSONValue.base64URL),
-        ])
+        let advice =
+            "Remove \(count == 1 ? "it" : "them") at the site too: some keys still sign with a deleted credential "
+            + "when the site names it."
+        try invocation.output.result(["done": true], lines: ["Deleted \(count.counting("passkey")).", advice])
     }
 }

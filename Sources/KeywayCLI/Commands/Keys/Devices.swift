@@ -43,6 +43,16 @@ extension Invocation {
         return keys
     }
 
+    /// ``keyAccess(announcingFallback:devices:pin:)`` for a command that works on one key. A person chooses among several
+    /// by touch, and a virtual key would win that by touching itself.
+    func keyToManage() async throws -> KeyAccess {
+        let keys = try await keyAccess()
+        guard keys.interaction.isInteractive, all(.device).count > 1, deviceNames.count > 1,
+            deviceNames.contains(where: \.namesVirtualKey)
+        else { return keys }
+        throw KeywayError(.keyChoiceNeeded, "a virtual key cannot be chosen by a touch")
+    }
+
     /// The source of the keys at one device name.
     func source(named name: String) throws -> AuthenticatorSource {
         let device = DeviceName(name)
@@ -72,4 +82,9 @@ extension Invocation {
         if exists ? file.st_mode & S_IFMT == S_IFSOCK : name.hasSuffix(".sock") { return "socket:" + name }
         return exists || !name.contains(":") && name.contains(where: "./".contains) ? "virtual:" + name : nil
     }
+}
+
+extension String {
+    /// Whether this device name is that of a virtual key in this process, which nobody touches or unplugs.
+    var namesVirtualKey: Bool { if case .virtual = DeviceName(self) { true } else { false } }
 }

@@ -10,7 +10,7 @@ extension Command {
         name: "list", summary: "List them: id and name", options: Option.managementOptions, needsExistingKey: true,
         examples: ["keyway fingerprints list"]
     ) { invocation in
-        let fingers = try await invocation.keyAccess().withSecurityKey { try await $0.fingerprints() }
+        let fingers = try await invocation.keyToManage().withSecurityKey { try await $0.fingerprints() }
         try invocation.output.result(JSONValue(fingers.map(\.json)), rows: fingers.map { [$0.id.hex, $0.name] })
     }
 
@@ -19,7 +19,7 @@ extension Command {
         examples: ["keyway fingerprints add \"right thumb\""]
     ) { invocation in
         let name = invocation.operands.first ?? ""
-        let finger = try await invocation.keyAccess().withSecurityKey { try await $0.addFingerprint(named: name) }
+        let finger = try await invocation.keyToManage().withSecurityKey { try await $0.addFingerprint(named: name) }
         try invocation.output.result(finger.json, lines: ["The finger is enrolled, with the id \(finger.id.hex)."])
     }
 

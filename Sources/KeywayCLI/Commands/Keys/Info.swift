@@ -9,7 +9,7 @@ extension Command {
             + "encCredStoreState, which differ in every reply, are true if the key has them.",
         examples: ["keyway info", "keyway info --device /dev/hidraw3 --json"]
     ) { invocation in
-        let (key, info) = try await invocation.keyAccess().withSecurityKey { try await ($0.description, $0.info) }
+        let (key, info) = try await invocation.keyToManage().withSecurityKey { try await ($0.description, $0.info) }
         let model = invocation.modelName(of: info)
         var json = key.json
         json["model"] = model?.jsonValue

@@ -4,7 +4,8 @@ private let newPINSource = SecretOption("new-pin-file", variable: "KEYWAY_NEW_PI
 
 extension Command {
     static let pin = Command(
-        name: "pin", summary: "Set or change a key's PIN", subcommands: [setPIN, changePIN, pinStatus])
+        name: "pin", summary: "Set, change or check a key's PIN",
+        subcommands: [setPIN, changePIN, verifyPIN, pinStatus])
 
     private static let setPIN = Command(
         name: "set", summary: "Set the first PIN",
@@ -28,12 +29,22 @@ extension Command {
         }
     }
 
+    private static let verifyPIN = Command(
+        name: "verify", summary: "Check that you know the PIN", options: Option.managementOptions,
+        needsExistingKey: true, details: "A wrong PIN spends a try and exits with 5. The right one restores all tries.",
+        examples: ["keyway pin verify"]
+    ) { invocation in
+        try await invocation.manageKey(done: "The PIN is right.") { try await $0.verifyPIN() }
+    }
+
     private static let pinStatus = Command(
         name: "status", summary: "Show whether a PIN is set, and the tries left",
         options: Option.managementOptions(without: .askpass, SecretOption.pin.option), needsExistingKey: true,
         examples: ["keyway pin status"]
     ) { invocation in
-        let (info, tries) = try await invocation.keyAccess().withSecurityKey { try await ($0.info, $0.pinTriesLeft()) }
+        let (info, tries) = try await invocation.keyToManage().withSecurityKey {
+            try await ($0.info, $0.pinTriesLeft())
+        }
         try invocation.output.result(
             .object([
                 "supported": info.supportsPIN, "set": info.hasPIN, "triesLeft": tries,
@@ -49,7 +60,7 @@ extension Command {
 extension Invocation {
     /// Changes something on one key, and says so.
     func manageKey(done: String, _ change: @Sendable (KeySession) async throws -> Void) async throws {
-        try await keyAccess().withSecurityKey(change)
+        try await keyToManage().withSecurityKey(change)
         try output.result(["done": true], lines: [done])
     }
 

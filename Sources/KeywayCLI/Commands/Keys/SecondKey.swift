@@ -17,7 +17,7 @@ struct SecondKey: Sendable {
         let names = device.map { [$0] } ?? invocation.deviceNames
         keys = try await invocation.keyAccess(devices: names, pin: .secondPIN)
         (isNamed, output) = (device != nil, invocation.output)
-        let isFixed = names.count == 1 && names.allSatisfy { if case .virtual = DeviceName($0) { true } else { false } }
+        let isFixed = names.count == 1 && names.allSatisfy(\.namesVirtualKey)
         guard isNamed || !isFixed && (keys.interaction.isInteractive || keys.timeout != nil) else {
             let reason = isFixed ? "only one is named" : "there is no terminal on which to ask for them in turn"
             throw KeywayError(.usage, "this takes two keys, and \(reason)", remedy: remedy)

@@ -4,7 +4,7 @@ import KeywayOkta
 extension Command {
     static let oktaPending = Command(
         name: "pending", summary: "Show the challenges that are waiting for an answer",
-        options: OktaOption.reaching + [.timeout],
+        options: OktaOption.reaching + [.serverTimeout],
         details: "A challenge that fails a check is not shown; a warning gives the reason.",
         examples: ["keyway okta pending"],
         run: { invocation in
@@ -21,7 +21,7 @@ extension Command {
         run: { try await OktaSession($0).answerNamedChallenge(approving: true) })
 
     static let oktaDeny = Command(
-        name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching + [.timeout],
+        name: "deny", summary: "Deny one challenge", operands: ["ID"], options: OktaOption.reaching + [.serverTimeout],
         details: "ID is the challenge's transactionId, from keyway okta pending.",
         examples: ["keyway okta deny ft1x2y3z"],
         run: { try await OktaSession($0).answerNamedChallenge(approving: false) })

@@ -3,7 +3,7 @@ import KeywayOkta
 extension Command {
     static let oktaDoctor = Command(
         name: "doctor", summary: "Check an org, and say what an admin must switch on",
-        options: [OktaOption.org, OktaOption.clientID, OktaOption.token.option, .timeout] + OktaOption.reaching,
+        options: [OktaOption.org, OktaOption.clientID, OktaOption.token.option, .serverTimeout] + OktaOption.reaching,
         details: "It reads the org's public documents and changes nothing. Without --org it checks the org of an "
             + "enrollment. If nobody could enroll, the report goes to standard error and the command fails.",
         examples: ["keyway okta doctor --org https://acme.okta.com --client-id 0oa1"],

@@ -28,7 +28,7 @@ extension Command {
 
     static let oktaList = Command(
         name: "list", summary: "List the enrollments: id, user, org, user verification, kinds of request and state",
-        options: [.caFile], examples: ["keyway okta list"],
+        options: [Option.caFile.unlisted], examples: ["keyway okta list"],
         run: { invocation in
             let all = try await OktaSession(invocation).stored().usable
             try invocation.output.result(JSONValue(all.map(\.json)), rows: all.map(\.row))

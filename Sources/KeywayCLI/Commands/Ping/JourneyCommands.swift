@@ -17,7 +17,7 @@ enum JourneyOption {
 
     static let connection = [server, realm, origin, cookie, token.option, .caFile]
     /// What a command on an existing session accepts.
-    static let session = connection + [Option("timeout", "SECONDS", "How long to wait for each answer of the server")]
+    static let session = connection + [.serverTimeout]
 }
 
 extension Invocation {

@@ -26,7 +26,11 @@ extension FidoDevice {
         let before = try readEntries()
         var entries = before.filter { Self.open($0, key: key) == nil }
         if let blob { entries.append(try LargeBlobEntry.seal(blob, key: key).encoded) }
-        guard entries != before else { return true }
+        return try entries == before || writeEntries(entries, verification)
+    }
+
+    /// Replaces the whole array. False if the key has no room.
+    func writeEntries(_ entries: [Bytes], _ verification: VerificationMethod) throws -> Bool {
         let array = CBOR.array(entries.map(CBOR.other)).encoded
         let stored = try array + Crypto.sha256(array).prefix(Self.checksumLength)
         guard stored.count <= info.maxLargeBlobArraySize else { return false }
@@ -52,7 +56,7 @@ extension FidoDevice {
     ///
     /// CTAP counts an array with a wrong checksum as empty. Here that is the last resort: the reading may have been
     /// disturbed, which a second one shows, and entries that can still be told apart have their own authentication.
-    private func readEntries() throws -> [Bytes] {
+    func readEntries() throws -> [Bytes] {
         let stored = try readStored()
         let array = Bytes(stored.dropLast(Self.checksumLength))
         let isIntact = try Crypto.sha256(array).prefix(Self.checksumLength) == stored.suffix(Self.checksumLength)

@@ -16,20 +16,31 @@ extension FidoDevice {
         }
     }
 
+    /// How many discoverable credentials the key says that it holds.
+    func countCredentials(_ verification: VerificationMethod) throws -> Int? {
+        try ask(.getMetadata, token: token(for: .credentialManagement, verification)).existingCredentialCount
+    }
+
     /// An empty key answers "no credentials", or with a count of zero.
     private func enumerate(
         _ first: CTAP2.CredentialManagement.Subcommand, _ next: CTAP2.CredentialManagement.Subcommand,
         count: (Listed) -> Int?, _ rpIDHash: Bytes? = nil, token: Secret
     ) throws -> [Listed] {
-        var request = CTAP2.CredentialManagement.Request(first)
+        let head: Listed
+        do { head = try ask(first, rpIDHash, token: token) } catch CTAPStatus.noCredentials { return [] }
+        guard let total = UInt16(exactly: count(head) ?? 0) else { throw channel.malformedReply }
+        let (command, following) = (supportedForm(of: .credentialManagement), CTAP2.CredentialManagement.Request(next))
+        return try (0..<total).map { try $0 == 0 ? head : channel.ask(command, following.cbor) }
+    }
+
+    private func ask(_ subcommand: CTAP2.CredentialManagement.Subcommand, _ rpIDHash: Bytes? = nil, token: Secret)
+        throws
+        -> Listed
+    {
+        var request = CTAP2.CredentialManagement.Request(subcommand)
         request.parameters = rpIDHash.map { hash in .init { $0.rpIDHash = hash } }
         request.pinUvAuthProtocol = info.pinProtocol
         request.pinUvAuthParam = try pinProtocol.authenticate(request.authenticatedMessage, key: token.exposed)
-        let command = supportedForm(of: .credentialManagement)
-        let head: Listed
-        do { head = try channel.ask(command, request.cbor) } catch CTAPStatus.noCredentials { return [] }
-        guard let total = UInt16(exactly: count(head) ?? 0) else { throw channel.malformedReply }
-        let following = CTAP2.CredentialManagement.Request(next).cbor
-        return try (0..<total).map { try $0 == 0 ? head : channel.ask(command, following) }
+        return try channel.ask(supportedForm(of: .credentialManagement), request.cbor)
     }
 }
