@@ -9,7 +9,8 @@ enum Program {
     /// The commands under their headings in the help. Those with no heading are named together on one line.
     private static let groups: [[Command]] = [
         ([Command.demo, .register, .assert, .verify, .decode] + remoteCommands).under("Signing in"),
-        [Command.list, .info, .pin, .credentials, .secret, .fingerprints, .blobs, .config, .reset, .doctor].under("Your key"),
+        [Command.list, .info, .pin, .credentials, .secret, .fingerprints, .blobs, .config, .reset, .doctor].under(
+            "Your key"),
         virtualCommands.under("Testing"),
         [journeyCommands, bindingCommands, oktaCommands, tokenCommands].flatMap { $0 }.under("Ping and Okta"),
         (metadataCommands + [.rpc, .manual, .completions]).under(nil),
