@@ -24,7 +24,7 @@ RELEASE_BUILD := swift build -c release --static-swift-stdlib -Xswiftc -use-ld=l
 SWIFT_SOURCES := Package.swift Sources Tests Integrations
 C_SOURCES = $(shell find Sources Integrations -name '*.c') $(wildcard Integrations/hid/*.h)
 C_FLAGS := -std=gnu2x -D_GNU_SOURCE= -U_FORTIFY_SOURCE -Wall -Wextra -ISources/System/CProcess/include
-JS_SOURCES = $(shell find Integrations Tests -name '*.js' -o -name '*.mjs')
+JS_SOURCES = $(shell find Integrations Tests -name '*.js' -o -name '*.mjs' -o -name '*.ts')
 DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=.build/deno $(VENV)/bin/deno
 SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find Tests Examples -name '*.sh')
 
@@ -66,8 +66,9 @@ lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
-	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser Integrations/python
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Packaging
+	$(DENO) check Integrations/node/index.js Integrations/Browser/keyway_playwright.mjs
 	$(DENO) lint $(JS_SOURCES)
 	$(DENO) fmt --check $(JS_SOURCES)
 	$(CLANG_TIDY) --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
@@ -162,7 +163,7 @@ debug-build:
 test-tools: $(VENV)/ready
 	@scripts/install-packages test
 	@scripts/install-packages dist
-	@scripts/unpack-rigs $(RIGS) nfc usb ssh browser suite
+	@scripts/unpack-rigs $(RIGS) nfc usb ssh browser playwright suite
 
 $(VENV)/ready: Tests/Interop/requirements.txt
 	@scripts/install-packages python

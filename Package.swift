@@ -19,6 +19,14 @@ let libraries = [
     "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote",
 ]
 
+/// The page script, and the printed adapters with the parts of the Python and Node packages that they are made of.
+let browserFiles: [String] = [
+    ("", "page.js keyway_environment.py keyway_playwright.py keyway_playwright.mjs keyway_selenium.py"),
+    ("../python/keyway_webauthn/", "_errors.py _process.py _connection.py _handle.py _user.py"),
+    ("../python/keyway_webauthn/", "_playwright.py _selenium.py"),
+    ("../node/", "error.js connection.js handle.js user.js context.js"),
+].flatMap { folder, names in names.split(separator: " ").map { folder + $0 } }
+
 let package = Package(
     name: "Keyway",
     products: libraries.map { .library(name: $0, targets: [$0]) } + [
@@ -50,11 +58,7 @@ let package = Package(
         module("KeywayOkta", "Keyway", "KeywayHTTP", "KeywayOAuth", "KeywayVault"),
         module("KeywayPhone", "Keyway", "KeywayHTTP"),
         module("KeywayRemote", "Keyway", "CLinux"),
-        .target(
-            name: "BrowserFiles", path: "Integrations/Browser",
-            resources: [
-                "page.js", "keyway_bridge.py", "keyway_playwright.py", "keyway_playwright.mjs", "keyway_selenium.py",
-            ].map { .embedInCode($0) }),
+        .target(name: "BrowserFiles", path: "Integrations/Browser", resources: browserFiles.map { .embedInCode($0) }),
         .executableTarget(
             name: "KeywayCLI",
             dependencies: [

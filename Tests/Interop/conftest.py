@@ -8,8 +8,10 @@ import pytest
 pytest.register_assert_rewrite("support", "rigs")
 
 from rigs import nfc, usb  # noqa: E402
+from rigs.drivers import page  # noqa: E402, F401
 from support.cli import BINARY, Keyway  # noqa: E402
 from support.installed import installed_tarball, installed_wheel, packages  # noqa: E402, F401
+from support.package import make_key  # noqa: E402, F401
 from support.rpc import rpc, start_rpc  # noqa: E402, F401
 
 # A run in the background ignores SIGINT, and one under nohup SIGHUP. Every program that a test starts would inherit

@@ -14,8 +14,10 @@ import warnings
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from rigs import LIBRARIES, ROOT, UNPACKED, require_unpacked
+from support import PATIENCE
 from support.cli import BINARY
 
 PACKAGES = Path(sysconfig.get_path("purelib")).resolve()
@@ -107,3 +109,13 @@ class Workstation:
                 return prefix, python
         warnings.warn("no ordinary user may read the test tools, so the browser runs as root", stacklevel=1)
         return [], sys.executable
+
+
+@pytest.fixture
+def page(keyway):
+    """A page of Chromium, driven from this process."""
+    env = {name: str(value) for name, value in Workstation(keyway, "playwright-sync").env.items()}
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=env["CHROMIUM"], env=env).new_context()
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context.new_page()

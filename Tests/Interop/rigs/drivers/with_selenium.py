@@ -1,5 +1,6 @@
 """Runs steps in Chromium or Firefox through Selenium."""
 
+import contextlib
 import json
 import os
 import socket
@@ -7,8 +8,6 @@ import sys
 
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
-
-from keyway_selenium import install
 
 
 def chromium():
@@ -50,9 +49,18 @@ def run(driver, steps):
                 yield driver.execute_script(f"return {expression}")
 
 
-with socket.socket() as unused:
-    unused.bind(("127.0.0.1", 0))
-    with chromium() if sys.argv[1] == "chromium" else firefox(unused.getsockname()[1]) as driver:
-        driver.set_script_timeout(100)
+@contextlib.contextmanager
+def started(browser):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with chromium() if browser == "chromium" else firefox(unused.getsockname()[1]) as driver:
+            driver.set_script_timeout(100)
+            yield driver
+
+
+if __name__ == "__main__":
+    from keyway_selenium import install
+
+    with started(sys.argv[1]) as driver:
         install(driver)
         print(json.dumps(list(run(driver, json.load(sys.stdin)))))

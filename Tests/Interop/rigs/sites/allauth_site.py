@@ -64,7 +64,8 @@ class Server(ThreadingMixIn, WSGIServer):
 
 if __name__ == "__main__":
     call_command("migrate", verbosity=0)
-    get_user_model().objects.create_user("alice", password="correct horse battery")
+    for name in ("alice", "bob"):
+        get_user_model().objects.create_user(name, password="correct horse battery")
     server = make_server("127.0.0.1", 0, StaticFilesHandler(get_wsgi_application()), Server)
     print(f"http://localhost:{server.server_port} ready", flush=True)
     server.serve_forever()

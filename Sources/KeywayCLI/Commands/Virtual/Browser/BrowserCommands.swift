@@ -10,14 +10,13 @@ extension Command {
             keyway virtual run.
             """,
         subcommands: [
-            printing(
-                "playwright-python", "Print the adapter for Playwright in Python", savedAs: "keyway_playwright.py"
-            ) { withPythonBridge(BrowserFiles.playwrightPython) },
+            printing("playwright-python", "Print the adapter for Playwright in Python", savedAs: "keyway_playwright.py")
+            { oneFile(of: BrowserFiles.playwrightPython) },
             printing(
                 "playwright-js", "Print the adapter for Playwright in JavaScript", savedAs: "keyway-playwright.mjs"
-            ) { BrowserFiles.playwrightJavaScript },
+            ) { oneFile(of: BrowserFiles.playwrightJavaScript) },
             printing("selenium-python", "Print the adapter for Selenium in Python", savedAs: "keyway_selenium.py") {
-                withPythonBridge(BrowserFiles.seleniumPython)
+                oneFile(of: BrowserFiles.seleniumPython)
             },
             printing("script", "Print the script that runs in pages, for another driver", savedAs: "keyway-page.js") {
                 BrowserFiles.pageScript
@@ -28,18 +27,20 @@ extension Command {
     private static func printing(
         _ name: String, _ summary: String, savedAs file: String, source: @escaping @Sendable () -> String
     ) -> Command {
-        Command(name: name, summary: summary, examples: ["keyway virtual browser \(name) > \(file)"]) { invocation in
-            // A JSON string is a string literal in Python and in JavaScript too.
-            let text = source().replacing("\"@page.js@\"", with: JSONValue(BrowserFiles.pageScript).description)
-            try invocation.output.result(text.trimmed)
+        Command(name: name, summary: summary, examples: ["keyway virtual browser \(name) > \(file)"]) {
+            try $0.output.result(source().trimmed)
         }
     }
 }
 
-/// Puts the code that the Python adapters share in place of the line that imports it, less the imports that repeat.
-private func withPythonBridge(_ adapter: String) -> String {
-    let lines = adapter.split(separator: "\n", omittingEmptySubsequences: false)
-    let bridge = BrowserFiles.pythonBridge.trimmed.split(separator: "\n", omittingEmptySubsequences: false)
-        .filter { !($0.contains("import ") && lines.contains($0)) }
-    return lines.flatMap { $0.hasPrefix("from keyway_bridge import ") ? bridge : [$0] }.joined(separator: "\n")
+/// Joins Python or JavaScript modules. Their imports of each other go, and the rest move to the top, once each.
+private func oneFile(of modules: [String]) -> String {
+    let lines = modules.joined(separator: "\n").split(separator: "\n", omittingEmptySubsequences: false)
+    let isImport = { (line: Substring) in line.hasPrefix("import ") || line.hasPrefix("from ") }
+    var seen = Set<Substring>()
+    let imports = lines.filter(isImport).filter { line in
+        !["from .", "from keyway", "from \"."].contains { line.contains($0) } && seen.insert(line).inserted
+    }
+    let heading = lines.prefix { !isImport($0) }
+    return (Array(heading) + imports + lines.dropFirst(heading.count).filter { !isImport($0) }).joined(separator: "\n")
 }

@@ -1,0 +1,4 @@
+// Virtual and real security keys for WebAuthn tests. The `keyway` command does the work, and this carries messages.
+
+export { KeywayError } from "./error.js";
+export { Key } from "./key.js";

@@ -1,0 +1,19 @@
+// A sign-in page's three parts: registration, the button and autofill.
+import { create, discoverable, get, outcome, sleep, text } from "./common.js";
+
+let autofill;
+
+export const register = async (name) => (await create(discoverable, {}, name)).id;
+
+export const signIn = (outer) =>
+  outcome(async () => {
+    const { response } = await get({ userVerification: "required" }, outer);
+    return text(response.userHandle) + (new Uint8Array(response.authenticatorData)[32] & 4 ? "" : ", not verified");
+  });
+
+export function startAutofill() {
+  autofill = signIn({ mediation: "conditional" });
+  return Promise.race([autofill, sleep(500).then(() => "pending")]);
+}
+
+export const autofilled = () => autofill;
