@@ -6,6 +6,7 @@ import Testing
 @Test(arguments: [
     (CTAPStatus.userActionTimeout, 30.0, true), (.actionTimeout, 1, true), (.userActionTimeout, 0.1, false),
     (.operationDenied, 10, true), (.operationDenied, 9.9, false), (.keepAliveCancel, 30, false), (.ok, 30, false),
+    (.pinRequired, 10, true), (.pinRequired, 9.9, false),
 ])
 func aKeyIsAskedAgainOnlyWhenItsOwnTimerEnded(status: CTAPStatus, seconds: Double, isAskedAgain: Bool) {
     let timer = KeyTimer(elapsed: .seconds(seconds))

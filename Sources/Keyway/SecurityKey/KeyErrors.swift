@@ -85,6 +85,8 @@ extension KeywayError {
             self.init(
                 .pinRequired, "\(key) demands a PIN for this",
                 remedy: info?.hasPIN == true ? .checkKey(key) : .setPIN(key))
+        case .uvInvalid where info?.hasFingerprintReader == false, .uvBlocked where info?.hasFingerprintReader == false:
+            self.init(.verificationFailed, "\(key) did not verify the user", remedy: "unlock the key, and try again")
         case .uvInvalid: self.init(.verificationFailed, "\(key) did not recognise the finger", remedy: "try again")
         case .uvBlocked:
             self.init(

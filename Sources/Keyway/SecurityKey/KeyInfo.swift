@@ -88,6 +88,12 @@ public struct KeyInfo: Sendable, Equatable {
     /// Whether the key can verify the user by itself: a finger is enrolled, as a rule.
     public var hasBuiltInVerification: Bool { options["uv"] == true }
 
+    /// Whether it says that it has a fingerprint reader. Built-in verification may also be a PIN typed on the key itself.
+    package var hasFingerprintReader: Bool {
+        let fingerprintModality = 2
+        return options["bioEnroll"] ?? options["userVerificationMgmtPreview"] != nil
+            || (reply.uvModality ?? 0) & fingerprintModality != 0
+    }
     package var supportsPIN: Bool { options["clientPin"] != nil }
     package var speaksCTAP2: Bool { versions.contains { $0 != "U2F_V2" } }
     package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }

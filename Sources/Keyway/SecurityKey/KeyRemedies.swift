@@ -8,6 +8,9 @@ extension Remedy {
         "leave only one attached", hint: "name one with --device; `keyway list` shows them")
     static let useRegisteredKey = Remedy("use the key that was registered there, or register this one")
 
+    /// For a key that takes no PIN from a client, and has no fingerprint reader.
+    static let lockKeyItself = Remedy("set a PIN or another lock on the key itself, or use another key")
+
     static func checkKey(_ key: AuthenticatorDescription) -> Remedy {
         Remedy("plug it in again", adding: "; `keyway doctor --self-test \(key.flag)` checks it")
     }

@@ -122,6 +122,8 @@ extension KeywayError {
         case noFIDOApplet
         /// The key holds a passkey for the account, as a silent probe showed.
         case holdsAccount
+        /// The key states built-in verification and refuses to do it, so the request can be planned without.
+        case refusedVerification
         /// The key at this device name may hide the credential until its PIN is given.
         case mayHideCredential(device: String)
         /// A certificate of a metadata BLOB's signer is on a revocation list.

@@ -15,8 +15,10 @@ extension CommandHandler {
         case .getPINRetries:
             // CTAP does not say what a key without a PIN answers. python-fido2's suite expects this, as real keys do it.
             guard hasPIN else { throw CTAPStatus.pinNotSet }
+            let state =
+                needsPowerCycle || profile.keepsPowerCycleState && settings.pinTries <= Settings.maximumPINTries - 3
             return .init {
-                ($0.pinRetries, $0.powerCycleState) = (settings.pinTries, profile.speaksCTAP21 ? needsPowerCycle : nil)
+                ($0.pinRetries, $0.powerCycleState) = (settings.pinTries, profile.speaksCTAP21 ? state : nil)
             }
         case .getUVRetries: return .init { $0.uvRetries = settings.pinTries > 0 ? settings.fingerTries : 0 }
         case .getKeyAgreement:

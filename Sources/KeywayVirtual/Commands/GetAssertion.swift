@@ -21,6 +21,7 @@ extension CommandHandler {
         let extensions = try assertionExtensions(request.extensions, wantsPresence: wantsPresence)
         // 6, 7
         var flags = try verify(ceremony, for: .getAssertion)
+        defer { if profile.assertionEndsToken { session.token = nil } }
         let isVerified = flags.contains(.userVerified)
         let credentials = try applicableCredentials(allowed, rpIDHash: ceremony.rpIDHash, isVerified: isVerified)
         // 9. CTAP 2.0 has the touch come first, even when no credential matches.
@@ -51,7 +52,7 @@ extension CommandHandler {
             return try store.read { try $0.discoverableCredentials(rpIDHash: rpIDHash) }
                 .filter { isVerified || $0.protection == .optional }
         }
-        let held = try store.read { try $0.credentials(ids: allowed, rpIDHash: rpIDHash) }
+        let held = try credentials(listed: allowed, rpIDHash: rpIDHash)
         return Array(held.filter { isVerified || $0.protection != .required }.prefix(1))
     }
 

@@ -41,6 +41,7 @@ extension CommandHandler {
         ]
         var options = profile.options
         for (name, value) in current { options[name]? = value }
+        if profile.claimsUV { options["uv"] = true }
         return options
     }
 
@@ -51,7 +52,8 @@ extension CommandHandler {
         if profile.enables("setMinPINLength") { info.maxRPIDsForSetMinPINLength = profile.maxRPIDsForMinPINLength }
         if profile.supports("uv") {
             info.preferredPlatformUvAttempts = profile.fingerprintTries
-            info.uvModality = 2  // The FIDO registry's code for a fingerprint.
+            // The FIDO registry's code for a fingerprint.
+            if profile.hasFingerprintReader || profile.enables("plat") { info.uvModality = 2 }
         }
         if profile.enables("rk") { info.remainingDiscoverableCredentials = freeSlots }
     }

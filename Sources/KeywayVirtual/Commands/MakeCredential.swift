@@ -78,7 +78,7 @@ extension CommandHandler {
     /// test for credentials silently. A credential with credProtect level 3 counts only after user verification.
     private func checkExcludeList(_ excluded: [Bytes], rpIDHash: Bytes, flags: AuthenticatorData.Flags) throws {
         guard !excluded.isEmpty else { return }
-        let held = try store.read { try $0.credentials(ids: excluded, rpIDHash: rpIDHash) }
+        let held = try credentials(listed: excluded, rpIDHash: rpIDHash)
         guard held.contains(where: { $0.protection != .required || flags.contains(.userVerified) }) else { return }
         do {
             if !flags.contains(.userPresent) { try collectPresence() }

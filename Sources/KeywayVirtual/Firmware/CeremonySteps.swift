@@ -47,6 +47,12 @@ extension CommandHandler {
         return try list.filter { try required($0.type) == CTAP2.publicKeyType }.map(\.id)
     }
 
+    /// The site's credentials among those of an allow or exclude list.
+    func credentials(listed ids: [Bytes], rpIDHash: Bytes) throws -> [Credential] {
+        try store.read { try $0.credentials(ids: ids, rpIDHash: rpIDHash) }
+            .filter { $0.rpID != nil || !profile.keepsU2FCredentialsApart }
+    }
+
     /// The status for a request that needs user verification and has none.
     var verificationMissing: CTAPStatus { allowsPINInCeremonies ? profile.pinRequiredStatus : .operationDenied }
 

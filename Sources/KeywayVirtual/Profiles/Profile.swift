@@ -69,6 +69,14 @@ extension VirtualKey {
         package var storedRPIDLength: Int?
         /// Whether a deleted credential still signs when an allow list names it.
         package var deletedCredentialsStillSign = false
+        /// Whether powerCycleState stays true after a power cycle, until a right PIN arrives.
+        package var keepsPowerCycleState = false
+        /// Whether every assertion, even with up=false, ends all of the token's permissions.
+        package var assertionEndsToken = false
+        /// Whether getInfo states `uv` although the key cannot verify the user.
+        package var claimsUV = false
+        /// Whether CTAP2 does not see the credentials that U2F made.
+        package var keepsU2FCredentialsApart = false
 
         /// Changes the answer to getInfo, and not the key's behaviour. It is not kept in a file.
         package var editInfo: (@Sendable (inout CBOR) -> Void)?

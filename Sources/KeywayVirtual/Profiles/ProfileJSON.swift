@@ -83,6 +83,10 @@ extension VirtualKey.Profile {
         Member("ignoresAlwaysUvToggle", \.ignoresAlwaysUVToggle),
         Member("storedRpIdLength", optional: \.storedRPIDLength, 1...253),
         Member("deletedCredentialsStillSign", \.deletedCredentialsStillSign),
+        Member("keepsPowerCycleState", \.keepsPowerCycleState),
+        Member("assertionEndsToken", \.assertionEndsToken),
+        Member("claimsUv", \.claimsUV),
+        Member("keepsU2fCredentialsApart", \.keepsU2FCredentialsApart),
     ]
 
     private mutating func mergeOptions(_ field: JSONField) throws {

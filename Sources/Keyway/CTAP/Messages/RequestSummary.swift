@@ -15,6 +15,8 @@ extension CTAP2 {
         package private(set) var rpID: String?
         /// Whether it is an assertion with up=false.
         package private(set) var isSilent = false
+        /// Whether it is a registration or an assertion with a pinUvAuthParam that is not empty.
+        private(set) var isAuthenticated = false
 
         /// Reads a command byte and its parameters.
         package init(_ request: Bytes) {
@@ -31,6 +33,8 @@ extension CTAP2 {
             case .credentialManagement, .credentialManagementPreview, .config: subcommand = parameters?[0x01]?.int
             default: break
             }
+            let pinUvAuthParam = rpID == nil ? nil : parameters?[command == .makeCredential ? 0x08 : 0x06]
+            isAuthenticated = pinUvAuthParam?.bytes?.isEmpty == false
         }
 
         /// Such as `clientPIN getKeyAgreement` or `getAssertion (up=false)`.

@@ -5,16 +5,17 @@ struct AssertionOperation: KeyOperation {
     /// One account's assertion, with the key to its large blob if that was asked for.
     typealias Candidate = (result: AssertionResult, largeBlobKey: Bytes?)
     /// The assertions of one request, and how the user was verified for it.
-    private typealias Signed = (candidates: [Candidate], verification: VerificationMethod)
+    typealias Signed = (candidates: [Candidate], verification: VerificationMethod)
 
-    private let request: AssertionRequest
-    private let plan: AssertionPlan
+    let request: AssertionRequest
+    let plan: AssertionPlan
     /// The request's, or the AppID if the credential was found under that.
-    private var rpID: String
+    private(set) var rpID: String
     private var usesU2F: Bool
     /// What probing the allow list without verification showed.
-    private var match = SearchResult.unknown
-    private var candidates: [Candidate]?
+    var match = SearchResult.unknown
+    /// What the choosing touch gave.
+    private var signed: Signed?
     private(set) var readiness: Readiness
 
     init(_ request: AssertionRequest, on session: isolated KeySession) throws {
@@ -23,6 +24,10 @@ struct AssertionOperation: KeyOperation {
         plan = try AssertionPlan(request, info: device.info, key: session.description)
         (self.request, rpID, usesU2F) = (request, request.rpID, plan.usesU2F)
         if plan.probesFirst { match = try device.search(plan.allowedIDs, rpID: rpID, clientDataHash: hash) }
+        let mayShowVerified = plan.verification.need == .required && device.info.mayHideCredentials
+        if match.isAbsent, !mayShowVerified, let id = try device.searchApart(plan.allowedIDs, rpID: rpID) {
+            (match, usesU2F) = (.found(id), true)
+        }
         if match.id == nil, let appID = request.options.extensions.appID,
             let legacy = try device.searchLegacy(plan.allowedIDs, appID: appID, clientDataHash: hash)
         {
@@ -37,27 +42,27 @@ struct AssertionOperation: KeyOperation {
 
     mutating func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
         guard readiness.needsOnlyTouch else {
-            try session.collectTouch(.choose)
+            if try session.isChosenByRequest {
+                signed = try session.verifyingOnKey { [self] in try sign($0, on: session.device) }
+            } else {
+                try session.collectTouch(.choose)
+            }
             return .chosen
         }
         do {
-            candidates = try session.withoutVerification(plan.verification) { [self] in
-                try sign($0, on: session.device).candidates
-            }
-            readiness.needsOnlyTouch = candidates != nil
+            signed = try session.withoutVerification(plan.verification) { [self] in try sign($0, on: session.device) }
+            readiness.needsOnlyTouch = signed != nil
         } catch let error as KeywayError where error.code == .noCredential {
             try expectHiddenCredential(after: error)
         }
-        return candidates == nil ? .needsMore(readiness) : .chosen
+        return signed == nil ? .needsMore(readiness) : .chosen
     }
 
     func perform(on session: isolated KeySession) async throws -> AssertionResult {
         let (device, inputs) = (try session.device, request.options.extensions)
-        let (candidates, verification) = try await named(signedCandidates(on: session), on: session)
-        let accounts = candidates.map { $0.result.account ?? Account(id: $0.result.credentialID.data, name: "") }
-        let hasNoAccount = !plan.allowedIDs.isEmpty && candidates.first?.result.account == nil
-        var (result, largeBlobKey) = candidates[
-            hasNoAccount ? 0 : try await session.ceremony.choose(among: accounts, at: request.rpID)]
+        let signed = try await named(signedCandidates(on: session), on: session)
+        let (candidate, verification) = try await chosen(among: signed, on: session)
+        var (result, largeBlobKey) = candidate
         let outputs = CTAP2.GetAssertion.ExtensionOutputs(lenient: result.authenticatorData.extensions)
         result.attachment = device.info.attachment
         result.extensions.usedAppID = rpID != request.rpID
@@ -66,7 +71,7 @@ struct AssertionOperation: KeyOperation {
         if !isVerified, !request.wantsUnverifiedSecret { result.extensions.prf = nil }
         if inputs.wantsPRF, !request.wantsUnverifiedSecret { try session.mentionThatPRFNeedsAPIN() }
         guard let key = largeBlobKey.take(), plan.largeBlobKey else { return result }
-        if candidates.count > 1, try !session.resume() { throw session.anotherCard }
+        if signed.candidates.count > 1, try !session.resume() { throw session.anotherCard }
         func transferBlob() throws {
             if let blob = inputs.largeBlobToWrite {
                 result.extensions.wroteLargeBlob = try session.writeLargeBlob(blob.octets, key: key, verification)
@@ -80,39 +85,6 @@ struct AssertionOperation: KeyOperation {
         return result
     }
 
-    /// Looks for a named account that `signed` does not show. A key gives names only to a verified user, and perhaps
-    /// not in an assertion. The account may also be hidden, or later in the allow list; it then signs in their place.
-    private func named(_ signed: Signed, on session: isolated KeySession) async throws -> Signed {
-        var (candidates, verification) = signed
-        let (accounts, wanted) = (candidates.compactMap(\.result.account), session.ceremony.interaction.wantedAccount)
-        let showsAll = verification.isVerified && plan.allowedIDs.isEmpty && !accounts.hidesNames
-        guard !accounts.isEmpty, !showsAll,
-            try [wanted, request.account].compactMap({ $0 }).contains(where: { try accounts.matching($0).isEmpty })
-        else { return signed }
-        let naming = try VerificationPlan(
-            .preferred, info: session.info, key: session.description, allowsPIN: request.allowsPIN)
-        let held = try await session.verifying(naming) {
-            try session.device.namedPasskeys(at: rpID, clientDataHash: request.clientDataHash, $0)
-        }.filter { plan.allowedIDs.isEmpty || plan.allowedIDs.contains($0.id) }
-        let known = Dictionary(held.map { ($0.id, $0.account) }) { first, _ in first }
-        if let wanted, try !held.map(\.account).matching(wanted).isEmpty {
-            let account = try held.map(\.account).named(wanted, at: request.rpID)
-            if !accounts.contains(where: { $0.id == account.id }),
-                let id = held.first(where: { $0.account == account })?.id
-            {
-                var exact = self
-                exact.match = .found(id)
-                (candidates, verification) = try await session.verifying(naming) {
-                    try exact.sign($0, on: session.device)
-                }
-            }
-        }
-        for index in candidates.indices {
-            if let account = known[candidates[index].result.credentialID] { candidates[index].result.account = account }
-        }
-        return (candidates, verification)
-    }
-
     /// Nothing showed without verification. Throws that, unless verifying the user may reveal a credential.
     private mutating func expectHiddenCredential(after nothingFound: KeywayError) throws {
         guard plan.verificationToReveal != nil else { throw nothingFound }
@@ -120,7 +92,7 @@ struct AssertionOperation: KeyOperation {
     }
 
     private func signedCandidates(on session: isolated KeySession) async throws -> Signed {
-        if let candidates { return (candidates, .none) }
+        if let signed { return signed }
         if match.id == nil { session.ceremony.mentionPasskey() }
         guard case .hidden(let nothingFound) = readiness.match, let revealing = plan.verificationToReveal else {
             return try await session.verifying(plan.verification) { try sign($0, on: session.device) }
@@ -130,7 +102,7 @@ struct AssertionOperation: KeyOperation {
                 try await session.verifying(revealing) { try sign($0, on: session.device) }
             }
         } catch let error as KeywayError {
-            if error.code == .pinRequired, error.fact != .pinWithheld { throw nothingFound }
+            if error.code == .pinRequired, error.fact != .pinWithheld, !session.advisesPowerCycle { throw nothingFound }
             // The key is probably just the wrong one, so a PIN that cannot be tried is not the failure to report.
             guard error.meansUntriedPIN, !session.wasPINGiven else { throw error }
             throw KeywayError.noCredential(
@@ -141,7 +113,7 @@ struct AssertionOperation: KeyOperation {
         }
     }
 
-    private func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> Signed {
+    func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> Signed {
         let (hash, inputs) = (request.clientDataHash, request.options.extensions)
         if usesU2F, let id = match.id { return ([(try signWithU2F(id, on: device), nil)], verification) }
         var (verification, match) = (verification, match)
@@ -155,14 +127,19 @@ struct AssertionOperation: KeyOperation {
         for ids in allowLists(after: match, info: device.info) {
             let values = ids.first.flatMap { inputs.prfByCredential[$0.data] } ?? inputs.prf
             do {
-                let candidates = try device.getAssertions(
-                    rpID: rpID, clientDataHash: hash, allowing: ids, plan,
-                    salts: plan.evaluatesPRF ? values?.salts() ?? [] : [], verification)
+                let candidates = try verification.renewedIfSpent {
+                    try device.getAssertions(
+                        rpID: rpID, clientDataHash: hash, allowing: ids, plan,
+                        salts: plan.evaluatesPRF ? values?.salts() ?? [] : [], $0)
+                }
                 return (candidates, verification)
             } catch let status as CTAPStatus {
                 let isForeignID = match == .unknown && !ids.isEmpty && FidoDevice.objectionsToAList.contains(status)
                 guard status == .noCredentials || isForeignID else { throw status }
             }
+        }
+        if self.match == .unknown, let id = try device.searchApart(plan.allowedIDs, rpID: rpID) {
+            return ([(try signWithU2F(id, on: device), nil)], verification)
         }
         throw nothingFound(match, verification, on: device)
     }

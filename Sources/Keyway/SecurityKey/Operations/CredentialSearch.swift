@@ -22,25 +22,46 @@ extension FidoDevice {
         try authenticate(&probe, verification)
         var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 7).reversed())
         var unexplainedStatus: CTAPStatus?
+        var unconfirmed: Bytes?
         while let batch = pending.popLast() {
             probe.allowList = batch.map(CTAP2.CredentialReference.init(id:))
             do {
-                let named = CTAP2.GetAssertion.Response(lenient: try channel.send(.getAssertion, probe.cbor))?
-                    .credential?.id
-                if let id = batch.count == 1 ? batch.first : named, batch.contains(id) { return .found(id) }
+                let named = CTAP2.GetAssertion.Response(lenient: try send(probe, verification))?.credential?.id
+                if let id = batch.count == 1 ? batch.first : named, batch.contains(id) {
+                    if batch.count == 1 || info.speaksCTAP21 && id != batch.first { return .found(id) }
+                    // Solo names another id, as a rule the first, when it holds one that U2F made. So this is asked alone.
+                    unconfirmed = id
+                    pending += [batch.filter { $0 != id }, [id]]
+                    continue
+                }
             } catch CTAPStatus.noCredentials {
+                unconfirmed = nil
                 continue
             } catch let status as CTAPStatus {
                 if Self.refusals.contains(status) || !verification.isVerified && info.demandsVerification(with: status)
                 {
-                    return .unknown
+                    return unconfirmed.map(SearchResult.found) ?? .unknown
                 }
+                unconfirmed = nil
                 if batch.count == 1, !Self.objectionsToAList.contains(status) { unexplainedStatus = status }
             }
             // The key's real limit is lower than it said, it choked on a foreign id, or it did not name its match.
             if batch.count > 1 { pending += [Array(batch[(batch.count / 2)...]), Array(batch[..<(batch.count / 2)])] }
         }
         return .absent(unexplainedStatus)
+    }
+
+    /// Sends an assertion with up=false. Some keys end a token with each assertion, so a PIN's token is renewed once.
+    func send(_ probe: CTAP2.GetAssertion.Request, _ verification: VerificationMethod) throws -> CBOR {
+        var probe = probe
+        do {
+            try authenticate(&probe, verification)
+            return try channel.send(.getAssertion, probe.cbor)
+        } catch let status as CTAPStatus where status.meansSpentToken {
+            guard case .token(_, .pin(let pin)) = verification else { throw status }
+            try authenticate(&probe, authorize(.pin(pin), for: .getAssertion, rpID: probe.rpID))
+            return try channel.send(.getAssertion, probe.cbor)
+        }
     }
 
     /// Searches a list of several ids with the user verified, which shows hidden credentials too. The token that it
@@ -58,8 +79,23 @@ extension FidoDevice {
     /// A credential made under a U2F AppID. Most keys also show it to CTAP2; the others, only to U2F.
     func searchLegacy(_ ids: [Bytes], appID: String, clientDataHash: Bytes) throws -> (id: Bytes, needsU2F: Bool)? {
         if let id = try search(ids, rpID: appID, clientDataHash: clientDataHash).id { return (id, !info.speaksCTAP2) }
+        return try searchU2FSide(ids, rpID: appID).map { ($0, true) }
+    }
+
+    /// A credential that only U2F may see. Before CTAP 2.1, some keys keep the two protocols' credentials apart.
+    func searchApart(_ ids: [Bytes], rpID: String) throws -> Bytes? {
+        info.speaksCTAP21 ? nil : try searchU2FSide(ids, rpID: rpID)
+    }
+
+    /// Asks a CTAP2 key through U2F. A key whose U2F is locked may claim any key handle, for any site, and is not believed.
+    private func searchU2FSide(_ ids: [Bytes], rpID: String) throws -> Bytes? {
         guard info.speaksCTAP2, info.versions.contains("U2F_V2") else { return nil }
-        do { return try searchU2F(ids, rpID: appID).id.map { ($0, true) } } catch is CTAPStatus { return nil }
+        do {
+            guard let id = try searchU2F(ids, rpID: rpID).id else { return nil }
+            return try searchU2F([id], rpID: ".\(rpID)").isAbsent ? id : nil
+        } catch is CTAPStatus {
+        } catch let error as KeywayError where error.code == .keyFault {}
+        return nil
     }
 
     /// U2F's "check only", one key handle at a time.
@@ -75,7 +111,7 @@ extension FidoDevice {
 
     private static let refusals: Set<CTAPStatus> = [
         .pinRequired, .unsupportedOption, .invalidOption, .presenceRequired, .operationDenied, .pinAuthInvalid,
-        .unauthorizedPermission,
+        .unauthorizedPermission, .pinInvalid,
     ]
 
     static let objectionsToAList: Set<CTAPStatus> = [

@@ -25,19 +25,28 @@ actor KeyAttempt<Operation: KeyOperation>: Attempt {
     func prepare() async throws -> Readiness { try await prepared().readiness }
 
     func waitToBeChosen() async throws -> ChoiceResult {
-        let (next, result) = try await session.run { [operation = try await prepared()] session in
-            var next = operation
-            let result = try next.waitToBeChosen(on: session)
-            return (next, result)
+        do {
+            let (next, result) = try await session.run { [operation = try await prepared()] session in
+                var next = operation
+                let result = try next.waitToBeChosen(on: session)
+                return (next, result)
+            }
+            operation = next
+            return result
+        } catch let error as KeywayError where error.fact == .refusedVerification {
+            return .needsMore(try await prepareAnew())
         }
-        operation = next
-        return result
     }
 
     func perform(isPINRetry: Bool) async throws -> Operation.Value {
-        try await session.run { [operation = try await prepared()] session in
-            session.wasPINGiven = isPINRetry
-            return try await operation.perform(on: session)
+        do {
+            return try await session.run { [operation = try await prepared()] session in
+                session.wasPINGiven = isPINRetry
+                return try await operation.perform(on: session)
+            }
+        } catch let error as KeywayError where error.fact == .refusedVerification {
+            if try await prepareAnew().needsOnlyTouch { _ = try await waitToBeChosen() }
+            return try await perform(isPINRetry: isPINRetry)
         }
     }
 
@@ -47,6 +56,12 @@ actor KeyAttempt<Operation: KeyOperation>: Attempt {
     }
 
     nonisolated func interrupt() { session.stop.raise() }
+
+    /// Plans again, for a key that has turned out to do less than it stated.
+    private func prepareAnew() async throws -> Readiness {
+        operation = nil
+        return try await prepare()
+    }
 
     private func prepared() async throws -> Operation {
         let operation = if let operation { operation } else { try await session.run { [plan] in try plan($0) } }

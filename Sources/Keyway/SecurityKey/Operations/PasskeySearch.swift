@@ -18,10 +18,9 @@ extension FidoDevice {
     ) throws -> [HeldPasskey] {
         var probe = CTAP2.GetAssertion.Request { ($0.rpID, $0.clientDataHash) = (rpID, clientDataHash) }
         probe.options.userPresence = false
-        try authenticate(&probe, verification)
         var found: [HeldPasskey] = []
         do {
-            let first: CTAP2.GetAssertion.Response = try channel.ask(.getAssertion, probe.cbor)
+            guard let first = CTAP2.GetAssertion.Response(lenient: try send(probe, verification)) else { return [] }
             for index in 0..<UInt16(clamping: first.numberOfCredentials ?? 1) {
                 let reply = try index == 0 ? first : channel.ask(.getNextAssertion)
                 guard let passkey = HeldPasskey(reply.credential, reply.user) else { continue }

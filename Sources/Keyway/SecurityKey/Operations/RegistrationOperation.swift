@@ -31,7 +31,8 @@ struct RegistrationOperation: KeyOperation {
         }
         // U2F has no exclude list, so it serves only if the key has said what it holds.
         if excluded == .unknown { usesU2F = false }
-        mustBeRefused = usesU2F && excluded.id != nil
+        mustBeRefused =
+            try excluded.id == nil ? device.searchApart(plan.excludedIDs, rpID: request.rpID) != nil : usesU2F
         if !mustBeRefused, let appID = request.options.extensions.appIDExclude {
             mustBeRefused = try device.searchLegacy(plan.excludedIDs, appID: appID, clientDataHash: hash) != nil
         }
@@ -43,13 +44,17 @@ struct RegistrationOperation: KeyOperation {
     }
 
     mutating func waitToBeChosen(on session: isolated KeySession) throws -> ChoiceResult {
-        guard readiness.needsOnlyTouch, !mustBeRefused else {
+        let verifiesNow = try !readiness.needsOnlyTouch && outcome == nil && session.isChosenByRequest
+        guard readiness.needsOnlyTouch || verifiesNow, !mustBeRefused else {
             try session.collectTouch(mustBeRefused ? .confirm : .choose)
             if mustBeRefused { throw CTAPStatus.credentialExcluded }
             return .chosen
         }
         do {
-            outcome = try session.withoutVerification(plan.verification) { [self] in try create($0, on: session) }
+            outcome =
+                try verifiesNow
+                ? session.verifyingOnKey { [self] in try create($0, on: session) }
+                : session.withoutVerification(plan.verification) { [self] in try create($0, on: session) }
         } catch  where usesU2F && !plan.usesU2F {
             guard error as? CTAPStatus == .invalidCommand || (error as? KeywayError)?.code == .keyFault else {
                 throw error
@@ -106,7 +111,7 @@ struct RegistrationOperation: KeyOperation {
         var isFull = device.info.remainingDiscoverableCredentials == 0
         if plan != plain, verification.isVerified || !device.info.isProtected || plan.isUnasked {
             do { return try create(plan, verification, on: device) } catch CTAPStatus.keyStoreFull { isFull = true }
-            if case .fingerprint = verification { session.askForFinger() }
+            if case .fingerprint = verification { try session.askForVerification() }
         }
         // KEY_STORE_FULL spends a card's tap, so the tap is renewed here. If the caller renewed it, the discoverable
         // request would go first again and spend it again.

@@ -19,12 +19,12 @@ struct VerificationPlan: Equatable {
         need = .discouraged
         guard isRequired else { return }
         if allowsPIN, info.supportsPIN, !info.hasPIN { throw KeywayError.pinNotSet(on: key) }
-        if info.options["uv"] == false {
+        if info.options["uv"] == false, info.hasFingerprintReader || info.has("noMcGaPermissionsWithClientPin") {
             throw KeywayError.lacks("an enrolled fingerprint", key, remedy: .enrolFinger(key))
         }
         throw KeywayError.lacks(
             allowsPIN ? "user verification, which is required" : "a fingerprint reader", key,
-            remedy: .useVerifyingKey(key))
+            remedy: allowsPIN && info.options["uv"] == false ? .lockKeyItself : .useVerifyingKey(key))
     }
 
     static let nobody = VerificationPlan(need: .discouraged, usesFingerprint: false, usesPIN: false)

@@ -21,6 +21,7 @@ final class KeyChannel {
     private let waiter: Waiter
     private let link: any Link
     private let ceremony: Ceremony
+    private var hasPIN = false
 
     init(to key: SecurityKey, ceremony: Ceremony, waiter: Waiter) throws {
         try waiter.check()
@@ -37,6 +38,7 @@ final class KeyChannel {
             let info = KeyInfo(try response(in: map(in: body)))
             guard !info.versions.isEmpty else { throw KeywayError.fault(in: key, "names no protocol version") }
             if info.isVirtual { key.isVirtual = true }
+            hasPIN = info.hasPIN
             return info
         } catch CTAPStatus.invalidCommand where !link.capabilities.contains(.noU2F) {
             return .u2fOnly
@@ -64,10 +66,11 @@ final class KeyChannel {
     func transact(_ command: CTAPCommand, _ parameters: CBOR?, prompt: Prompt?) throws -> (
         status: CTAPStatus, body: Bytes, hasWaited: Bool
     ) {
-        var timer = KeyTimer()
+        let summary = CTAP2.RequestSummary(command, parameters)
+        var timer = KeyTimer(lacksPIN: hasPIN && !summary.isAuthenticated)
         let reply = try exchange(.cbor, command.request(parameters), prompt: prompt, timer: &timer)
         guard let status = reply.first.map(CTAPStatus.init) else { throw malformedReply }
-        Trace.log("\(key.device): \(CTAP2.RequestSummary(command, parameters)): \(status.name)")
+        Trace.log("\(key.device): \(summary): \(status.name)")
         if Self.commandsThatWait.contains(command),
             timer.allowsRetry(after: status, isVirtual: key.isVirtual, isInteractive: ceremony.isInteractive)
         {

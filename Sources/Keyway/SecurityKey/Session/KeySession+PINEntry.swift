@@ -17,13 +17,12 @@ extension KeySession {
         return answer
     }
 
-    /// The tries left, if the key says. Throws if it would refuse any PIN, so that none is asked for in vain.
+    /// The tries left, if the key says. Throws if none is, so that no PIN is asked for in vain.
     @discardableResult
     func readUsablePINTries() throws -> Int? {
         let state = try pinRetries()
-        lastPINTries = state?.pinRetries
+        (lastPINTries, advisesPowerCycle) = (state?.pinRetries, state?.powerCycleState == true)
         if state?.pinRetries == 0 { throw CTAPStatus.pinBlocked }
-        if state?.powerCycleState == true { throw CTAPStatus.pinAuthBlocked }
         return state?.pinRetries
     }
 

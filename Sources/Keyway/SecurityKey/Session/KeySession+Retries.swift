@@ -32,11 +32,12 @@ extension KeySession {
         for _ in try 0..<info.fingerprintAttempts {
             do {
                 return try persisting {
-                    askForFinger()
+                    try askForVerification()
                     return try operation(.fingerprint)
                 }
             } catch CTAPStatus.uvInvalid {
-                ceremony.notify(.wrongFingerprint, "The finger was not recognised.", about: description)
+                let miss = try info.hasFingerprintReader ? "The finger was not recognised." : "You were not verified."
+                ceremony.notify(.wrongFingerprint, miss, about: description)
             }
         }
         throw CTAPStatus.uvInvalid
@@ -54,6 +55,7 @@ extension KeySession {
             }
             _ = try waitingForCard(readUsablePINTries)
         }
+        let wasGivenBefore = wasPINGiven
         var rejection: KeywayError?
         for _ in 0..<Self.mostPINPrompts {
             let pin: Secret
@@ -75,6 +77,11 @@ extension KeySession {
                 }
             } catch let status as CTAPStatus where [.pinInvalid, .pinAuthBlocked, .pinBlocked].contains(status) {
                 acceptedPIN = nil
+                if status == .pinAuthBlocked, advisesPowerCycle, (try? pinRetries())?.pinRetries == lastPINTries {
+                    // The key spent no try, so it did not look at the PIN, which may well be right.
+                    wasPINGiven = wasGivenBefore || rejection != nil
+                    throw status
+                }
                 // The refusal is reported whatever follows, so that a script never gives this PIN again.
                 let tries = status == .pinInvalid ? Result { try readUsablePINTries() } : .failure(status)
                 rejection = reportWrongPIN((try? tries.get()).map { "\($0) \($0 == 1 ? "try" : "tries") left" })

@@ -1,6 +1,14 @@
 import FoundationEssentials
 
 extension KeySession {
+    /// Whether the request itself, with the user verified, is what waits for the choosing touch. It is so for a key that
+    /// verifies the user by itself, takes no PIN and has no selection command.
+    var isChosenByRequest: Bool {
+        get throws {
+            try info.hasBuiltInVerification && !info.supportsPIN && !info.speaksCTAP21 && description.transport != .nfc
+        }
+    }
+
     /// Waits for a touch that does nothing else. Over NFC the tap was the touch, and a request would spend it.
     func collectTouch(_ prompt: KeyChannel.Prompt) throws {
         guard description.transport != .nfc else { return }
@@ -35,10 +43,11 @@ extension KeySession {
         rpID: ".dummy", clientDataHash: Bytes(zeros: 32))
 
     /// CTAP 2.0 has no selection command. An empty pinAuth makes a key wait for a touch and then refuse; a key without
-    /// PINs makes a credential that it does not store.
+    /// PINs makes a credential that it does not store. A Trezor knows the rp id `.dummy`, and answers it untouched.
     private static func substituteSelection(for info: KeyInfo) -> CTAP2.MakeCredential.Request {
         var request = throwawayRequest
         if info.supportsPIN { (request.pinUvAuthParam, request.pinUvAuthProtocol) = ([], info.pinProtocol) }
+        if !info.supportsPIN { request.rp.id = "keyway.invalid" }
         return request
     }
 

@@ -1,8 +1,8 @@
 extension KeySession {
     func mentionThatPRFNeedsAPIN() throws {
         guard try info.extensions.contains("hmac-secret"), try !info.isProtected else { return }
-        ceremony.notify(
-            "\(description) gives no prf result until it has a PIN", remedy: .setPIN(description), about: description)
+        let remedy: Remedy = try info.supportsPIN ? .setPIN(description) : .lockKeyItself
+        ceremony.notify("\(description) gives no prf result until it has a PIN", remedy: remedy, about: description)
     }
 
     /// Runs `request` with a touch alone. Nil if the key demands the user verified, and `plan` has a way to do that.
@@ -17,6 +17,22 @@ extension KeySession {
         }
     }
 
+    /// Runs `request` with the key's built-in verification. A key may state that and refuse the `uv` option, as a Trezor
+    /// with no PIN does. From then on it counts as not set up, and the error has the fact `refusedVerification`.
+    func verifyingOnKey<Value>(_ request: (VerificationMethod) throws -> Value) throws -> Value {
+        do {
+            return try withFingerprint(request)
+        } catch let status as CTAPStatus where [.unsupportedOption, .invalidOption].contains(status) {
+            guard try !info.hasTokenPermissions else { throw status }
+            var reply = try info.reply
+            reply.options?["uv"] = false
+            try load(KeyInfo(reply), on: device.channel)
+            throw KeywayError(
+                .missingCapability, "\(description) refuses to verify the user", remedy: .lockKeyItself,
+                fact: .refusedVerification)
+        }
+    }
+
     /// Runs `request` with the user verified as `plan` says: by finger, then by PIN, then, if that is only preferred
     /// and the PIN cannot be had, not at all. A request that `isRepeatable` is sent again to a card that was lifted.
     func verifying<Value>(
@@ -25,7 +41,7 @@ extension KeySession {
         var fingerFailure: CTAPStatus?
         if plan.usesFingerprint {
             do {
-                return try withFingerprint(request)
+                return try verifyingOnKey(request)
             } catch let status as CTAPStatus where Self.reasonsToTryThePIN.contains(status) {
                 fingerFailure = status
             }
@@ -44,8 +60,9 @@ extension KeySession {
 
     var missingPIN: KeywayError {
         let reason = wasPINGiven ? Self.spentPIN : "there is no terminal to ask on"
+        let advice = advisesPowerCycle ? "; after three wrong PINs in a row, it may have to be plugged in again" : ""
         return KeywayError(
-            .pinRequired, "the PIN of \(description) is needed, and \(reason)",
+            .pinRequired, "the PIN of \(description) is needed, and \(reason)\(advice)",
             remedy: wasPINGiven
                 ? Remedy(
                     "try again with this key alone",
@@ -62,7 +79,11 @@ extension KeySession {
         .uvInvalid, .uvBlocked, .pinRequired, .unauthorizedPermission, .pinAuthInvalid,
     ]
 
-    func askForFinger() {
-        ceremony.notify(.fingerprint, "Put your finger on \(description)\(ceremony.forSite).", about: description)
+    func askForVerification() throws {
+        let keyForSite = "\(description)\(ceremony.forSite)"
+        guard try info.hasFingerprintReader else {
+            return ceremony.notify(.touch, "Confirm on \(keyForSite), and unlock it if it asks.", about: description)
+        }
+        ceremony.notify(.fingerprint, "Put your finger on \(keyForSite).", about: description)
     }
 }

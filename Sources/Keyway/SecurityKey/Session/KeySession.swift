@@ -14,6 +14,8 @@ public actor KeySession {
     var wasPINGiven = false
     /// The PIN tries left when the key was last asked. They help to tell one card from another of its model.
     var lastPINTries: Int?
+    /// Whether the key then stated powerCycleState. It is only advice: Pico FIDO states it until a right PIN arrives.
+    var advisesPowerCycle = false
     /// If set, a change is sent only to the key that has this mark.
     var mark: KeyMark?
     /// The rp ids that this session has let learn the minimum PIN length. A key does not tell them.

@@ -7,6 +7,8 @@ struct KeyTimer {
     var elapsed = Duration.zero
     /// Whether the key's last keep-alive said that it needs a touch.
     var awaitedTouch = false
+    /// Whether the key has a PIN that the request came without.
+    var lacksPIN = false
 
     /// Whether the key waited for the user before it answered.
     var hasWaited: Bool { awaitedTouch || elapsed >= Self.instant }
@@ -14,9 +16,11 @@ struct KeyTimer {
     /// An answer within this time came at once.
     private static let instant = Duration.milliseconds(500)
 
-    /// Some keys end their timer with OPERATION_DENIED. After less than 10 s that status is a refusal.
+    /// Some keys end their timer with OPERATION_DENIED, and some with PUAT_REQUIRED though no PIN is missing. After less
+    /// than 10 s either status means what it says.
     func meaning(of status: CTAPStatus) -> CTAPStatus {
-        status == .operationDenied && elapsed >= .seconds(10) ? .userActionTimeout : status
+        let mayBeTimer = status == .operationDenied || status == .pinRequired && !lacksPIN
+        return mayBeTimer && elapsed >= .seconds(10) ? .userActionTimeout : status
     }
 
     /// Whether to send the request again. A timeout that comes at once would be repeated without end. A virtual key's

@@ -29,7 +29,9 @@ extension KeyInfo {
         ]
         let state: [[String?]] = [
             ["PIN", pinState], ["PIN rules", supportsPIN ? pinRules : nil],
-            ["fingerprint", options["uv"].map { $0 ? "enrolled" : "none enrolled" }],
+            hasFingerprintReader
+                ? ["fingerprint", options["uv"].map { $0 ? "enrolled" : "none enrolled" }]
+                : ["verifies you", options["uv"].map { $0 ? "on the key itself" : "on the key itself, once set up" }],
             ["always verifies", options["alwaysUv"].map { $0 ? "yes, even if the site does not ask" : "no" }],
             ["passkeys", passkeyState], ["reset", resetRules],
         ]
