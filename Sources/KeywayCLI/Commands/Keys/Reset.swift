@@ -15,7 +15,7 @@ extension Command {
             let (name, info) = try await (key.description, key.info)
             let loss =
                 "This erases all credentials, the PIN and any fingerprints on \(name), for good. It will no longer "
-                + "sign in to any account that it is registered with."
+                + "sign in to any account that it is registered with, or open any file of `keyway secret`."
             guard info.hasPIN, info.managesCredentials else { return try await invocation.confirm(loss) }
             guard keys.interaction.hasStoredPIN else {
                 return try await invocation.confirm(loss) {
