@@ -148,7 +148,7 @@ help: ## List these targets
 # A real file target, so that `make && sudo make install` does not need Swift on root's PATH.
 # The linker looks in STATIC_LIBS first, and so takes the static libstdc++ if the system has one. Loading the shared one
 # takes a tenth of a command's time.
-$(BINARY): Package.swift $(shell find Sources Integrations/Browser Integrations/hid) scripts/build-hid-library
+$(BINARY): Package.swift $(shell find Sources) $(shell find Integrations -type f ! -name '*.pyc') scripts/build-hid-library
 	@scripts/install-packages build
 	@mkdir -p $(STATIC_LIBS) && ln -sf "$$(clang -print-file-name=libstdc++.a)" $(STATIC_LIBS)
 	$(RELEASE_BUILD) --product keyway
