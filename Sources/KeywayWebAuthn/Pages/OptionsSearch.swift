@@ -25,10 +25,11 @@ struct OptionsSearch {
     private let keycloak: Keycloak
     private let inputName: String
     /// How many more bytes may be read as literals. One that is inside another is read twice, so this keeps the time linear.
-    private var budget = 2 * Limit.pageBytes
+    private var budget: Int
 
     init(_ sources: [Source], inputs: [Page.Input], name: String) throws {
         (keycloak, inputName) = (Keycloak(inputs: inputs), name)
+        budget = sources.reduce(65536 + 4 * keycloak.allowListSize) { $0 + 2 * $1.text.utf8.count }
         for source in sources { try search(source, depth: 0) }
     }
 
