@@ -4,7 +4,7 @@ extension FuzzTarget {
     /// HTML pages and scripts that hold options, and their forms.
     static let pages = FuzzTarget(
         name: "pages",
-        seeds: { replies.map { Bytes($0.utf8) } },
+        seeds: { samplePages.map { Bytes($0.utf8) } },
         check: { input in
             let reading = OptionsDocument.Reading(pick: 1)
             guard
@@ -18,13 +18,13 @@ extension FuzzTarget {
             for form in document.page?.forms ?? [] {
                 guard let address = try unlessRefused({ try form.address(on: origin) }) else { continue }
                 try require(address.utf8.starts(with: "https://example.com/".utf8), "a form's address is on the origin")
-                try require(address.utf8.allSatisfy((0x21...0x7E).contains), "a form's address is one ASCII word")
+                try require(address.utf8.allSatisfy { $0 > 0x20 && $0 < 0x7F }, "a form's address is one ASCII word")
             }
             return true
         })
 }
 
-private let replies = [
+private let samplePages = [
     """
     <!DOCTYPE html><title>Sign in</title><base href="/app/"><meta name="csrf-token" content="a+b"><!-- <form> -->
     <form id=f action="../finish?a=1&amp;b=2" data-auth="&lbrace;&quot;challenge&quot;&colon;&quot;AQID&quot;,

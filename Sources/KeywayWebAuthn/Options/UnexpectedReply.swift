@@ -24,8 +24,8 @@ extension KeywayError {
     static func otherNames(such member: String) -> KeywayError {
         KeywayError(
             .invalidInput,
-            "the input holds no standard WebAuthn options, but may have them under other names, such as "
-                + member.quoted,
+            "the input has \(member.quoted), but no WebAuthn options that can be read: they may be under other names, "
+                + "or computed by a script",
             remedy: "write them as JSON with WebAuthn's names: challenge, rpId and allowCredentials to sign in; "
                 + "challenge, rp, user and pubKeyCredParams to register")
     }

@@ -10,6 +10,7 @@ final class HTMLReader {
         case rawText(UnsafeRawBufferPointer)
     }
 
+    private static let misencoded = "is not in the encoding that it declares"
     private static let attributeLimit = 256
     /// The processor time that libxml2 may take between two elements. Before 2.14, it compares each attribute of a tag
     /// with all before it, and reports none until the tag ends, so the limit above would come too late.
@@ -19,8 +20,8 @@ final class HTMLReader {
     private let report: (Event) -> Void
     private var depth = 0
     private var lastProgress: Duration?
-    /// The limit that the document broke. libxml2 then gets no more of it.
-    private var excess: String?
+    /// Why the document is refused. libxml2 then gets no more of it.
+    private var fault: String?
 
     /// Reads `page`, calling it `name` in errors. Only if it is not UTF-8 does libxml2 go by the page's own declaration.
     static func read(_ page: Bytes, name: String, report: @escaping (Event) -> Void) throws {
@@ -36,11 +37,16 @@ final class HTMLReader {
         let isUTF8 = String(validating: page, as: UTF8.self) != nil
         let quiet = HTML_PARSE_RECOVER | HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_NONET
         let options = Int32(isUTF8 ? quiet | HTML_PARSE_IGNORE_ENC : quiet)
+        // Before 2.13, libxml2 prints a failed conversion whatever the options say, and reads no further.
+        library.setErrorPrinter(user) { HTMLReader.at($0).fault = HTMLReader.misencoded }
+        defer { library.setErrorPrinter(nil, nil) }
         "UTF-8".withCString {
             _ = library.read(parser, { HTMLReader.at($0).fill($1, $2) }, nil, user, nil, isUTF8 ? $0 : nil, options)
         }
-        if let excess = reader.excess {
-            throw KeywayError(.limitExceeded, "\(name) \(excess)", remedy: "check that it is the right page")
+        if let fault = reader.fault {
+            throw KeywayError(
+                fault == Self.misencoded ? .malformedInput : .limitExceeded, "\(name) \(fault)",
+                remedy: "check that it is the right page")
         }
     }
 
@@ -56,9 +62,9 @@ final class HTMLReader {
         var time = timespec()
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time)
         let now = Duration.seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
-        if now - (lastProgress ?? now) > Self.patience { excess = "has a tag that takes too long to parse" }
+        if now - (lastProgress ?? now) > Self.patience { fault = "has a tag that takes too long to parse" }
         lastProgress = lastProgress ?? now
-        let piece = unread.prefix(excess == nil ? Int(capacity) : 0)
+        let piece = unread.prefix(fault == nil ? Int(capacity) : 0)
         UnsafeMutableRawBufferPointer(start: buffer, count: piece.count).copyBytes(from: piece)
         unread = unread.dropFirst(piece.count)
         return Int32(piece.count)
@@ -70,9 +76,9 @@ final class HTMLReader {
             attributes.append((String(cString: name), pair[1].map { String(cString: $0) } ?? ""))
         }
         (depth, lastProgress) = (depth + 1, nil)
-        if depth > Limit.pageNesting { excess = "is nested deeper than the limit of \(Limit.pageNesting)" }
+        if depth > Limit.pageNesting { fault = "is nested deeper than the limit of \(Limit.pageNesting)" }
         if attributes.count > Self.attributeLimit {
-            excess = "has a tag with more attributes than the limit of \(Self.attributeLimit)"
+            fault = "has a tag with more attributes than the limit of \(Self.attributeLimit)"
         }
         report(.start(String(cString: tag), attributes: attributes))
     }
@@ -117,6 +123,7 @@ private struct LibXML: @unchecked Sendable {
     let newParser: @convention(c) () -> Parser?
     let freeParser: @convention(c) (Parser) -> Void
     let read: @convention(c) (Parser, Fill, Pointer?, Pointer, Pointer?, UnsafePointer<CChar>?, Int32) -> Pointer?
+    let setErrorPrinter: @convention(c) (Pointer?, (@convention(c) (Pointer) -> Void)?) -> Void
 
     private init() throws {
         let library =
@@ -125,6 +132,7 @@ private struct LibXML: @unchecked Sendable {
         newParser = try library.function("htmlNewParserCtxt")
         freeParser = try library.function("htmlFreeParserCtxt")
         read = try library.function("htmlCtxtReadIO")
+        setErrorPrinter = try library.function("xmlSetGenericErrorFunc")
         let start: @convention(c) () -> Void = try library.function("xmlInitParser")
         start()
     }

@@ -142,6 +142,12 @@ def test_a_refusal_points_the_right_way(keyway, text, words):
     keyway("assert", "--origin", "https://example.com", input=text).fails(2, *words)
 
 
+def test_bytes_outside_the_declared_encoding_bring_only_keyways_own_error(keyway):
+    result = keyway("decode", "--json", input=b"<meta charset=shift_jis><p>\xff\xff\x81</p>")
+
+    assert (result.returncode, json.loads(result.stderr)["code"]) == (2, "malformedInput")
+
+
 def test_flat_creation_options_are_not_called_request_options(keyway):
     flat = {"challenge": "AAAA", "rpId": "example.com", "userId": "AQID", "userName": "alice"}
 
