@@ -16,7 +16,7 @@ func tests(of module: String, _ others: Target.Dependency...) -> Target {
 
 let libraries = [
     "Keyway", "KeywayWebAuthn", "KeywayVirtual", "KeywayAuthorization", "KeywayHTTP", "KeywayJourney",
-    "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote",
+    "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayOAuth", "KeywayRemote", "KeywayCheck",
 ]
 
 /// The page script, and the printed adapters with the parts of the Python and Node packages that they are made of.
@@ -46,6 +46,7 @@ let package = Package(
 
         module("KeywayCore", "CCrypto", "CLinux"),
         module("KeywayWebAuthn", "KeywayCore", "CXML"),
+        module("KeywayCheck", "KeywayWebAuthn"),
         module("Keyway", "KeywayCore", "KeywayWebAuthn", "CFido2", "CPCSC", "CUdev", "CZlib"),
         module("KeywayStorage", "KeywayCore", "CSQLite"),
         module("KeywayVirtual", "Keyway", "KeywayStorage", "CLinux"),
@@ -64,7 +65,7 @@ let package = Package(
             dependencies: [
                 "KeywayCore", "Keyway", "KeywayStorage", "KeywayVirtual", "KeywayHTTP", "KeywayOAuth", "KeywayJourney",
                 "KeywayVault", "KeywayBinding", "KeywayOkta", "KeywayPhone", "KeywayRemote", "CLinux", "CProcess",
-                "BrowserFiles",
+                "BrowserFiles", "KeywayCheck",
             ]),
 
         .target(name: "TestSupport", dependencies: ["KeywayCore"], path: "Tests/TestSupport"),

@@ -17,7 +17,7 @@ public final class VirtualKey: Sendable {
     /// The root of every virtual key's attestation, as PEM, for a server under test to trust.
     ///
     /// Anyone can make attestations under it, so it must never be trusted in production.
-    public static let attestationRoot = Attestation.rootPEM
+    public static let attestationRoot = TestAttestation.rootPEM
 
     /// The numbers in the device names of the keys now in memory: `virtual`, `virtual#2` and so on.
     private static let numbersInUse = Locked<Set<Int>>([])

@@ -9,7 +9,7 @@ extension FuzzTarget {
     static let attestations = FuzzTarget(
         name: "attestations",
         seeds: {
-            let point = try Attestation.signingKey().publicKey.point()
+            let point = try TestAttestation.signingKey().publicKey.point()
             let (x, y, hash) = (Bytes(point[1...32]).hex, Bytes(point[33...]).hex, String(repeating: "07", count: 32))
             let written = [
                 "0023000b0006047200000010001000030010" + "0020\(x)0020\(y)",
@@ -18,7 +18,7 @@ extension FuzzTarget {
                 "3042" + "0201030a01010201030a0101" + "0420\(hash)" + "04003000" + "300ea1053103020102bf853e03020100",
                 "3024a1220420\(hash)", "300706056781050803",
             ]
-            return try written.map { try require(Bytes(hex: $0), "a seed is hex") } + [Attestation.certificate]
+            return try written.map { try require(Bytes(hex: $0), "a seed is hex") } + [TestAttestation.certificate]
         },
         check: { input in
             let (area, info, key) = (TPMPublicArea(input), TPMCertifyInfo(input), AndroidKeyDescription(input))
@@ -46,7 +46,7 @@ extension FuzzTarget {
     static let metadata = FuzzTarget(
         name: "metadata",
         seeds: {
-            let certificate = JSONValue(Attestation.certificate.base64)
+            let certificate = JSONValue(TestAttestation.certificate.base64)
             let entry: JSONValue = [
                 "aaguid": "11111111-2222-3333-4444-555555555555",
                 "attestationCertificateKeyIdentifiers": [JSONValue(String(repeating: "ab", count: 20))],
@@ -58,7 +58,8 @@ extension FuzzTarget {
             let payload: JSONValue = ["no": 1, "nextUpdate": "2030-01-01", "entries": [entry]]
             let header: JSONValue = ["alg": "ES256", "x5c": [certificate]]
             let signed = Bytes("\(header.encoded.base64URL).\(payload.encoded.base64URL)".utf8)
-            let signature = try ECDSASignature.fixedWidth(der: Attestation.signingKey().sign(signed), kind: .p256) ?? []
+            let signature =
+                try ECDSASignature.fixedWidth(der: TestAttestation.signingKey().sign(signed), kind: .p256) ?? []
             return [payload.encoded, signed + Bytes(".\(signature.base64URL)".utf8)]
         },
         check: { input in

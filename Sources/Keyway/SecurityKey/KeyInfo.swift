@@ -53,7 +53,7 @@ public struct KeyInfo: Sendable, Equatable {
     var fingerprintAttempts: Int { min(positive(reply.preferredPlatformUvAttempts) ?? 3, 10) }
 
     /// The model number of Keyway's software authenticator.
-    package static let virtualAAGUID = Bytes("keyway-virtual-1".utf8)
+    package static let virtualAAGUID = TestAttestation.aaguid
 
     static let u2fOnly = KeyInfo(.init { $0.versions = ["U2F_V2"] })
 

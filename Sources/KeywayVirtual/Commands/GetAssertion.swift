@@ -63,7 +63,7 @@ extension CommandHandler {
         let (credential, signCount) = try accounts.next(from: store)
         expectNext(.assertions(assertion, accounts))
         let isVerified = assertion.flags.contains(.userVerified)
-        let data = authenticatorData(
+        let data = AuthenticatorData.encode(
             rpIDHash: credential.rpIDHash, flags: assertion.flaws.flags(assertion.flags, of: credential),
             signCount: assertion.flaws.signCount ?? signCount,
             extensions: try outputs(of: assertion.extensions, for: credential, isVerified: isVerified).cbor)

@@ -49,11 +49,10 @@ extension CommandHandler {
         extensions.outputs.hmacSecretMC = try extensions.hmacSecret?
             .output(for: credential, isVerified: flags.contains(.userVerified))
         // 19
-        let idLength = Bytes(bigEndian: UInt16(clamping: credential.id.count))
-        let attested = [KeyInfo.virtualAAGUID, idLength, credential.id, try key.publicKey.cose().encoded]
-        let data = authenticatorData(
+        let attested = AuthenticatorData.attested(id: credential.id, key: try key.publicKey.cose())
+        let data = AuthenticatorData.encode(
             rpIDHash: ceremony.rpIDHash, flags: flaws.flags(flags, of: credential),
-            signCount: flaws.signCount ?? credential.signCount ?? 0, credential: Bytes(attested.joined()),
+            signCount: flaws.signCount ?? credential.signCount ?? 0, credential: attested,
             extensions: extensions.outputs.cbor)
         let statement =
             request.attestationFormatsPreference == ["none"]
@@ -90,8 +89,8 @@ extension CommandHandler {
     private func attest(_ message: Bytes, credentialKey: PrivateKey, isEnterprise: Bool, flaws: Flaws) throws -> CBOR? {
         let kind = isEnterprise ? .certificate : profile.attestation
         guard kind != .none else { return nil }
-        let signer = kind == .certificate ? try Attestation.signingKey() : credentialKey
-        let certificate = isEnterprise ? Attestation.enterpriseCertificate : Attestation.certificate
+        let signer = kind == .certificate ? try TestAttestation.signingKey() : credentialKey
+        let certificate = isEnterprise ? TestAttestation.enterpriseCertificate : TestAttestation.certificate
         return .compact([
             "alg": .int(signer.kind.algorithm.rawValue),
             "sig": .bytes(try signer.sign(flaws.signedBytes(for: message))),

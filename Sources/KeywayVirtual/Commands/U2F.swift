@@ -56,8 +56,8 @@ extension CommandHandler {
         let point = try key.publicKey.point()
         let signed = [[0], application, challenge, credential.id, point].flatMap { $0 }
         let flaws = controls.takeFlaws(of: U2FCommand.register.name, isAssertion: false)
-        let signature = try Attestation.signingKey().sign(flaws.signedBytes(for: signed))
-        return .init([[5], point, [idLength], credential.id, Attestation.u2fCertificate, signature].flatMap { $0 })
+        let signature = try TestAttestation.signingKey().sign(flaws.signedBytes(for: signed))
+        return .init([[5], point, [idLength], credential.id, TestAttestation.u2fCertificate, signature].flatMap { $0 })
     }
 
     private func authenticate(_ data: Bytes, mode: U2FMode?) throws -> APDU.Response {
@@ -77,7 +77,7 @@ extension CommandHandler {
         guard let count = try store.advanceCounters(of: [credential]).first ?? nil else {
             throw CTAPStatus.noCredentials
         }
-        let signed = authenticatorData(
+        let signed = AuthenticatorData.encode(
             rpIDHash: application, flags: isTouched && !flaws.clearedFlags.contains(.userPresent) ? .userPresent : [],
             signCount: flaws.signCount ?? count)
         let signature = try credential.privateKey().sign(flaws.signedBytes(for: signed + challenge))

@@ -88,20 +88,4 @@ extension CommandHandler {
         flags.insert(.userPresent)
         spendToken()
     }
-
-    func authenticatorData(
-        rpIDHash: Bytes, flags: AuthenticatorData.Flags, signCount: UInt32, credential: Bytes = [],
-        extensions: CBOR = [:]
-    ) -> Bytes {
-        var (flags, tail) = (flags, credential)
-        if !credential.isEmpty { flags.insert(.attestedCredential) }
-        if extensions.map?.isEmpty == false {
-            flags.insert(.extensions)
-            tail += extensions.encoded
-        }
-        var data = rpIDHash
-        data.append(flags.rawValue)
-        data += Bytes(bigEndian: signCount)
-        return data + tail
-    }
 }

@@ -43,13 +43,3 @@ extension ProfileMember {
         self.init(name, optional: path, read: { try $0.int(in: range) }, write: { JSONValue($0) })
     }
 }
-
-extension JSONField {
-    func int(in range: ClosedRange<Int>) throws -> Int {
-        let number = try int()
-        guard range.contains(number) else {
-            throw KeywayError(.invalidInput, "\(path) is not between \(range.lowerBound) and \(range.upperBound)")
-        }
-        return number
-    }
-}

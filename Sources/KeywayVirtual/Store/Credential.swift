@@ -80,9 +80,3 @@ extension CTAP2.User {
         return Self(id: id, name: name?.truncated(toBytes: 64), displayName: displayName?.truncated(toBytes: 64))
     }
 }
-
-extension AuthenticatorData.Flags {
-    static func backup(eligible: Bool, backedUp: Bool) -> Self {
-        Self(eligible ? [.backupEligible] : []).union(backedUp ? .backedUp : [])
-    }
-}

@@ -54,16 +54,11 @@ extension Credential {
     }
 
     fileprivate func webDriverJSON(as format: CredentialFormat, largeBlobs: [CBOR]) throws -> JSONValue {
-        func text(_ bytes: Bytes) -> String { format == .devtools ? bytes.base64 : bytes.base64URL }
-        return .object([
-            "credentialId": text(id), "isResidentCredential": isDiscoverable, "rpId": rpID,
-            "rpIdHash": rpID == nil ? text(rpIDHash) : nil, "privateKey": text(try privateKey().pkcs8()),
-            "userHandle": user.map { text($0.id) },
-            "signCount": signCount.map(Int.init) ?? (format == .devtools ? -1 : 0),
-            "largeBlob": largeBlob(in: largeBlobs).map(text),
-            "backupEligibility": backupFlags.contains(.backupEligible), "backupState": backupFlags.contains(.backedUp),
-            "userName": user?.name, "userDisplayName": user?.displayName,
-        ])
+        var saved = SavedCredential(id: id, key: try privateKey(), rpID: rpID, rpIDHash: rpIDHash, userHandle: user?.id)
+        (saved.userName, saved.userDisplayName) = (user?.name, user?.displayName)
+        (saved.signCount, saved.largeBlob) = (signCount, largeBlob(in: largeBlobs))
+        saved.backupFlags = backupFlags
+        return try format == .devtools ? saved.json(noCounter: -1) { $0.base64 } : saved.json(noCounter: 0)
     }
 
     /// Playwright's `userHandle` must be there, so it is empty for a credential that is not discoverable.

@@ -62,7 +62,7 @@ public struct CreationOptions: Sendable, Equatable {
         try validate()
     }
 
-    init(unvalidated root: JSONField) throws {
+    package init(unvalidated root: JSONField) throws {
         let challenge = try root.challenge()
         let (site, user) = (try root.required("rp").dictionary(), try root.required("user"))
         let selection = try root["authenticatorSelection"]?.dictionary()

@@ -48,7 +48,7 @@ public struct RequestOptions: Sendable, Equatable {
         try validate()
     }
 
-    init(unvalidated root: JSONField) throws {
+    package init(unvalidated root: JSONField) throws {
         self.init(
             challenge: try root.challenge(), relyingPartyID: try root["rpId"]?.string(),
             allowCredentials: try root["allowCredentials"]?.descriptors() ?? [],

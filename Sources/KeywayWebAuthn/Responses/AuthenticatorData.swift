@@ -13,6 +13,10 @@ package struct AuthenticatorData: Sendable {
         package static let backedUp = Self(rawValue: 0x10)
         package static let attestedCredential = Self(rawValue: 0x40)
         package static let extensions = Self(rawValue: 0x80)
+
+        package static func backup(eligible: Bool, backedUp: Bool) -> Self {
+            Self(eligible ? [.backupEligible] : []).union(backedUp ? .backedUp : [])
+        }
     }
 
     package struct AttestedCredential: Sendable {
@@ -54,6 +58,27 @@ package struct AuthenticatorData: Sendable {
             extensions = outputs
         }
         guard reader.rest.isEmpty else { return nil }
+    }
+
+    /// Writes authenticator data. The flags AT and ED are set if there is a `credential` and if there are `extensions`.
+    package static func encode(
+        rpIDHash: Bytes, flags: Flags, signCount: UInt32, credential: Bytes = [], extensions: CBOR = [:]
+    ) -> Bytes {
+        var (flags, tail) = (flags, credential)
+        if !credential.isEmpty { flags.insert(.attestedCredential) }
+        if extensions.map?.isEmpty == false {
+            flags.insert(.extensions)
+            tail += extensions.encoded
+        }
+        var data = rpIDHash
+        data.append(flags.rawValue)
+        data += Bytes(bigEndian: signCount)
+        return data + tail
+    }
+
+    /// Writes attested credential data.
+    package static func attested(aaguid: Bytes = TestAttestation.aaguid, id: Bytes, key: CBOR) -> Bytes {
+        Bytes([aaguid, Bytes(bigEndian: UInt16(clamping: id.count)), id, key.encoded].joined())
     }
 
     /// Whether it was made for this rp id, or U2F AppID.

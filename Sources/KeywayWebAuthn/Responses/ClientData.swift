@@ -9,12 +9,16 @@ package struct ClientData: Sendable {
 
     package let json: Data
 
-    /// The members come in the order that WebAuthn fixes, so that servers without a JSON parser can check them.
     package init(_ kind: Kind, challenge: Data, origin: Origin, topOrigin: Origin? = nil) {
-        json = JSONValue.object([
+        json = Self.members(kind, challenge: challenge, origin: origin, topOrigin: topOrigin).json()
+    }
+
+    /// The members come in the order that WebAuthn fixes, so that servers without a JSON parser can check them.
+    package static func members(_ kind: Kind, challenge: Data, origin: Origin, topOrigin: Origin? = nil) -> JSONValue {
+        .object([
             "type": kind.rawValue, "challenge": .base64URL(challenge), "origin": origin.description,
             "crossOrigin": topOrigin != nil, "topOrigin": topOrigin?.description,
-        ]).json()
+        ])
     }
 
     package func hash() throws -> Bytes { try Crypto.sha256(json.octets) }

@@ -1,16 +1,18 @@
-/// What every virtual key attests with. The signing key is public, so an attestation proves nothing outside a test.
+/// What every virtual key and `Passkey` attests with. The signing key is public, so an attestation proves nothing outside a test.
 ///
 /// The certificates are fixed, so that a server under test can be given the root once. They are ECDSA P-256, valid
 /// from 2000 to 2099, and the root's private key was not kept.
-enum Attestation {
+package enum TestAttestation {
+    package static let aaguid = Bytes("keyway-virtual-1".utf8)
+
     /// The key of all three certificates below the root.
-    static func signingKey() throws -> PrivateKey {
+    package static func signingKey() throws -> PrivateKey {
         let scalar = try Crypto.sha256(Bytes("Keyway virtual key: test attestation".utf8))
         guard let key = PrivateKey(.p256, rawValue: scalar) else { throw Crypto.failure("load the attestation key") }
         return key
     }
 
-    static let rootPEM = """
+    package static let rootPEM = """
         -----BEGIN CERTIFICATE-----
         MIIBzTCCAXSgAwIBAgIBATAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
@@ -27,7 +29,7 @@ enum Attestation {
         """
 
     /// Names the AAGUID.
-    static let certificate = der(
+    package static let certificate = der(
         """
         MIIB7zCCAZagAwIBAgIBAjAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
@@ -43,7 +45,7 @@ enum Attestation {
         """)
 
     /// Names the AAGUID and the serial number 1.
-    static let enterpriseCertificate = der(
+    package static let enterpriseCertificate = der(
         """
         MIICDTCCAbSgAwIBAgIBAzAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo
@@ -60,7 +62,7 @@ enum Attestation {
         """)
 
     /// Names no AAGUID, because U2F has none.
-    static let u2fCertificate = der(
+    package static let u2fCertificate = der(
         """
         MIIB0TCCAXegAwIBAgIBBDAKBggqhkjOPQQDAjBMMQswCQYDVQQGEwJaWjEPMA0G
         A1UECgwGS2V5d2F5MSwwKgYDVQQDDCNLZXl3YXkgVmlydHVhbCBLZXkgUm9vdCAo

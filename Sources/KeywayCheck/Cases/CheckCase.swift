@@ -1,0 +1,160 @@
+/// One row of the table of cases: a right response with one thing changed, and what a right server makes of it.
+package struct CheckCase: Sendable {
+    typealias Change = @Sendable (inout Draft) throws -> Void
+    /// The requests of a variant that takes more than one exchange. It is given the variant's change.
+    typealias Script = @Sendable (Server, Change) async throws -> Observation
+
+    /// What a right server does. A `should` is reported as a warning.
+    package enum Due: String, Sendable {
+        case accept, refuse, policy
+        case shouldAccept = "accept (warn)"
+        case shouldRefuse = "refuse (warn)"
+
+        var isAcceptance: Bool { self == .accept || self == .shouldAccept }
+    }
+
+    /// One of the responses that a case sends.
+    struct Variant: Sendable {
+        var label = ""
+        /// A change to the credential's registration. With one, a sign-in case gets an account of its own.
+        var registration: Change?
+        var change: Change?
+        var script: Script?
+
+        static func with(_ label: String = "", _ change: @escaping Change) -> Self {
+            Self(label: label, change: change)
+        }
+
+        static func registered(_ label: String = "", _ change: @escaping Change) -> Self {
+            Self(label: label, registration: change)
+        }
+
+        static func script(_ label: String = "", _ script: @escaping Script) -> Self {
+            Self(label: label, script: script)
+        }
+
+        /// A variant that could spoil its credential, and so gets a plain one of its own.
+        static func own(_ label: String = "", _ change: @escaping Change) -> Self {
+            registered(label) { _ in }.then(change)
+        }
+
+        func then(_ change: @escaping Change) -> Self {
+            Self(label: label, registration: registration, change: change, script: script)
+        }
+    }
+
+    package static let all = [envelopeCases, clientDataCases, authenticatorCases, credentialCases, optionsCases]
+        .flatMap { $0.joined() }
+
+    package let name: String
+    /// The steps of WebAuthn Level 3's sections 7.1 and 7.2, or other sections; nil where the case has no such ceremony.
+    private let steps: (registration: String?, signIn: String?)
+    package let due: Due
+    /// What is sent, as a phrase.
+    package let summary: String
+    let variants: [Variant]
+    private(set) var harm = ""
+    private(set) var remedy = ""
+
+    init(_ name: String, _ steps: (String?, String?), _ due: Due, _ summary: String, _ variants: [Variant]) {
+        (self.name, self.steps, self.due, self.summary, self.variants) = (name, steps, due, summary, variants)
+    }
+
+    init(_ name: String, _ steps: (String?, String?), _ due: Due, _ summary: String, change: @escaping Change) {
+        self.init(name, steps, due, summary, [.with("", change)])
+    }
+
+    /// Cases that share what a wrong answer costs, and how to mend it. Each is one sentence.
+    static func group(harm: String, remedy: String, _ cases: Self...) -> [Self] {
+        cases.map { row in
+            var row = row
+            (row.harm, row.remedy) = (harm, remedy)
+            return row
+        }
+    }
+
+    static func named(_ name: String) throws -> Self {
+        guard let found = all.first(where: { $0.name == name }) else {
+            throw KeywayError(
+                .invalidInput, "there is no case called \(name.quoted)",
+                remedy: Remedy("use a name from a check's report", hint: "keyway check --list shows the cases"))
+        }
+        return found
+    }
+
+    /// Whether the case reads the options, and sends no response.
+    var isReading: Bool { name.hasPrefix("options-") }
+
+    /// The place in the specification, such as `7.2 step 11`; nil if the case is not one of this ceremony.
+    package func step(in ceremony: CheckReport.Ceremony) -> String? {
+        let (section, step) = ceremony == .registration ? ("7.1", steps.registration) : ("7.2", steps.signIn)
+        return step.map { $0.hasPrefix("§") ? $0 : "\(section) step \($0)" }
+    }
+
+    /// Alters a lone response as in the first variant that can be made.
+    func alter(_ draft: inout Draft) throws {
+        let ceremony: CheckReport.Ceremony = draft.isRegistration ? .registration : .signIn
+        var obstacle = step(in: ceremony) == nil ? "it is a case of the other ceremony" : "it takes a whole check"
+        draft.signatureForm = .usual
+        for variant in variants where step(in: ceremony) != nil && (variant.change != nil || variant.script == nil) {
+            do {
+                let made = try draft.edited(by: (draft.isRegistration ? variant.registration : nil) ?? { _ in })
+                draft = try made.edited(by: variant.change ?? { _ in })
+                return
+            } catch let skip as Skip {
+                obstacle = skip.reason
+            }
+        }
+        throw KeywayError(
+            .invalidInput, "cannot make a \(ceremony.rawValue) response for the case \(name): \(obstacle)")
+    }
+}
+
+/// Thrown where the condition of a variant does not hold.
+struct Skip: Error {
+    let reason: String
+
+    static func unless(_ condition: Bool, _ reason: String) throws { if !condition { throw Skip(reason: reason) } }
+}
+
+/// The changes that several cases share.
+extension Draft {
+    var rpID: String { credential.rpID ?? "" }
+    var offered: [COSEAlgorithm] { creation?.effectiveAlgorithms ?? [] }
+
+    mutating func needs(_ condition: Bool, else reason: String) { if !condition { unmetCondition = reason } }
+
+    mutating func setChallenge(_ bytes: some Sequence<UInt8>) { clientData["challenge"] = .base64URL(bytes) }
+
+    mutating func setOrigin(scheme: String? = nil, host: String? = nil, port: UInt16? = nil) {
+        let port = (port ?? origin.port).map { ":\($0)" } ?? ""
+        clientData["origin"] = "\(scheme ?? origin.scheme)://\(host ?? origin.host)\(port)"
+    }
+
+    mutating func setRPID(_ id: String) throws { rpIDHash = try Crypto.sha256(Bytes(id.utf8)) }
+
+    /// Sets a member of the credential's JSON, or with `inResponse` one of its `response`.
+    mutating func setMember(_ name: String, _ value: JSONValue?, inResponse: Bool = false) {
+        editJSON = { json in if inResponse { json["response"]?[name] = value } else { json[name] = value } }
+    }
+
+    mutating func useKey(_ kind: KeyKind) throws {
+        try Skip.unless(kind.isAvailable && offered.contains(kind.algorithm), "\(kind.algorithm) is not offered")
+        credential.key = try .generate(kind)
+    }
+
+    mutating func useAnotherKey() throws { credential.key = try .generate(credential.key.kind) }
+
+    mutating func useUnknownCredential() throws {
+        credential.id = try Crypto.random(32)
+        try useAnotherKey()
+    }
+
+    func requireECDSA() throws { try Skip.unless(credential.key.kind.isECDSA, "the credential's key is not ECDSA") }
+
+    static func parent(of domain: String) throws -> String {
+        let parent = domain.drop { $0 != "." }.dropFirst()
+        try Skip.unless(!parent.isEmpty, "\(domain) has no parent domain")
+        return String(parent)
+    }
+}

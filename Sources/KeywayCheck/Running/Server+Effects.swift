@@ -1,0 +1,158 @@
+/// What became of one variant.
+struct Observation {
+    var isAccepted: Bool
+    /// What else was seen, as a phrase.
+    var note: String?
+    /// Whether accepting it only earns a warning.
+    var isMinor = false
+}
+
+/// Whole ceremonies, judged by their effect. Where a refusal is due, the status or the effect alone counts as
+/// acceptance; where acceptance is due, both are needed.
+extension Server {
+    typealias Change = (inout Draft) throws -> Void
+
+    /// Runs a variant in the ceremony under way.
+    func run(_ variant: CheckCase.Variant) async throws -> Observation {
+        let change: CheckCase.Change = variant.change ?? { _ in }
+        if let script = variant.script { return try await script(self, change) }
+        guard ceremony == .signIn else {
+            return try await observe(
+                prepareNewAccount { $0 = try $0.edited(by: variant.registration ?? { _ in }).edited(by: change) })
+        }
+        guard let registration = variant.registration else { return try await signIn(regular, change) }
+        let user = try await enroll(registration)
+        // A refusal proves something only if the credential signs in as it is.
+        let control = try await signIn(user, mustSucceed: true)
+        if isAcceptanceDue, !control.isAccepted { return control }
+        try Skip.unless(control.isAccepted, "the credential for this case does not sign in")
+        return try await signIn(user, change)
+    }
+
+    /// Begins the ceremony under way: for a new account, or for the shared one.
+    func begin() async throws -> Exchange {
+        try await ceremony == .registration ? beginRegistration() : beginSignIn(regular)
+    }
+
+    /// Begins the same ceremony again, in the same browser.
+    func begin(after first: Exchange) async throws -> Exchange {
+        try await ceremony == .registration ? beginRegistration(first.user) : beginSignIn(first.user, in: first.visitor)
+    }
+
+    /// Completes the ceremony under way with a right response.
+    func succeed() async throws -> Exchange {
+        let exchange = try await prepare(begin())
+        try requireBaseline(await observe(exchange, mustSucceed: true), in: ceremony)
+        return exchange
+    }
+
+    /// Makes an account with a credential. If that is refused, a plain one ends the run, and any other skips the variant.
+    func enroll(_ change: CheckCase.Change? = nil) async throws -> User {
+        let exchange = try await prepareNewAccount { try change?(&$0) }
+        let reply = try await finish(exchange)
+        try Skip.unless(
+            reply.isAccepted || change == nil, "the server refused to register the credential for this case")
+        try requireBaseline(Observation(reply), in: .registration)
+        return exchange.user
+    }
+
+    func signIn(_ user: User, naming name: String? = nil, mustSucceed: Bool = false, _ change: Change = { _ in })
+        async throws -> Observation
+    {
+        try await observe(prepare(beginSignIn(user, naming: name), change), mustSucceed: mustSucceed)
+    }
+
+    /// Posts a prepared response, and finds out what came of it.
+    func observe(_ exchange: Exchange, mustSucceed: Bool = false) async throws -> Observation {
+        let isAcceptanceDue = isAcceptanceDue || mustSucceed
+        let reply = try await finish(exchange)
+        var seen = Observation(reply)
+        seen.isMinor = exchange.draft.isMinor
+        // Only a status that is the right one can be overturned by the effect.
+        guard reply.isAccepted == isAcceptanceDue else { return seen }
+        if exchange.draft.creation == nil {
+            if reply.isAccepted, reply.account != exchange.user.name {
+                let named = reply.account.map(\.quoted) ?? "nobody"
+                (seen.isAccepted, seen.note) = (false, "it signed in \(named), not \(exchange.user.name.quoted)")
+            } else if !reply.isAccepted, reply.account.map(accounts.contains) == true {
+                (seen.isAccepted, seen.note) = (true, "its status was a refusal, but the account is signed in")
+            }
+        } else if reply.isAccepted {
+            let use = try await orNil { try await signIn(exchange.user, mustSucceed: true) }
+            if use?.isAccepted != true {
+                let cause = use == nil ? "it gets no options" : use?.note ?? "it is refused"
+                (seen.isAccepted, seen.note) = (false, "it was registered, but then does not sign in: \(cause)")
+            }
+        } else if try await isStored(exchange.user) {
+            (seen.isAccepted, seen.note) = (true, "its status was a refusal, but the credential then signs in")
+        }
+        return seen
+    }
+
+    /// Posts a prepared response from a browser that may be signed in already, where only the status tells.
+    func status(of exchange: Exchange) async throws -> Observation {
+        try await ceremony == .registration ? observe(exchange) : Observation(finish(exchange))
+    }
+
+    func requireBaseline(_ seen: Observation, in ceremony: CheckReport.Ceremony) throws {
+        guard !seen.isAccepted else { return }
+        throw KeywayError.baseline(
+            "the server refused a right \(ceremony.rawValue)" + (seen.note.map { " (\($0))" } ?? ""))
+    }
+
+    /// Whether a credential whose registration was refused signs in all the same.
+    func isStored(_ user: User) async throws -> Bool {
+        // An account with no credential may have no sign-in by name.
+        let name = hasNamelessSignIn ? "" : user.name
+        func signsIn(_ change: Change) async throws -> Bool {
+            try await orNil { try await finish(prepare(beginSignIn(user, naming: name), change)) }?.account == user.name
+        }
+        do {
+            // On a server that takes any credential at all, signing in shows nothing about this one.
+            guard try await signsIn({ _ in }) else { return false }
+            return try await !signsIn { try $0.useUnknownCredential() }
+        } catch {
+            probeErrors.append(try KeywayError(survivable: error))
+            return false
+        }
+    }
+
+    /// Prepares the registration of a new account, which is kept for the next variant if this one is skipped.
+    func prepareNewAccount(_ change: Change) async throws -> Exchange {
+        let exchange = try await beginRegistration()
+        do {
+            return try prepare(exchange, change)
+        } catch let skip as Skip {
+            spare = exchange.user
+            throw skip
+        }
+    }
+}
+
+extension Observation {
+    /// By the status alone.
+    init(_ reply: CheckReply) {
+        let hasReason = !reply.isAccepted && !reply.message.trimmed.isEmpty
+        self.init(isAccepted: reply.isAccepted, note: hasReason ? "it said \(reply.message.trimmed.quoted)" : nil)
+    }
+}
+
+extension KeywayError {
+    static func baseline(_ cause: String) -> KeywayError {
+        KeywayError(
+            .baselineFailed, "\(cause), so the run proves nothing",
+            remedy:
+                "check the origin, the driver's requests and the server's log, and turn off lock-outs and rate limits")
+    }
+
+    /// An error that spoils one variant. One that ends the run is thrown on.
+    init(survivable error: any Error) throws {
+        self.init(error)
+        if code == .cancelled || code == .baselineFailed { throw self }
+    }
+}
+
+extension KeywayError.Code {
+    /// The server under a check did not take a right response, so its refusals prove nothing.
+    public static let baselineFailed = Self("baselineFailed", .failure)
+}
