@@ -11,7 +11,7 @@ enum Program {
         ([Command.demo, .register, .assert, .verify, .decode] + remoteCommands).under("Signing in"),
         [Command.list, .info, .pin, .credentials, .secret, .fingerprints, .blobs, .config, .reset, .doctor].under(
             "Your key"),
-        virtualCommands.under("Testing"),
+        (virtualCommands + [.checkServer]).under("Testing"),
         [journeyCommands, bindingCommands, oktaCommands, tokenCommands].flatMap { $0 }.under("Ping and Okta"),
         (metadataCommands + [.rpc, .manual, .completions]).under(nil),
     ]

@@ -1,6 +1,4 @@
-import CProcess
 import FoundationEssentials
-import Glibc
 import Keyway
 
 extension Option {
@@ -32,53 +30,20 @@ struct Askpass: Sendable {
         return answer
     }
 
+    /// The program gets no input, since standard input may carry the options.
     private func run(prompt: String, waiter: Waiter) throws -> Bytes {
-        let (child, pipe) = try start(prompt: prompt)
-        var (output, status, isOpen) = (Bytes(), Int32(0), true)
+        let result: CapturedRun
         do {
-            // Waits for the program to end, and not for the pipe to close: it may have handed that to another process.
-            var hasEnded = false
-            while !hasEnded {
-                _ = try waiter.ready(among: isOpen ? [pipe.raw] : [], atMost: .milliseconds(isOpen ? 50 : 2))
-                hasEnded = waitpid(child, &status, WNOHANG) != 0
-                while isOpen, output.count <= Self.outputLimit, let piece = try? pipe.read(upTo: 4096) {
-                    output += piece
-                    isOpen = !piece.isEmpty
-                }
-                guard hasEnded || output.count <= Self.outputLimit else {
-                    throw Limit.tooLarge("the output of the askpass program", limit: Self.outputLimit)
-                }
-            }
-        } catch {
-            keyway_end_child(child)
-            throw error
-        }
-        guard status == 0 else {
-            throw KeywayError(.declined, "the askpass program \(program.quoted) declined to answer")
-        }
-        return output
-    }
-
-    /// Starts the program with no input, since standard input may carry the options, and with a pipe for its output.
-    private func start(prompt: String) throws -> (pid_t, Descriptor) {
-        var ends: [Int32] = [-1, -1]
-        guard pipe(&ends) == 0 else { throw KeywayError(.system, "cannot make a pipe: \(Errno())") }
-        let (reader, writer) = (Descriptor(owning: ends[0]), Descriptor(owning: ends[1]))
-        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
-        _ = fcntl(reader.raw, F_SETFL, O_NONBLOCK)
-
-        let arguments = [strdup(program), strdup(prompt)]
-        defer {
-            for argument in arguments { free(argument) }
-            withExtendedLifetime(writer) {}
-        }
-        let child = keyway_start_child(arguments + [nil], environ, writer.raw)
-        guard child > 0 else {
-            let failure = Errno()
+            result = try CapturedRun(
+                [program, prompt], called: "the askpass program", limit: Self.outputLimit, waiter: waiter)
+        } catch let failure as Errno {
             throw KeywayError(
                 .usage, "cannot run the askpass program \(program.quoted): \(failure)",
                 remedy: "give --askpass or KEYWAY_ASKPASS the path of one executable, with no arguments")
         }
-        return (child, reader)
+        guard result.status == 0 else {
+            throw KeywayError(.declined, "the askpass program \(program.quoted) declined to answer")
+        }
+        return result.output
     }
 }

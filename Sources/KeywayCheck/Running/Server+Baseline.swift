@@ -37,7 +37,8 @@ extension Server {
         do {
             try await step()
         } catch {
-            throw KeywayError.baseline("a right ceremony failed: \(try KeywayError(survivable: error).message)")
+            let failure = try KeywayError(survivable: error)
+            throw KeywayError.baseline("a right ceremony failed: \(failure.message)")
         }
     }
 }

@@ -34,12 +34,14 @@ static void follow(pid_t parent, int number) {
 }
 
 // Returns only if the program cannot be run.
-static void become(char *const *arguments, char *const *environment, int output) {
-    if (output != -1) {
-        int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-        if (nothing < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(nothing, STDIN_FILENO) < 0) {
+static void become(char *const *arguments, char *const *environment, const int *streams, bool is_apart) {
+    for (int number = 0; number < 3; number++) {
+        if (streams[number] != -1 && dup2(streams[number], number) < 0) {
             return;
         }
+    }
+    if (is_apart && setpgid(0, 0) != 0) {
+        return;
     }
     // The caller's handlers must not run here once signals are unblocked. Ignored signals stay ignored.
     for (int number = 1; number < NSIG; number++) {
@@ -124,7 +126,8 @@ static int watch(pid_t program, pid_t caller, const sigset_t *signals) {
     }
 }
 
-static _Noreturn void keep(char *const *arguments, char *const *environment, int output, int report, pid_t caller) {
+static _Noreturn void keep(char *const *arguments, char *const *environment, const int *streams, bool is_apart,
+                           int report, pid_t caller) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
@@ -135,13 +138,13 @@ static _Noreturn void keep(char *const *arguments, char *const *environment, int
     pid_t program = fork();
     if (program == 0) {
         follow(keeper, SIGKILL);
-        become(arguments, environment, output);
+        become(arguments, environment, streams, is_apart);
     }
     if (program <= 0) {
         fail(report);
     }
-    // The program stays in the caller's group, and so keeps the terminal. The keeper leaves the group, takes another
-    // name and lets go of the caller's files, so it outlasts whatever kills the caller, and holds none of its locks.
+    // The keeper leaves the caller's group, takes another name and lets go of the caller's files, so it outlasts
+    // whatever kills the caller, and holds none of its locks.
     setsid();
     prctl(PR_SET_NAME, "child-keeper");
     closefrom(0);
@@ -150,7 +153,7 @@ static _Noreturn void keep(char *const *arguments, char *const *environment, int
     _exit(status);
 }
 
-pid_t keyway_start_child(char *const *arguments, char *const *environment, int output) {
+pid_t keyway_start_child(char *const *arguments, char *const *environment, const int *streams, bool is_apart) {
     // A successful exec closes this pipe; a failed one sends its errno through it.
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0) {
@@ -162,7 +165,7 @@ pid_t keyway_start_child(char *const *arguments, char *const *environment, int o
     pid_t keeper = fork();
     int failure = errno;
     if (keeper == 0) {
-        keep(arguments, environment, output, report[1], caller);
+        keep(arguments, environment, streams, is_apart, report[1], caller);
     }
     close(report[1]);
     if (keeper > 0 && TEMP_FAILURE_RETRY(read(report[0], &failure, sizeof failure)) > 0) {

@@ -54,9 +54,13 @@ enum ChildProcess {
         }
     }
 
-    private typealias CString = UnsafeMutablePointer<CChar>
+    typealias CString = UnsafeMutablePointer<CChar>
 
-    private static func start(_ arguments: [CString?], changing changes: EnvironmentChanges) throws -> pid_t {
+    /// Starts a program, as `keyway_start_child` does.
+    static func start(
+        _ arguments: [CString?], changing changes: EnvironmentChanges, streams: [Int32] = [-1, -1, -1],
+        isApart: Bool = false
+    ) throws -> pid_t {
         let inherited = entries(of: environ).filter { entry in
             !changes.keys.contains { name in entry.map { strncmp($0, name + "=", name.utf8.count + 1) } == 0 }
         }
@@ -64,7 +68,7 @@ enum ChildProcess {
             value.map { strdup((Bytes("\(name)=".utf8) + $0 + [0]).map { CChar(truncatingIfNeeded: $0) }) }
         }
         defer { for entry in added { free(entry) } }
-        return try Errno.check { keyway_start_child(arguments + [nil], inherited + added + [nil], -1) }
+        return try Errno.check { keyway_start_child(arguments + [nil], inherited + added + [nil], streams, isApart) }
     }
 
     /// The strings of a C array that ends with a null pointer.
