@@ -36,9 +36,10 @@ export class Connection {
       const hint = "any message of its own is on standard error; its keys are gone, and a new Key starts it again";
       this.stop(`keyway rpc ${signal ? `was killed by ${signal}` : `ended with status ${status}`}`, hint);
     });
-    child.stdin?.on("error", () => child.kill());
+    const kill = () => child.pid && child.kill("SIGKILL");
+    child.stdin?.on("error", kill);
     let unread = "";
-    child.stdout?.setEncoding("utf8").on("end", () => child.kill()).on("data", (/** @type {string} */ text) => {
+    child.stdout?.setEncoding("utf8").on("end", kill).on("data", (/** @type {string} */ text) => {
       const lines = text.split("\n");
       lines[0] = unread + lines[0];
       unread = lines.pop() ?? "";
@@ -86,7 +87,6 @@ export class Connection {
   stop(cause, hint, code = "disconnected") {
     this.failure ??= () => new KeywayError(cause, { code, exception: "UnknownError", hint });
     this.#child.stdin?.destroy();
-    if (this.#child.pid) this.#child.kill();
     for (const call of this.#calls.values()) call.reject(this.failure());
   }
 
@@ -123,6 +123,7 @@ export class Connection {
       for (const id of this.#calls.keys()) this.#abandon(id, new KeywayError(cause, data));
     } catch {
       this.stop("keyway rpc wrote a line that is not JSON-RPC", "check KEYWAY_BINARY");
+      this.#child.kill("SIGKILL");
     }
   }
 

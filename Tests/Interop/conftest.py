@@ -11,6 +11,7 @@ from rigs import nfc, usb  # noqa: E402
 from rigs.drivers import page  # noqa: E402, F401
 from support.cli import BINARY, Keyway  # noqa: E402
 from support.installed import installed_tarball, installed_wheel, packages  # noqa: E402, F401
+from support.node import node_project  # noqa: E402, F401
 from support.package import make_key  # noqa: E402, F401
 from support.rpc import rpc, start_rpc  # noqa: E402, F401
 

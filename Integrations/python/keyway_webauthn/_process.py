@@ -87,9 +87,8 @@ class Process:
         self._output.raw.close()
         status = None
         if self._child and self in _running:
-            self._child.terminate()
             try:
-                status = self._child.wait(5)
+                status = self._child.wait(2)
             except subprocess.TimeoutExpired:
                 self._child.kill()
                 status = self._child.wait()

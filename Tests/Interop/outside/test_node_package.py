@@ -1,6 +1,5 @@
 """The Node package, installed from its tarball."""
 
-import json
 import os
 import shutil
 import signal
@@ -9,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from rigs import UNPACKED, require_unpacked
-from rigs.drivers import Workstation
 from rigs.drivers.pages import serving_pages
 from support import wait_until
+from support.node import add_playwright_test, run_playwright_test
 from support.package import children, has_ended
 
 SOURCES = Path(__file__).parent / "node"
@@ -23,36 +21,8 @@ const key = await Key.create();
 
 
 @pytest.fixture
-def project(keyway, installed_tarball):
-    """The test's folder becomes a project that has the package."""
-    shutil.copytree(SOURCES, keyway.folder, dirs_exist_ok=True)
-    shutil.copytree(installed_tarball, keyway.folder, dirs_exist_ok=True, symlinks=True, copy_function=link_or_copy)
-    return keyway.folder
-
-
-def link_or_copy(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
-
-
-@pytest.fixture
-def playwright_test(project):
-    """Adds `playwright`, which holds the test runner, and `@playwright/test`, which only passes it on."""
-    require_unpacked("playwright")
-    modules = project / "node_modules"
-    shutil.copytree(
-        UNPACKED / "playwright/lib/node_modules/playwright", modules / "playwright", copy_function=link_or_copy
-    )
-
-    def add_other_name():
-        (modules / "@playwright/test").mkdir(parents=True)
-        (modules / "@playwright/test/package.json").write_text('{"name": "@playwright/test"}')
-        (modules / "@playwright/test/index.js").write_text('module.exports = require("playwright/test");')
-        (modules / "@playwright/test/index.d.ts").write_text('export * from "playwright/test";')
-
-    return add_other_name
+def project(node_project):
+    return shutil.copytree(SOURCES, node_project, dirs_exist_ok=True)
 
 
 def node(keyway, script, **env):
@@ -94,22 +64,16 @@ def test_a_command_that_is_missing_or_is_no_keyway(keyway, project, program, mes
     assert message in node(keyway, script, KEYWAY_BINARY=project / "other").wait().ok().stdout
 
 
-@pytest.mark.parametrize("has_other_name", [True, pytest.param(False, marks=pytest.mark.slow)])
-def test_the_fixtures_under_playwright_test(keyway, project, playwright_test, has_other_name):
-    if has_other_name:
-        playwright_test()
-    env = Workstation(keyway, "playwright-js").env
+def test_the_fixtures_under_playwright_test(keyway, project):
+    add_playwright_test(project, scoped=True)
     with serving_pages() as origin:
-        use = {"baseURL": origin, "launchOptions": {"executablePath": str(env["CHROMIUM"])}}
-        config = {"testMatch": "*.spec.js", "timeout": 100_000, "reporter": "line", "workers": 1, "use": use}
-        (project / "playwright.config.js").write_text(f"export default {json.dumps(config)}")
-        result = keyway.start_program("node", "node_modules/playwright/cli.js", "test", env=env, timeout=300).wait()
+        result = run_playwright_test(keyway, origin)
     assert "1 failed" in result.stdout and "2 passed" in result.stdout, result
     assert "log of security key 1" in result.stdout and "getInfo" in result.stdout
 
 
-def test_the_types_serve_a_typescript_user(keyway, project, playwright_test):
-    playwright_test()
+def test_the_types_serve_a_typescript_user(keyway, project):
+    add_playwright_test(project, scoped=True)
     (project / "deno.json").write_text('{"compilerOptions": {"checkJs": true}}')
     # In a folder with node_modules, Deno insists on this package. An empty one leaves Node's modules untyped.
     (project / "node_modules/@types/node").mkdir(parents=True)

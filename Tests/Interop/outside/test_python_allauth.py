@@ -27,6 +27,7 @@ def test_the_api(make_key, origin):
     def with_password(name):
         visit = visitor(origin)
         visit(f"{API}/auth/login", {"username": name, "password": sites.PASSWORD})
+        visit(f"{API}/auth/reauthenticate", {"password": sites.PASSWORD})
         return visit
 
     def register(visit, key):

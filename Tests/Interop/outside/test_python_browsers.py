@@ -100,8 +100,8 @@ def test_the_platform_profile_is_a_passkey_provider(page, make_key, origin):
     def run(action):
         return page.evaluate(call("common", action)[1])
 
-    def signal(name, **options):
-        page.evaluate(f"(options) => PublicKeyCredential.{name}({{rpId: location.hostname, ...options}})", options)
+    def signal(method, **options):
+        page.evaluate(f"(options) => PublicKeyCredential.{method}({{rpId: location.hostname, ...options}})", options)
         return [credential["userName"] for credential in key.control("export", "webdriver")]
 
     key = make_key(profile="platform")

@@ -12,6 +12,8 @@ from support import PROJECT
 class _Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
+        if path == "/":
+            self.path = f"/{self.server.index}"
         if path != "/control":
             return super().do_GET()
         reply = self.server.control(*unquote(query).split()).encode()
@@ -29,11 +31,11 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving_pages(control=None):
+def serving_pages(control=None, index="index.html"):
     """Yields the pages' origin. `control` takes the words of `/control?ACTION`, and returns the reply's text."""
     handler = functools.partial(_Handler, directory=PROJECT / "Tests/Interop/outside/pages")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.control = control
+        server.control, server.index = control, index
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://site.localhost:{server.server_port}"
         server.shutdown()

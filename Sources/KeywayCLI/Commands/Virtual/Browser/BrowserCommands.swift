@@ -11,24 +11,24 @@ extension Command {
             """,
         subcommands: [
             printing("playwright-python", "Print the adapter for Playwright in Python", savedAs: "keyway_playwright.py")
-            { oneFile(of: BrowserFiles.playwrightPython) },
+            { BrowserFiles.playwrightPython },
             printing(
                 "playwright-js", "Print the adapter for Playwright in JavaScript", savedAs: "keyway-playwright.mjs"
-            ) { oneFile(of: BrowserFiles.playwrightJavaScript) },
+            ) { BrowserFiles.playwrightJavaScript },
             printing("selenium-python", "Print the adapter for Selenium in Python", savedAs: "keyway_selenium.py") {
-                oneFile(of: BrowserFiles.seleniumPython)
+                BrowserFiles.seleniumPython
             },
             printing("script", "Print the script that runs in pages, for another driver", savedAs: "keyway-page.js") {
-                BrowserFiles.pageScript
+                [BrowserFiles.pageScript]
             },
             .answerPage,
         ])
 
     private static func printing(
-        _ name: String, _ summary: String, savedAs file: String, source: @escaping @Sendable () -> String
+        _ name: String, _ summary: String, savedAs file: String, modules: @escaping @Sendable () -> [String]
     ) -> Command {
         Command(name: name, summary: summary, examples: ["keyway virtual browser \(name) > \(file)"]) {
-            try $0.output.result(source().trimmed)
+            try $0.output.result(oneFile(of: modules()).trimmed)
         }
     }
 }
@@ -38,9 +38,8 @@ private func oneFile(of modules: [String]) -> String {
     let lines = modules.joined(separator: "\n").split(separator: "\n", omittingEmptySubsequences: false)
     let isImport = { (line: Substring) in line.hasPrefix("import ") || line.hasPrefix("from ") }
     var seen = Set<Substring>()
-    let imports = lines.filter(isImport).filter { line in
-        !["from .", "from keyway", "from \"."].contains { line.contains($0) } && seen.insert(line).inserted
-    }
+    let isLocal = { (line: Substring) in ["from .", "from keyway", "from \"."].contains { line.contains($0) } }
+    let imports = lines.filter { isImport($0) && !isLocal($0) && seen.insert($0).inserted }
     let heading = lines.prefix { !isImport($0) }
     return (Array(heading) + imports + lines.dropFirst(heading.count).filter { !isImport($0) }).joined(separator: "\n")
 }
