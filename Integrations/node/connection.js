@@ -27,25 +27,47 @@ export class Connection {
    */
   constructor(command, env) {
     // Detached, so that Ctrl-C reaches only Node, whose teardown still needs the keys.
-    const child = this.#child = spawn(command, ["rpc"], { env, stdio: ["pipe", "pipe", "inherit"], detached: true });
+    const child = this.#child = spawn(command, ["rpc"], {
+      env,
+      stdio: ["pipe", "pipe", "inherit"],
+      detached: true,
+    });
     child.on("error", (/** @type {Error} */ error) => {
-      const hint = "install the keyway-webauthn tarball, or name the command in KEYWAY_BINARY";
+      const hint =
+        "install the keyway-webauthn tarball, or name the command in KEYWAY_BINARY";
       this.stop(`cannot run ${command}: ${error.message}`, hint);
     });
-    child.on("exit", (/** @type {number | null} */ status, /** @type {string | null} */ signal) => {
-      const hint = "any message of its own is on standard error; its keys are gone, and a new Key starts it again";
-      this.stop(`keyway rpc ${signal ? `was killed by ${signal}` : `ended with status ${status}`}`, hint);
-    });
+    child.on(
+      "exit",
+      (
+        /** @type {number | null} */ status,
+        /** @type {string | null} */ signal,
+      ) => {
+        const hint =
+          "any message of its own is on standard error; its keys are gone, and a new Key starts it again";
+        this.stop(
+          `keyway rpc ${
+            signal ? `was killed by ${signal}` : `ended with status ${status}`
+          }`,
+          hint,
+        );
+      },
+    );
     const kill = () => child.pid && child.kill("SIGKILL");
     child.stdin?.on("error", kill);
     let unread = "";
-    child.stdout?.setEncoding("utf8").on("end", kill).on("data", (/** @type {string} */ text) => {
-      const lines = text.split("\n");
-      lines[0] = unread + lines[0];
-      unread = lines.pop() ?? "";
-      for (const line of lines) this.#deliver(line);
-    });
-    for (const pipe of [child.stdin, child.stdout]) /** @type {any} */ (pipe)?.unref();
+    child.stdout?.setEncoding("utf8").on("end", kill).on(
+      "data",
+      (/** @type {string} */ text) => {
+        const lines = text.split("\n");
+        lines[0] = unread + lines[0];
+        unread = lines.pop() ?? "";
+        for (const line of lines) this.#deliver(line);
+      },
+    );
+    for (const pipe of [child.stdin, child.stdout]) {
+      /** @type {any} */ (pipe)?.unref();
+    }
     child.unref();
   }
 
@@ -66,7 +88,9 @@ export class Connection {
     signal?.addEventListener("abort", abort);
     this.#child.ref();
     try {
-      return await new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject, handlers }));
+      return await new Promise((resolve, reject) =>
+        this.#calls.set(id, { resolve, reject, handlers })
+      );
     } catch (error) {
       // Its stack would otherwise show the pipe, and not the caller.
       if (error instanceof KeywayError) Error.captureStackTrace(error);
@@ -85,7 +109,8 @@ export class Connection {
    * @param {string} [hint]
    */
   stop(cause, hint, code = "disconnected") {
-    this.failure ??= () => new KeywayError(cause, { code, exception: "UnknownError", hint });
+    this.failure ??= () =>
+      new KeywayError(cause, { code, exception: "UnknownError", hint });
     this.#child.stdin?.destroy();
     for (const call of this.#calls.values()) call.reject(this.failure());
   }
@@ -95,9 +120,14 @@ export class Connection {
     if (this.failure) throw this.failure();
     const line = toJSON(message);
     // JSON.stringify escapes a surrogate only if it lacks its other half.
-    if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(line)) throw badInput("an argument is not valid Unicode");
+    if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(line)) {
+      throw badInput("an argument is not valid Unicode");
+    }
     if (Buffer.byteLength(line) >= longestLine) {
-      throw badInput("the arguments are larger than the limit of 4 MiB", "limitExceeded");
+      throw badInput(
+        "the arguments are larger than the limit of 4 MiB",
+        "limitExceeded",
+      );
     }
     this.#child.stdin?.write(line + "\n");
   }
@@ -108,21 +138,41 @@ export class Connection {
    */
   #abandon(id, error) {
     this.#calls.get(id)?.reject(error);
-    if (!this.failure) this.#send({ jsonrpc: "2.0", id: ++this.#lastNumber, method: "cancel", params: { id } });
+    if (!this.failure) {
+      this.#send({
+        jsonrpc: "2.0",
+        id: ++this.#lastNumber,
+        method: "cancel",
+        params: { id },
+      });
+    }
   }
 
   /** @param {string} line */
   #deliver(line) {
     try {
       const message = JSON.parse(line);
-      if (message.method) return void this.#handle(message, message.params.call);
-      if ("result" in message) return this.#calls.get(message.id)?.resolve(message.result);
+      if (message.method) {
+        return void this.#handle(message, message.params.call);
+      }
+      if ("result" in message) {
+        return this.#calls.get(message.id)?.resolve(message.result);
+      }
       const { message: cause, data } = message.error;
-      if (message.id !== null) return this.#calls.get(message.id)?.reject(new KeywayError(cause, data));
+      if (message.id !== null) {
+        return this.#calls.get(message.id)?.reject(
+          new KeywayError(cause, data),
+        );
+      }
       // Keyway could not read a line, and so cannot say whose it was. None may be left to wait for ever.
-      for (const id of this.#calls.keys()) this.#abandon(id, new KeywayError(cause, data));
+      for (const id of this.#calls.keys()) {
+        this.#abandon(id, new KeywayError(cause, data));
+      }
     } catch {
-      this.stop("keyway rpc wrote a line that is not JSON-RPC", "check KEYWAY_BINARY");
+      this.stop(
+        "keyway rpc wrote a line that is not JSON-RPC",
+        "check KEYWAY_BINARY",
+      );
       this.#child.kill("SIGKILL");
     }
   }
@@ -134,7 +184,9 @@ export class Connection {
   async #handle({ id, method, params }, number) {
     try {
       const result = await this.#calls.get(number)?.handlers[method]?.(params);
-      if (id !== undefined) this.#send({ jsonrpc: "2.0", id, result: result ?? null });
+      if (id !== undefined) {
+        this.#send({ jsonrpc: "2.0", id, result: result ?? null });
+      }
     } catch (error) {
       this.#abandon(number, error);
     }
@@ -149,7 +201,9 @@ function toJSON(value, replacer) {
   try {
     return JSON.stringify(value, replacer);
   } catch (error) {
-    throw badInput(`an argument cannot be sent: ${/** @type {Error} */ (error).message}`);
+    throw badInput(
+      `an argument cannot be sent: ${/** @type {Error} */ (error).message}`,
+    );
   }
 }
 
@@ -160,7 +214,12 @@ function toJSON(value, replacer) {
 export function asText(document) {
   if (typeof document === "string") return document;
   const whole = asBuffer(document);
-  if (!whole) return toJSON(document, (_, value) => asBuffer(value)?.toString("base64url") ?? value);
+  if (!whole) {
+    return toJSON(
+      document,
+      (_, value) => asBuffer(value)?.toString("base64url") ?? value,
+    );
+  }
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(whole);
   } catch {
@@ -170,6 +229,8 @@ export function asText(document) {
 
 /** @param {unknown} value */
 function asBuffer(value) {
-  if (ArrayBuffer.isView(value)) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
+  if (ArrayBuffer.isView(value)) {
+    return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
+  }
   return value instanceof ArrayBuffer ? Buffer.from(value) : undefined;
 }

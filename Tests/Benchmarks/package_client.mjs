@@ -13,14 +13,22 @@ const challenge = "c2VydmVyLW5vbmNlLTAwMQ";
 async function register(key, name) {
   const user = { id: randomBytes(18).toString("hex"), name };
   const authenticatorSelection = { residentKey: "required" };
-  await key.create({ challenge, rp: {}, user, pubKeyCredParams: [], authenticatorSelection }, { origin });
+  await key.create({
+    challenge,
+    rp: {},
+    user,
+    pubKeyCredParams: [],
+    authenticatorSelection,
+  }, { origin });
   return user.id;
 }
 
 async function time({ pin, accounts, options, calls }) {
   const [key, times] = [await Key.create({ pin }), []];
   const account = await register(key, "user0");
-  for (let number = 1; number < accounts; number++) await register(key, `user${number}`);
+  for (let number = 1; number < accounts; number++) {
+    await register(key, `user${number}`);
+  }
   while (times.length < calls) {
     const start = performance.now();
     await key.get(options, { origin, account });
@@ -39,7 +47,9 @@ function ownMegabytes() {
 
 function childMegabytes() {
   const child = Number(readFileSync("/proc/thread-self/children", "utf8"));
-  return readFileSync(`/proc/${child}/status`, "utf8").match(/VmRSS:\s*(\d+)/)[1] * 1024 / 1e6;
+  return readFileSync(`/proc/${child}/status`, "utf8").match(
+    /VmRSS:\s*(\d+)/,
+  )[1] * 1024 / 1e6;
 }
 
 async function memory({ ceremonies, keys }) {

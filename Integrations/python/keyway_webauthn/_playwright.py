@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import inspect
 from typing import Any
 
 from playwright import async_api, sync_api
@@ -13,7 +14,7 @@ from ._user import Bridge, HasHandle, User
 
 
 def install_in_playwright(context: sync_api.BrowserContext, key: HasHandle, unchecked: bool) -> User:
-    _require(context, sync_api.BrowserContext, "install")
+    _require_context(context, is_async=False)
     if user := Bridge.reinstall(context, key, unchecked):
         return user
     bridge = Bridge(key, unchecked)
@@ -26,7 +27,7 @@ def install_in_playwright(context: sync_api.BrowserContext, key: HasHandle, unch
 
 
 async def install_in_async_playwright(context: async_api.BrowserContext, key: HasHandle, unchecked: bool) -> User:
-    _require(context, async_api.BrowserContext, "install_async")
+    _require_context(context, is_async=True)
     if user := Bridge.reinstall(context, key, unchecked):
         return user
     bridge = Bridge(key, unchecked)
@@ -38,14 +39,11 @@ async def install_in_async_playwright(context: async_api.BrowserContext, key: Ha
     return bridge.installed(context)
 
 
-def _require(context: object, kind: type, function: str) -> None:
-    if not isinstance(context, kind):
-        api = kind.__module__.split(".")[1]
-        error = bad_input(
-            f"{function} takes a BrowserContext of playwright.{api}, and not this {type(context).__name__}"
-        )
-        error.hint = "give it page.context; install is for the sync API, and install_async for the async one"
-        raise error
+def _require_context(context: Any, *, is_async: bool) -> None:
+    if not hasattr(context, "pages"):
+        raise bad_input(f"install takes a BrowserContext, such as page.context, and not a {type(context).__name__}")
+    if inspect.iscoroutinefunction(context.expose_binding) != is_async:
+        raise bad_input("install is for Playwright's sync API, and install_async for its async API")
 
 
 def _frames(context: Any) -> list[Any]:

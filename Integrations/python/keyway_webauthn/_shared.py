@@ -16,8 +16,8 @@ _locks: dict[int, threading.Lock] = {}
 def shared() -> Connection:
     """Starts `keyway rpc` at first use, after a fork, and after it has died."""
     global _connection
-    if _connection and _connection.process.is_running():
-        return _connection
+    if (current := _connection) and current.process.is_running():
+        return current
     with _locks.setdefault(os.getpid(), threading.Lock()):
         if _connection and not _connection.process.is_running():
             _connection.process.stop()

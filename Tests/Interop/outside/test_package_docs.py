@@ -65,6 +65,8 @@ def test_the_manuals_python_examples(keyway, installed_wheel):
 
 def test_the_manuals_playwright_test_example(keyway, node_project):
     add_playwright_test(node_project)
-    (node_project / "example.spec.js").write_text(examples("docs/testing-in-ci.md", "js")[0])
+    # As `npm init playwright` sets a project up: TypeScript, which is run as CommonJS.
+    (node_project / "package.json").unlink()
+    (node_project / "example.spec.ts").write_text(examples("docs/testing-in-ci.md", "js")[0])
     with serving_pages(index="buttons.html") as origin:
         assert "1 passed" in run_playwright_test(keyway, origin).ok().stdout

@@ -31,11 +31,11 @@ def add_playwright_test(project, *, scoped=False):
 
 
 def run_playwright_test(keyway, origin):
-    """Runs the project's *.spec.js in the rig's Chromium."""
+    """Runs the project's specs in the rig's Chromium."""
     env = Workstation(keyway, "playwright-js").env | {"PATH": keyway.env["PATH"]}
     use = {"baseURL": origin, "launchOptions": {"executablePath": str(env["CHROMIUM"])}}
     config = {"timeout": 100_000, "expect": {"timeout": 60_000}, "reporter": "line", "use": use}
-    config |= {"testMatch": "*.spec.js", "workers": 1}
+    config |= {"testMatch": "*.spec.[jt]s", "workers": 1}
     (keyway.folder / "playwright.config.mjs").write_text(f"export default {json.dumps(config)}")
     return keyway.start_program("node", "node_modules/playwright/cli.js", "test", env=env, timeout=300).wait()
 

@@ -30,8 +30,7 @@ private func reply(to invocation: Invocation) async throws -> JSONValue {
     let key = try await OpenKey(device: name, virtualOnly: true, for: invocation)
     let pin = ScriptedInteraction(pin: try await invocation.secret(.pin))
     let page = PageKey(key: key, user: PickedAccountInteraction(devices: [name ?? ""], base: pin)) { error in
-        let pick = "pick one with: keyway virtual control account NAME"
-        output.warn(error.forTester(advice: error.code == .accountChoiceNeeded ? pick : error.hint))
+        output.warn(error.forTester(advice: error.hint))
     }
     let message = JSONField(try await Input.json(nil))
     let text = try message.required("request").string()

@@ -5,9 +5,8 @@ extension Command {
     static let browser = Command(
         name: "browser", summary: "Give the virtual key to the pages of a browser test",
         details: """
-            Each adapter is one file to keep with your tests. After its install function is called, pages use the \
-            key of KEYWAY_DEVICE, which must be virtual, through the keyway on PATH. Run the tests with \
-            keyway virtual run.
+            Each adapter is one file to keep with your tests. Its install function gives pages the virtual key of \
+            KEYWAY_DEVICE, through the keyway on PATH. Run the tests with keyway virtual run.
             """,
         subcommands: [
             printing("playwright-python", "Print the adapter for Playwright in Python", savedAs: "keyway_playwright.py")

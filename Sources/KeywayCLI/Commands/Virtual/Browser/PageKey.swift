@@ -118,6 +118,8 @@ extension KeywayError {
 
     /// The cause of a page's failure, and `advice`. That for a refused origin is left out: a page cannot follow it.
     func forTester(advice: String?) -> String {
-        "a page's request failed: \(message)" + (advice.flatMap { code == .originRefused ? nil : "; \($0)" } ?? "")
+        let pick = "pick one with user.choose(NAME), or with: keyway virtual control account NAME"
+        let advice = code == .originRefused ? nil : code == .accountChoiceNeeded ? pick : advice
+        return "a page's request failed: \(message)" + (advice.map { "; \($0)" } ?? "")
     }
 }
