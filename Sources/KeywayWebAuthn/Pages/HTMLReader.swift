@@ -12,6 +12,8 @@ final class HTMLReader {
 
     private static let misencoded = "is not in the encoding that it declares"
     private static let attributeLimit = 256
+    /// The most different names of tags and attributes. Past this, libxml2's table of them stops growing and slows down.
+    private static let nameLimit = 16384
     /// The processor time that libxml2 may take between two elements. Before 2.14, it compares each attribute of a tag
     /// with all before it, and reports none until the tag ends, so the limit above would come too late.
     private static let patience = Duration.milliseconds(300)
@@ -19,6 +21,8 @@ final class HTMLReader {
     private var unread: ArraySlice<UInt8>
     private let report: (Event) -> Void
     private var depth = 0
+    /// libxml2 keeps each name once, so an address stands for a name.
+    private var names = Set<UnsafePointer<CChar>>()
     private var lastProgress: Duration?
     /// Why the document is refused. libxml2 then gets no more of it.
     private var fault: String?
@@ -73,8 +77,11 @@ final class HTMLReader {
     private func start(_ tag: UnsafePointer<CChar>!, attributes list: UnsafeMutablePointer<UnsafePointer<CChar>?>?) {
         var attributes: [(name: String, value: String)] = []
         while let pair = list?.advanced(by: 2 * attributes.count), let name = pair[0] {
+            names.insert(name)
             attributes.append((String(cString: name), pair[1].map { String(cString: $0) } ?? ""))
         }
+        names.insert(tag)
+        if names.count > Self.nameLimit { fault = "has more different names than the limit of \(Self.nameLimit)" }
         (depth, lastProgress) = (depth + 1, nil)
         if depth > Limit.pageNesting { fault = "is nested deeper than the limit of \(Limit.pageNesting)" }
         if attributes.count > Self.attributeLimit {
