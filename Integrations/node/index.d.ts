@@ -45,7 +45,12 @@ export interface Credential<Response> {
   clientExtensionResults: Record<string, any>;
 }
 export type Registration = Credential<
-  { attestationObject: string; publicKey?: string; publicKeyAlgorithm: number; transports: string[] }
+  {
+    attestationObject: string;
+    publicKey?: string;
+    publicKeyAlgorithm: number;
+    transports: string[];
+  }
 >;
 export type Assertion = Credential<{ signature: string; userHandle?: string }>;
 
@@ -73,10 +78,21 @@ type Answer = string | null | Promise<string | null>;
 export interface AttachedKeySettings {
   /** A name as for `--device`. The default is `auto`. */
   device?: string;
-  askPin?: (request: { rpId?: string; device: string; triesLeft?: number; wrong: boolean; message: string }) => Answer;
+  askPin?: (
+    request: {
+      rpId?: string;
+      device: string;
+      triesLeft?: number;
+      wrong: boolean;
+      message: string;
+    },
+  ) => Answer;
   /** Returns the name of one of the accounts. */
   chooseAccount?: (
-    request: { rpId: string; accounts: { id: string; name?: string; displayName?: string }[] },
+    request: {
+      rpId: string;
+      accounts: { id: string; name?: string; displayName?: string }[];
+    },
   ) => Answer;
   /** Without it, notices go to standard error. */
   onEvent?: (event: KeyEvent) => unknown;
@@ -102,7 +118,10 @@ export class Key implements AsyncDisposable {
    * Has this key answer the pages of a Playwright context. With `unchecked`, a response that lacks presence or
    * verification reaches the page.
    */
-  install(context: { pages(): unknown[] }, settings?: { unchecked?: boolean }): Promise<User>;
+  install(
+    context: { pages(): unknown[] },
+    settings?: { unchecked?: boolean },
+  ): Promise<User>;
   /** Ends the key's calls, and discards it unless it has a file. Closing twice does no harm. */
   close(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
@@ -129,3 +148,117 @@ export interface User {
   /** Picks an account from the autofill list, once: for the request that is waiting, or else for the next. */
   autofill(account: string): void;
 }
+
+export interface PasskeyParams {
+  /** Where the options came from, such as `https://example.com`. */
+  origin: string;
+  /** Alters the response, as the case of this name in `check` does. */
+  case?: string;
+}
+
+/** All of a passkey's state, as a credential of WebDriver's. */
+export interface PasskeyRecord {
+  credentialId: string;
+  isResidentCredential: boolean;
+  rpId: string;
+  privateKey: string;
+  userHandle?: string;
+  userName?: string;
+  /** Null for a passkey with no counter. */
+  signCount: number | null;
+}
+
+/** A credential that answers options with no device, for load tests and altered responses. */
+export class Passkey {
+  private constructor();
+  /** A new passkey and its registration, by position or by name. */
+  static create(
+    options: Options,
+    params: PasskeyParams,
+  ): Promise<
+    [Passkey, Registration] & { passkey: Passkey; credential: Registration }
+  >;
+  /** Reads what `toJSON` gave, or one of the credentials that `keyway virtual export` prints. */
+  static fromJSON(record: object | string | Uint8Array): Promise<Passkey>;
+  /** The same as `fromJSON`. */
+  static fromJson: typeof Passkey.fromJSON;
+  /** Does `get` for each passkey and its options, on every core. Results, and each counter, are in their order. */
+  static getMany(
+    requests: Iterable<readonly [Passkey, Options]>,
+    params: { origin: string },
+  ): Promise<Assertion[]>;
+
+  /** Raises the counter, and signs a server's request options. */
+  get(options: Options, params: PasskeyParams): Promise<Assertion>;
+  /** Its record, private key and counter included. */
+  toJSON(): PasskeyRecord;
+  /** The same as `toJSON`. */
+  toJson(): PasskeyRecord;
+}
+
+/** One browser. Keep its cookies here as plain data, since it is copied to replay a request. */
+// deno-lint-ignore no-explicit-any
+export type Visitor = Record<string, any>;
+type OrRefusal<Value> =
+  | Value
+  | false
+  | null
+  | undefined
+  | Promise<Value | false | null | undefined>;
+
+/** Carries requests to the server. Each method gives a false value for a refusal, and throws for an error. */
+export interface Driver {
+  /** Makes the account if it is new, and gives the server's reply with the options. */
+  beginRegistration(visitor: Visitor, account: string): OrRefusal<Options>;
+  /** Posts the response, and says whether the server took it. */
+  finishRegistration(
+    visitor: Visitor,
+    account: string,
+    response: Registration,
+  ): OrRefusal<boolean>;
+  /** Gives the server's reply with the options. An empty `account` names nobody. */
+  beginSignIn(visitor: Visitor, account: string): OrRefusal<Options>;
+  /** Posts the response, and gives the name of the account that is now signed in. */
+  finishSignIn(
+    visitor: Visitor,
+    account: string,
+    response: Assertion,
+  ): OrRefusal<string>;
+}
+
+export interface CheckSettings {
+  /** The site's origin. Further ones are others that the server should accept. */
+  origin: string | string[];
+  /** The cases to run; by default all. */
+  cases?: string[];
+  /** Makes warnings fail. */
+  strict?: boolean;
+  /** The server's policy, by the name of the case. */
+  expect?: Record<string, "accept" | "refuse">;
+  /** The seconds that one method of the driver may take; 30 by default. */
+  timeout?: number;
+}
+
+export interface Report {
+  /** Whether no case failed. */
+  ok: boolean;
+  cases: {
+    name: string;
+    ceremony: "registration" | "sign-in";
+    outcome: "accepted" | "refused" | "error" | "skipped" | "read";
+    verdict: "pass" | "fail" | "warn" | "policy" | "skip";
+    step: string;
+    detail: string;
+    remedy?: string;
+  }[];
+  /** The report as JUnit XML. */
+  junit: string;
+  /** The report for people. */
+  toString(): string;
+}
+
+/**
+ * Finds what your own test server gets wrong, and makes about 100 accounts on it. Fails with `baselineFailed` if the
+ * server does not take a right response, since the run then proves nothing.
+ */
+export function check(driver: Driver, settings: CheckSettings): Promise<Report>;

@@ -64,6 +64,15 @@ public struct Passkey: Sendable {
         return response
     }
 
+    /// Sets the next count aside for the copy that it returns, which can then do one `get` on another thread.
+    package mutating func reserveCount(for origin: Origin) -> Passkey {
+        if origin != allowedOrigin, (try? origin.relyingPartyID(for: saved.rpID)) == relyingPartyID {
+            allowedOrigin = origin
+        }
+        defer { signCount = signCount.map { $0 == .max ? $0 : $0 + 1 } }
+        return self
+    }
+
     /// All of the passkey's state, as a credential of WebDriver's, which a virtual key can import. It holds the private
     /// key.
     public func json() throws -> Data { try record().json() }

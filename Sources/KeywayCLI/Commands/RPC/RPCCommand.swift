@@ -3,7 +3,7 @@ import Keyway
 
 extension RPCMethod {
     /// Every method of `keyway rpc`.
-    static let all: [RPCMethod] = [keyMethods, ceremonyMethods].flatMap { $0 }
+    static let all: [RPCMethod] = [keyMethods, ceremonyMethods, passkeyMethods, [checkMethod]].flatMap { $0 }
 }
 
 extension Command {

@@ -41,11 +41,15 @@ struct RPCCall: Sendable {
         return value
     }
 
-    /// A document that is given as its text or as a value, in the form that a command would read.
-    func document(_ name: String) throws -> Bytes {
-        let value = try required(name) { self[$0] }
-        return value.string.map { Bytes($0.utf8) } ?? value.encoded
+    /// An array whose elements `read` takes; empty if it is absent.
+    func list<Value>(_ name: String, of expected: String, _ read: (JSONValue) -> Value?) throws -> [Value] {
+        try optional(name, "an array of \(expected)") { list in
+            let values = list.array?.compactMap(read)
+            return values?.count == list.array?.count ? values : nil
+        } ?? []
     }
+
+    func document(_ name: String) throws -> Bytes { try required(name) { self[$0] }.asDocument }
 
     /// Sends the notification `event`.
     func event(_ name: String, _ message: String, _ members: Output.Members = [:]) {
@@ -58,6 +62,11 @@ struct RPCCall: Sendable {
         try await server.request(
             method, JSONValue.object(["call": id]).merging(JSONValue.object(members).members ?? []))
     }
+}
+
+extension JSONValue {
+    /// A document that is given as its text or as a value, in the form that a command would read.
+    var asDocument: Bytes { string.map { Bytes($0.utf8) } ?? encoded }
 }
 
 extension KeywayError.Code {
