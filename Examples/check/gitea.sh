@@ -11,7 +11,7 @@ begin-registration,*) call /sign_up "$user&retype=only-for-keyway-check&email=$K
     call $keys/request_register "name=key$$" && cat reply ;;
 finish-registration,*) call $keys/register @- ;;
 begin-sign-in,) call /webauthn/passkey/assertion && cat reply ;;
-begin-sign-in,*) call /login "$user" || :; call /webauthn/assertion && cat reply ;;
+begin-sign-in,*) ! call /login "$user" && call /webauthn/assertion && cat reply ;; # A right password gets a redirect.
 finish-sign-in,*) [ -z "$KEYWAY_ACCOUNT" ] && route=passkey/login || route=assertion
     call "/webauthn/$route" @- && call /settings && sed -n 's/.*id="username".* value="\([^"]*\)".*/\1/p' reply ;;
 esac
