@@ -5,6 +5,7 @@ import os
 import secrets
 import time
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 from support import b64url
@@ -26,7 +27,7 @@ class Reply(NamedTuple):
 
 class RelyingParty:
     def __init__(self, settings: Settings | None = None):
-        self.settings = settings or Settings()
+        self.settings = self._everywhere = settings or Settings()
         self.database = Database()
         self._sessions: dict[str, Session] = {}
         self._issued: dict[tuple[str, str], Ceremony] = {}  # For the fault challenge-global.
@@ -41,6 +42,10 @@ class RelyingParty:
             cookie = self._open(Session(**{name: copy(value) for name, value in vars(self._sessions[cookie]).items()}))
             self._sessions[cookie].signed_in = None
         session = self._sessions[cookie]
+        if route := self._everywhere.fault_only_in:
+            is_named = getattr(session.pending.get(SIGN_IN), "name", None)
+            taken = REGISTRATION if verb.endswith(REGISTRATION) else "named" if is_named else "usernameless"
+            self.settings = self._everywhere if taken == route else replace(self._everywhere, fault=None)
         try:
             status, result = 200, getattr(self, "_" + verb.replace("-", "_"))(session, body)
         except (Refused, Crashed) as error:

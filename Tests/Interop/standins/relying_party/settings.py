@@ -37,6 +37,7 @@ class Settings:
     takes_synced_passkeys: bool = True
     takes_unasked_extensions: bool = True
     fault: str | None = None
+    fault_only_in: str | None = None  # The one route that has it: "registration", "named" or "usernameless".
 
     @property
     def origin(self):

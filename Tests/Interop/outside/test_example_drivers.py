@@ -1,0 +1,30 @@
+"""The drivers in Examples/check, as they are shipped, against the servers that they are for."""
+
+import pytest
+
+from rigs import sites
+from support import PROJECT
+from support.reports import check, having
+
+SITES = {"django-allauth": sites.allauth, "flask-security": sites.flask_security, "gitea": sites.gitea}
+# A driver that loses its cookies, or reports the wrong status or account, cannot pass all of these.
+CASES = ["baseline", "challenge-wrong", "origin-foreign", "second-credential"]
+PASSED = {f"{case}/{ceremony}" for case in CASES for ceremony in ("registration", "sign-in")}
+
+
+def run(keyway, name, cases=()):
+    origin = SITES[name](keyway)
+    return check(keyway, [origin], [PROJECT / f"Examples/check/{name}.sh", origin], cases)
+
+
+@pytest.mark.parametrize("name", ["django-allauth", "flask-security"])
+def test_some_cases(keyway, name):
+    assert having(run(keyway, name, CASES), "pass").keys() >= PASSED
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SITES)
+def test_a_whole_run(keyway, name):
+    passed = having(run(keyway, name), "pass")
+    assert passed.keys() >= PASSED
+    assert len(passed) > 50
