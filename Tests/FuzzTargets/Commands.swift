@@ -9,7 +9,7 @@ extension FuzzTarget {
         name: "commands",
         seeds: {
             let conversations = try conversations()
-            return ["standard", "fingerprint", "ctap2.0", "ctap2.2"].flatMap { profile in
+            return ["standard", "fingerprint", "ctap2.0", "ctap2.2", "platform"].flatMap { profile in
                 conversations.map { CBOR.array([.text(profile), .bool($0.hasPIN), .array($0.requests)]).encoded }
             }
         },
@@ -114,8 +114,17 @@ private func conversations() throws -> [(hasPIN: Bool, requests: [CBOR])] {
         request(.config, [1: 3, 2: [1: 8, 2: ["a.example"], 3: true, 4: true], 3: 1, 4: "proof"]), request(.selection),
         request(.reset),
     ]
+    let named: JSONValue = [
+        "rpId": "example.com", "userId": "AQ", "name": "bob", "displayName": "Bob", "credentialId": .base64URL(id),
+        "allAcceptedCredentialIds": ["AA"],
+    ]
+    let signals = ["signalCurrentUserDetails", "signalAllAcceptedCredentials", "signalUnknownCredential"].map { name in
+        let call: JSONValue = ["name": JSONValue(name), "options": named]
+        return CBOR.array([.int(Int(Signal.command)), .bytes(call.encoded)])
+    }
     return [
-        (false, ceremonies), (false, [make] + u2f.map { .bytes($0.extended) }), (true, pins),
+        (false, [verifiedMake] + signals), (false, ceremonies), (false, [make] + u2f.map { .bytes($0.extended) }),
+        (true, pins),
         (true, [verifiedMake] + management), (true, fingers), (true, settings),
     ]
 }

@@ -29,6 +29,7 @@ def test_a_bad_line_gets_json_rpcs_own_error_and_ends_nothing(rpc):
         (b"[" * 100_000 + b"\n", -32700, None),
         (b"1\n", -32600, None),
         (b"[]\n", -32600, None),
+        ([1] * 10_001, -32600, None),
         ({"id": 1, "method": "cancel"}, -32600, 1),
         ({"jsonrpc": "2.0", "method": 1, "params": "bar"}, -32600, None),
         (request(id=[1]), -32600, None),

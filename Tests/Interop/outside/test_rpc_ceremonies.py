@@ -1,5 +1,6 @@
 """Ceremonies through `keyway rpc`, judged by other projects' servers."""
 
+import html
 import json
 
 import pytest
@@ -17,7 +18,15 @@ def registered(key, name="alice", **settings):
     return server
 
 
-@pytest.mark.parametrize("form", [dict, lambda options: "\ufeff" + json.dumps({"data": options}, indent=1)])
+def as_text(options):
+    return "\ufeff" + json.dumps({"data": options}, indent=1)
+
+
+def as_page(options):
+    return f'<!doctype html><form data-options="{html.escape(json.dumps(options))}"></form>'
+
+
+@pytest.mark.parametrize("form", [dict, as_text, as_page])
 @pytest.mark.parametrize("kind", [PyWebAuthn, PythonFido2])
 def test_a_key_with_a_pin_registers_and_signs_in(rpc, kind, form):
     key, server = rpc.key(pin="1234"), kind(verification="required")

@@ -12,6 +12,9 @@ final class RPCServer: Sendable {
         var serial = 0
     }
 
+    /// A batch's responses are all held at once, and each may be a hundred times the size of its request.
+    private static let longestBatch = 10_000
+
     let invocation: Invocation
     let keys = OpenKeys()
     private let methods: [String: RPCMethod]
@@ -81,6 +84,9 @@ final class RPCServer: Sendable {
         switch line {
         case .failure(let error):
             lines.send(Self.response(to: .null, .failure(KeywayError(.parseError, error.message))))
+        case .success(let message) where message.array?.count ?? 0 > Self.longestBatch:
+            let error = KeywayError(.invalidRequest, "the batch has more calls than the limit of \(Self.longestBatch)")
+            lines.send(Self.response(to: .null, .failure(error)))
         case .success(let message):
             guard let batch = message.array, !batch.isEmpty else {
                 return dispatch(message) { $0.map(self.lines.send) }
