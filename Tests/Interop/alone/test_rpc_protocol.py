@@ -128,7 +128,7 @@ def test_it_ends_with_its_calls_and_its_sockets(rpc, number):
     rpc.process.send_signal(number) if number else rpc.process.stdin.close()
     rpc.error(call, 130)
     assert rpc.process.wait(PATIENCE) == (128 + number if number else 0)
-    assert not folder.exists()
+    assert not folder.exists() and rpc.process.stderr.read() == b""
 
 
 def test_a_client_may_write_everything_before_it_reads(start_rpc):

@@ -24,6 +24,11 @@ extension Command {
             limit.rlim_cur = limit.rlim_max
             setrlimit(Int32(RLIMIT_NOFILE.rawValue), &limit)
         }
-        try await RPCServer(invocation, methods: RPCMethod.all).run()
+        do {
+            try await RPCServer(invocation, methods: RPCMethod.all).run()
+        } catch {
+            // A signal is an ordinary way to stop a server, so it is no error to print.
+            throw Signals.received.map { ExitStatus(128 + $0) } ?? error
+        }
     }
 }
