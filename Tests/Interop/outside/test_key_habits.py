@@ -1,6 +1,7 @@
 """Habits of real firmwares, each of which must still lead to the right result."""
 
 import hashlib
+import os
 import time
 
 import cbor2
@@ -128,6 +129,13 @@ class TestTokenThatAnAssertionEnds:
 
         KeywayClient(keyway, key, PIN)("register", input=options).fails(7, "already holds a passkey")
 
+    def test_a_fingers_token_is_renewed_too(self, keyway):
+        run = KeywayClient(keyway, new_key(keyway, "fingerprint", assertionEndsToken=True))
+        hidden = run.create(creation_options("alice", "required", **HIDING))["id"]
+
+        for user, excluded in ("bob", [*foreign_ids(20), hidden]), ("alice", foreign_ids(2)):
+            run("register", input=creation_options(user, "required", "required", exclude=excluded)).fails(7, "already")
+
 
 class TestSolo:
     @staticmethod
@@ -144,6 +152,35 @@ class TestSolo:
             return success(request, {**reply, 2: reply[2][:37] + outputs[0]})
 
         return answer
+
+    @staticmethod
+    def reading_stale_memory(touches):
+        """Every account after the first gets a secret that is nobody's. Asked by id, it needs no touch for a secret."""
+
+        def answer(request, ask_key):
+            if request.is_ctap(GET_ASSERTION) and 4 in parameters(request):
+                touches.extend([request] if 5 not in parameters(request) else [])
+                loud = {number: value for number, value in parameters(request).items() if number != 5}
+                request.payload = request.payload[:1] + cbor2.dumps(loud, canonical=True)
+            if not request.is_ctap(GET_NEXT_ASSERTION):
+                return honest(request, ask_key)
+            reply = parameters(ask_key())
+            return success(request, {**reply, 2: reply[2][:-16] + os.urandom(16)})
+
+        return answer
+
+    @pytest.mark.parametrize("users", [("alice", "bob"), ("alice", "bob", "carol")])
+    def test_a_wrong_secret_that_repeats_no_other(self, keyway, users):
+        served = new_key(keyway, "ctap2.1-pre", PIN)
+        theirs = Fido2Client(served, PIN)
+        ids = [theirs.create(creation_options(name, "required", prf={}))["id"] for name in users]
+        expected = secret(theirs.get(request_options(ids[0], verification="required", prf=PRF)))
+
+        with FaultyKey(served, self.reading_stale_memory(touches := [])) as key:
+            arguments = ["assert", "--secrets", "-", "--account", "alice"]
+            result = KeywayClient(keyway, key, PIN)(*arguments, input=request_options(prf=PRF))
+
+        assert (secret(result.json()), len(touches)) == (expected, 1)
 
     @staticmethod
     def naming(position):

@@ -23,15 +23,17 @@ extension FidoDevice {
     /// One assertion for each account, with the key to its large blob if that was asked for.
     func getAssertions(
         rpID: String, clientDataHash: Bytes, allowing ids: [Bytes], _ plan: AssertionPlan, salts: [Bytes],
-        _ verification: VerificationMethod
+        isSilent: Bool = false, _ verification: VerificationMethod
     ) throws -> [AssertionOperation.Candidate] {
         try withAssertion(rpID: rpID, clientDataHash: clientDataHash, allowing: ids) { assertion in
             let salt = Bytes(salts.joined())
             let flags = plan.extensionFlags | (salt.isEmpty ? 0 : FIDO_EXT_HMAC_SECRET)
             try Self.set(
+                fido_assert_set_up(assertion, isSilent ? FIDO_OPT_FALSE : FIDO_OPT_OMIT),
                 fido_assert_set_uv(assertion, verification.uvOption), fido_assert_set_extensions(assertion, flags))
             if !salt.isEmpty { try Self.set(fido_assert_set_hmac_salt(assertion, salt, salt.count)) }
-            let replies = try assertionReplies(hasAllowList: !ids.isEmpty, verification) {
+            let prompt = isSilent ? nil : verification.touchPrompt(info)
+            let replies = try assertionReplies(hasAllowList: !ids.isEmpty, prompt: prompt, verification) {
                 fido_dev_get_assert($0, assertion, $1)
             }
             return try replies.enumerated().map { index, reply in

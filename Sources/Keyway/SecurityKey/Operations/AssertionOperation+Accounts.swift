@@ -1,10 +1,31 @@
 import FoundationEssentials
 
 extension AssertionOperation {
+    /// Asks for the secret of each account after the first again, by its id and with up=false.
+    ///
+    /// In getNextAssertion, Solo derives hmac-secret from memory that it has given up, which may hold another account or
+    /// anything else. It gives the true secret silently. A key that refuses to, as CTAP 2.1 demands, keeps its results.
+    func correctSecrets(
+        of candidates: inout [Candidate], salts: [Bytes], _ verification: VerificationMethod, on device: FidoDevice
+    ) throws {
+        guard verification.token != nil, !salts.isEmpty else { return }
+        do {
+            for index in candidates.indices.dropFirst() {
+                let own = try device.getAssertions(
+                    rpID: rpID, clientDataHash: request.clientDataHash,
+                    allowing: [candidates[index].result.credentialID], plan, salts: salts, isSilent: true, verification)
+                guard let result = own.first?.result, result.authenticatorData.flags.contains(.userVerified),
+                    let secrets = result.extensions.prf
+                else { continue }
+                candidates[index].result.extensions.prf = secrets
+            }
+        } catch is CTAPStatus {}
+    }
+
     /// The assertion of the account to sign in with.
     ///
-    /// In getNextAssertion, Solo gives one account's hmac-secret to others. So if two accounts show the same secret, only
-    /// the first assertion is trusted, and any other account is asked for again by its id.
+    /// If two accounts still show the same prf secret, only the first assertion is trusted, and any other account is
+    /// asked for again by its id, which takes a touch.
     func chosen(among signed: Signed, on session: isolated KeySession) async throws -> (
         Candidate, VerificationMethod
     ) {

@@ -120,18 +120,21 @@ struct AssertionOperation: KeyOperation {
         if plan.largeBlobKey, inputs.largeBlobToWrite != nil {
             verification = try device.authorize(verification, for: [.getAssertion, .largeBlobWrite], rpID: rpID)
         }
+        // Before CTAP 2.1 one token serves many requests, so checking the accounts' secrets takes no more PIN checks.
+        let checksSecrets = plan.evaluatesPRF && plan.allowedIDs.isEmpty && !device.info.speaksCTAP21
+        if checksSecrets { verification = try device.authorize(verification, for: .getAssertion, rpID: rpID) }
         if match.id == nil, verification.isVerified {
             match = try device.search(
                 plan.allowedIDs, rpID: rpID, clientDataHash: hash, authorizing: &verification, for: .getAssertion)
         }
         for ids in allowLists(after: match, info: device.info) {
             let values = ids.first.flatMap { inputs.prfByCredential[$0.data] } ?? inputs.prf
+            let salts = try plan.evaluatesPRF ? values?.salts() ?? [] : []
             do {
-                let candidates = try verification.renewedIfSpent {
-                    try device.getAssertions(
-                        rpID: rpID, clientDataHash: hash, allowing: ids, plan,
-                        salts: plan.evaluatesPRF ? values?.salts() ?? [] : [], $0)
+                var candidates = try verification.renewedIfSpent {
+                    try device.getAssertions(rpID: rpID, clientDataHash: hash, allowing: ids, plan, salts: salts, $0)
                 }
+                if checksSecrets { try correctSecrets(of: &candidates, salts: salts, verification, on: device) }
                 return (candidates, verification)
             } catch let status as CTAPStatus {
                 let isForeignID = match == .unknown && !ids.isEmpty && FidoDevice.objectionsToAList.contains(status)

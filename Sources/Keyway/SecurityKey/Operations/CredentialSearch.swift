@@ -51,15 +51,11 @@ extension FidoDevice {
         return .absent(unexplainedStatus)
     }
 
-    /// Sends an assertion with up=false. Some keys end a token with each assertion, so a PIN's token is renewed once.
+    /// Sends an assertion with up=false. Some keys end a token with each assertion, so a spent one is renewed once.
     func send(_ probe: CTAP2.GetAssertion.Request, _ verification: VerificationMethod) throws -> CBOR {
-        var probe = probe
-        do {
-            try authenticate(&probe, verification)
-            return try channel.send(.getAssertion, probe.cbor)
-        } catch let status as CTAPStatus where status.meansSpentToken {
-            guard case .token(_, .pin(let pin)) = verification else { throw status }
-            try authenticate(&probe, authorize(.pin(pin), for: .getAssertion, rpID: probe.rpID))
+        try verification.renewedIfSpent { verification in
+            var probe = probe
+            try authenticate(&probe, authorize(verification, for: .getAssertion, rpID: probe.rpID))
             return try channel.send(.getAssertion, probe.cbor)
         }
     }

@@ -23,9 +23,9 @@ extension FidoDevice {
     ///
     /// libfido2 refuses an assertion of over 2,048 bytes, or whose extension outputs are out of order. It needs the
     /// replies only to decrypt hmac-secret and to fetch further accounts, so it gets no more than that. Not mended.
-    func assertionReplies(hasAllowList: Bool, _ verification: VerificationMethod, _ body: Function) throws
-        -> [CTAP2.GetAssertion.Response]
-    {
+    func assertionReplies(
+        hasAllowList: Bool, prompt: KeyChannel.Prompt?, _ verification: VerificationMethod, _ body: Function
+    ) throws -> [CTAP2.GetAssertion.Response] {
         var replies: [CTAP2.GetAssertion.Response] = []
         let relay: Relay = { [self] command, parameters in
             guard command != .clientPIN else { return try channel.send(command, parameters) }
@@ -36,7 +36,7 @@ extension FidoDevice {
             }
             let isFirst = command == .getAssertion
             let reply: CTAP2.GetAssertion.Response = try channel.ask(
-                command, parameters, prompt: isFirst ? verification.touchPrompt(info) : nil)
+                command, parameters, prompt: isFirst ? prompt : nil)
             let count = isFirst && !hasAllowList ? reply.numberOfCredentials ?? 1 : 1
             guard let data = AuthenticatorData(reply.authenticatorData), count <= UInt16.max else {
                 throw channel.malformedReply
