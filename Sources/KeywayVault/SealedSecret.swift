@@ -30,9 +30,10 @@ package struct SealedSecret: Sendable {
     /// A file with no key yet, which errors call `name`.
     package init(name: String) throws { (salt, self.name) = (try Crypto.random(32), name) }
 
-    /// The secret for one purpose. No label's secret says anything of another's.
+    /// The secret for one purpose. No label's secret says anything of another's. The label is normalised, since an
+    /// accented letter has two spellings that look alike.
     package static func derive(from secret: Secret, label: String) throws -> Bytes {
-        let info = try Bytes("Keyway secret 1".utf8) + Crypto.sha256(Bytes(label.utf8))
+        let info = try Bytes("Keyway secret 1".utf8) + Crypto.sha256(label.nfcBytes)
         return try Crypto.hkdf(key: secret.exposed, info: info, count: 32)
     }
 
@@ -42,7 +43,7 @@ package struct SealedSecret: Sendable {
     }
 
     /// Seals `secret` for one more key, and proves that the key gives it back: three touches, and the PIN typed once.
-    /// - Parameter ifUnguarded: Is first given the reason, if whoever has this key and the file would need no PIN.
+    /// - Parameter ifUnguarded: Is given the reason, if whoever has this key and the file would need no PIN.
     package func slot(
         for secret: Secret, using keys: KeyAccess, named name: String?, ifUnguarded: (String) async throws -> Void
     ) async throws -> Slot {
@@ -50,23 +51,27 @@ package struct SealedSecret: Sendable {
         let chosen = try await attached.chooseKey()
         let (info, key) = (try await chosen.info(), chosen.description)
         guard info.extensions.contains("hmac-secret") else { throw SecurityKeySecret.lacksHMACSecret(key) }
-        if !info.isProtected {
-            try await ifUnguarded("\(key) has no PIN")
-        } else if !info.speaksCTAP21, !info.extensions.contains("credProtect") {
-            try await ifUnguarded("\(key) is too old to keep a secret behind its PIN")
-        }
-        let (session, isVerified) = (attached.limited(to: key), info.isProtected)
-        let id: Bytes
+        if !info.isProtected { try await ifUnguarded("\(key) has no PIN") }
+        // A key that takes its PIN on its own screen may state `uv` and have none, as a Trezor does.
+        let verification: Requirement = !info.isProtected ? .discouraged : info.supportsPIN ? .required : .preferred
+        let session = attached.limited(to: key)
+        let made: AttestationObject
         do {
-            id = try await session.makeCredential(verified: isVerified, excluding: slots.map(\.credential))
-                .attestation.credential.id
+            made = try await session.makeCredential(verification, excluding: slots.map(\.credential)).attestation
         } catch let error as KeywayError where error.code.category == .excluded {
             throw error.reworded("\(key) already opens \(self.name)", remedy: Remedy("use a key that it lacks"))
         }
+        let id = made.credential.id
+        let isVerified = info.isProtected && made.authenticatorData.flags.contains(.userVerified)
+        if info.isProtected, !isVerified {
+            try await ifUnguarded("\(key) has no PIN")
+        } else if isVerified, !info.speaksCTAP21, !info.extensions.contains("credProtect") {
+            try await ifUnguarded("\(key) is too old to keep a secret behind its PIN")
+        }
         var slot = Slot(
-            name: (name ?? key.name).fittedForKey, added: Date().formatted(.iso8601.year().month().day()),
-            isVerified: isVerified,
-            credential: id, nonce: try Crypto.random(12))
+            name: (name.flatMap { $0.isEmpty ? nil : $0 } ?? key.name).fittedForKey,
+            added: Date().formatted(.iso8601.year().month().day()),
+            isVerified: isVerified, credential: id, nonce: try Crypto.random(12))
         let wrapping = try await session.evaluate([id], unverified: isVerified ? [] : [id], salt: salt).secret
         slot.sealed = try AES.seal(
             secret.exposed, key: wrapping.wrappingKey(salt: salt), nonce: slot.nonce, authenticating: slot.label)

@@ -1,7 +1,7 @@
 import Glibc
 import KeywayStorage
 
-/// Where a ``SealedSecret`` is kept. A change is written to `.NAME.new` and renamed, so the file is always whole.
+/// Where a ``SealedSecret`` is kept. A change is written beside it and renamed, so the file is always whole.
 package struct SecretFile: Sendable {
     package let path: String
 
@@ -18,14 +18,7 @@ package struct SecretFile: Sendable {
         guard access(place.folder, W_OK) == 0, isNew || access(path, W_OK) == 0 else { throw unwritable(Errno()) }
     }
 
-    package func create(_ secret: SealedSecret) throws {
-        // The empty file claims the name, which a rename would take from whoever got there first.
-        do { try NewEntry.file(path) } catch { throw unwritable(error) }
-        do { try replace(with: secret) } catch {
-            unlink(path)
-            throw error
-        }
-    }
+    package func create(_ secret: SealedSecret) throws { try write(secret, isNew: true) }
 
     /// Changes the keys of the file as it is now, which may not be as it was `seen`. Other processes wait meanwhile.
     package func change(_ seen: SealedSecret, _ edit: @escaping @Sendable (inout SealedSecret) throws -> Void)
@@ -40,7 +33,7 @@ package struct SecretFile: Sendable {
                     throw KeywayError(.storageUnavailable, "\(path) now holds another secret", remedy: "try again")
                 }
                 try edit(&secret)
-                try withExtendedLifetime(file) { try replace(with: secret) }
+                try withExtendedLifetime(file) { try write(secret, isNew: false) }
             } catch let error as Errno {
                 throw unwritable(error)
             }
@@ -56,18 +49,22 @@ package struct SecretFile: Sendable {
         return (name.count == target.count ? "./" : String(target.dropLast(name.count)), String(name))
     }
 
-    private func replace(with secret: SealedSecret) throws {
+    private func write(_ secret: SealedSecret, isNew: Bool) throws {
         let (folder, name) = place
-        let draftPath = "\(folder).\(name).new"
+        // No lock is held for a new file, so its draft has a name of its own.
+        let draftPath = "\(folder).\(name).\(isNew ? secret.salt.prefix(4).hex : "new")"
         var old = stat()
         unlink(draftPath)
         do {
-            try Errno.check { stat(path, &old) }
             let draft = try Descriptor(open: draftPath, O_WRONLY | O_CREAT | O_EXCL)
-            // Only root may give a file away, and FAT has no owners or modes.
-            _ = (fchown(draft.raw, old.st_uid, old.st_gid), fchmod(draft.raw, old.st_mode & 0o777))
             try draft.write(secret.contents)
             try Errno.check { fsync(draft.raw) }
+            // The empty file claims the name, which a rename would take from whoever got there first. It is made this
+            // late so that a kill during the write leaves nothing in the way.
+            if isNew { try NewEntry.file(path) }
+            try Errno.check { stat(path, &old) }
+            // Only root may give a file away, and FAT has no owners or modes.
+            _ = (fchown(draft.raw, old.st_uid, old.st_gid), fchmod(draft.raw, old.st_mode & 0o777))
             try Errno.check { rename(draftPath, folder + name) }
         } catch let error as Errno {
             unlink(draftPath)

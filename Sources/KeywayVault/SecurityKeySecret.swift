@@ -30,7 +30,7 @@ struct SecurityKeySecret: Sendable {
     /// Makes a credential that is of no use without user verification, and gets its secret for `salt`: two touches,
     /// and the PIN typed once.
     func create(salt: Bytes) async throws -> (credentialID: Bytes, secret: Secret) {
-        let made = try await makeCredential(verified: true, enforcing: true)
+        let made = try await makeCredential(.required, enforcing: true)
         let id = made.attestation.credential.id
         // Security keys from before CTAP 2.1 give the same secret without the PIN, unless credProtect forbids it.
         let protection = made.attestation.authenticatorData.extensions?["credProtect"]?.int
@@ -77,19 +77,19 @@ struct SecurityKeySecret: Sendable {
         return (Secret(secret), result)
     }
 
-    /// Makes a credential with hmac-secret, which takes no room on the key. One that is `verified` gets credProtect, if
+    /// Makes a credential with hmac-secret, which takes no room on the key. With `verification` it gets credProtect, if
     /// the key has that or `enforcing` demands it.
-    func makeCredential(verified: Bool, enforcing: Bool = false, excluding ids: [Bytes] = []) async throws
+    func makeCredential(_ verification: Requirement, enforcing: Bool = false, excluding ids: [Bytes] = []) async throws
         -> CreationResult
     {
         var options = CreationOptions(
             relyingParty: RelyingParty(id: Self.relyingPartyID, name: "Keyway"),
             user: Account(id: try Crypto.random(16).data, name: "Keyway"), challenge: try Crypto.random(32).data,
             algorithms: [.es256, .edDSA], residentKey: .discouraged,
-            userVerification: verified ? .required : .discouraged)
+            userVerification: verification)
         options.excludeCredentials = ids.map { CredentialDescriptor(id: $0.data) }
         options.extensions.hmacCreateSecret = true
-        options.extensions.credentialProtection = verified ? .userVerificationRequired : nil
+        options.extensions.credentialProtection = verification == .discouraged ? nil : .userVerificationRequired
         options.extensions.enforcesCredentialProtection = enforcing
         let made: CreationResult
         do {

@@ -132,14 +132,18 @@ struct Invocation: Sendable {
         }
     }
 
+    /// Throws if an operand is one of the command's options with a dash missing, such as `-json`.
+    func refuseOptionsWithOneDash() throws {
+        guard let option = command.acceptedOptions.first(where: { operands.contains("-" + $0.name) }) else { return }
+        throw KeywayError(.usage, "unknown option -\(option.name)", remedy: "did you mean --\(option.name)?")
+    }
+
     private func checkOperands() throws {
         if let missing = command.operands.dropFirst(operands.count).first, !missing.hasPrefix("[") {
             throw usageError("\(missing) is missing")
         }
         if operands.count > command.operands.count, command.operands.last?.contains("...") != true {
-            if let option = command.acceptedOptions.first(where: { operands.contains("-" + $0.name) }) {
-                throw KeywayError(.usage, "unknown option -\(option.name)", remedy: "did you mean --\(option.name)?")
-            }
+            try refuseOptionsWithOneDash()
             let allowed = command.operands.isEmpty ? "none" : command.operands.joined(separator: " ")
             throw usageError("too many arguments: \(path.joined(separator: " ")) takes \(allowed)")
         }

@@ -4,11 +4,15 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import time
 
 import pytest
 
+from support import PROJECT
+from support.clients import new_key
+from support.ctap import ask
 from support.faulty_key import FaultyKey, at
 from support.secret_files import OTHER_PIN, PIN
 
@@ -64,6 +68,48 @@ def test_keys_with_and_without_a_pin_in_one_file(keyway, vault):
     assert vault.get(guarded) == secret
     for vault.pins[bare] in None, PIN:
         vault.command("get", bare).fails(5, "always-UV", "config always-uv off")
+
+
+def test_a_key_that_states_uv_and_has_no_pin_counts_as_having_none(keyway, vault):
+    guarded = vault.key(PIN)
+    trezor = new_key(keyway, "ctap2.0", options={"clientPin": None, "uv": False}, claimsUv=True).device
+    vault.command("create", guarded).ok()
+
+    vault.command("add", guarded, new=trezor).fails(2, "no PIN", "--yes")
+    vault.command("add", guarded, "--yes", new=trezor).ok()
+
+    assert vault.get(trezor) == vault.get(guarded)
+    assert [key["verified"] for key in vault.list()] == [True, False]
+
+
+def test_a_slip_in_the_label_gives_no_other_secret(vault):
+    key = vault.key()
+    vault.command("create", key).ok()
+
+    assert vault.get(key, "caf\u00e9") == vault.get(key, "cafe\u0301") != vault.get(key, "cafe")
+    vault.command("get", key, "restic\r").fails(2, "line break")
+    vault.command("get", key, "-raw").fails(2, "--raw")
+
+
+def test_the_sample_gives_its_secret(keyway, vault):
+    shutil.copy(PROJECT / "Tests/Fixtures/secret-1.key", vault.file)
+    known = json.loads((PROJECT / "Tests/Fixtures/secret-1.json").read_text())
+    for pin, credentials in zip((PIN, None), known["keys"], strict=True):
+        key = vault.key(pin)
+        keyway("virtual", "import", key.removeprefix("virtual:"), input=credentials).ok()
+
+        assert vault.get(key, "restic") == known["restic"] + "\n"
+
+
+def test_the_first_pin_is_not_tried_on_a_new_key_that_is_attached_alone(keyway, vault, pcscd):
+    vault.command("create", vault.key(PIN)).ok()
+    card = pcscd.serve(keyway.create_key(pin=OTHER_PIN))
+    [reader] = [key["device"] for key in keyway("list", "--device", "nfc", "--json").json()]
+    vault.pins = {"nfc": PIN, reader: OTHER_PIN}
+
+    vault.command("add", "nfc", new=reader).fails(3, "no security key")
+
+    assert ask(card, "status")["pinChecks"] == 0
 
 
 def test_the_pin_is_typed_once_for_three_touches(keyway, vault):

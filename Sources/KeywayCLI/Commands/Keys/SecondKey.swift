@@ -8,6 +8,8 @@ extension SecretOption {
 struct SecondKey: Sendable {
     private let keys: KeyAccess
     private let isNamed: Bool
+    /// Whether the first key may be at the second's name too: it is the only one given, or means any attached key.
+    private let mayBeFirst: Bool
     private let output: Output
 
     /// The key at `device`. With nil, the user is asked for it in its turn, wherever the first was looked for.
@@ -17,6 +19,7 @@ struct SecondKey: Sendable {
         let names = device.map { [$0] } ?? invocation.deviceNames
         keys = try await invocation.keyAccess(devices: names, pin: .secondPIN)
         (isNamed, output) = (device != nil, invocation.output)
+        mayBeFirst = names == invocation.deviceNames || names == ["usb"] || names == ["auto"]
         let isFixed = names.count == 1 && names.allSatisfy(\.namesVirtualKey)
         guard isNamed || !isFixed && (keys.interaction.isInteractive || keys.timeout != nil) else {
             let reason = isFixed ? "only one is named" : "there is no terminal on which to ask for them in turn"
@@ -24,14 +27,13 @@ struct SecondKey: Sendable {
         }
     }
 
-    /// `first`, less the key that was named as the second, unless that leaves none of those attached.
+    /// `first`, less the key that was named as the second, which would otherwise be tried with the first one's PIN.
     func leftOut(of first: KeyAccess) async -> KeyAccess {
         func devices(_ keys: KeyAccess) async -> Set<String> {
             Set(((try? await keys.securityKeys()) ?? []).map(\.description.device))
         }
-        guard isNamed, case let named = await devices(keys), await !devices(first).isSubset(of: named) else {
-            return first
-        }
+        guard isNamed, case let named = await devices(keys) else { return first }
+        if mayBeFirst, await devices(first).isSubset(of: named) { return first }
         var first = first
         first.sources = first.sources.map { $0.keeping { !named.contains($0.description.device) } }
         return first

@@ -43,6 +43,12 @@ extension Command {
         let (label, output) = (invocation.operands.dropFirst().first, invocation.output)
         // An empty one is as a rule a variable that was not set.
         guard label != "" else { throw invocation.usageError("the label is empty") }
+        try invocation.refuseOptionsWithOneDash()
+        guard label?.last?.isNewline != true else {
+            throw KeywayError(
+                .usage, "the label ends in a line break, and so would give another secret",
+                remedy: "remove it. In a script that was saved on Windows, each line ends in a carriage return")
+        }
         guard !invocation.has(raw) || !output.isJSON && isatty(STDOUT_FILENO) != 1 else {
             throw invocation.usageError("--raw prints bytes, which suit neither --json nor a terminal")
         }
