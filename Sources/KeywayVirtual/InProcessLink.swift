@@ -27,8 +27,7 @@ extension AuthenticatorSource {
         return AuthenticatorSource(scan: {
             let key = try await WorkerThread.run { waiter in
                 try opened.withLock { opened in
-                    if let opened { return opened }
-                    let key = try VirtualKey.named(file: file, waiter: waiter, notice: notice)
+                    let key = try opened ?? VirtualKey.named(file: file, waiter: waiter, notice: notice)
                     opened = key
                     return key
                 }

@@ -6,8 +6,7 @@ package struct CeremonyRequest<Options: Sendable>: Sendable {
     /// Takes the place of the one in the options.
     package let rpID: String
     package let clientDataHash: Bytes
-    /// Whether the PIN may verify the user. False where only a fingerprint may verify the user. A key with none
-    /// enrolled is then `missingCapability`.
+    /// False where only a fingerprint may verify the user. A key with none enrolled is then `missingCapability`.
     package let allowsPIN: Bool
     /// Whether the result is checked. False when a server is being tested, and is to get even a result that it must
     /// refuse.

@@ -5,7 +5,6 @@ struct PCSCStatus: Error, Equatable {
     let code: Int
 
     static let unknownReader = Self(code: 0x8010_0009)
-    static let timeout = Self(code: 0x8010_000A)
     static let sharingViolation = Self(code: 0x8010_000B)
     static let noCard = Self(code: 0x8010_000C)
     static let notTransacted = Self(code: 0x8010_0016)

@@ -26,16 +26,10 @@ public struct KeyInfo: Sendable, Equatable {
     package var maximumPINLength: Int {
         reply.maxPINLength.flatMap { (minimumPINLength...max(minimumPINLength, 63)).contains($0) ? $0 : nil } ?? 63
     }
-    /// Whether the key refuses PINs that are easy to guess; nil if it has no such policy.
-    package var enforcesPINComplexity: Bool? { reply.pinComplexityPolicy }
     /// The address of a page that explains the key's PIN complexity policy, if the key names one.
     package var pinComplexityPolicyURL: String? {
         reply.pinComplexityPolicyURL.flatMap { String(validating: $0, as: UTF8.self) }
     }
-    /// The attestation formats that the key can make; empty if it does not say.
-    package var attestationFormats: [String] { reply.attestationFormats }
-    /// How often a finger has verified the user since the PIN was last entered, if the key says.
-    package var verificationsSincePINEntry: Int? { reply.uvCountSinceLastPinEntry }
     /// Whether the touch that confirms a reset must be held for some seconds.
     package var needsLongTouchForReset: Bool { reply.longTouchForReset == true }
     /// The transports over which the key takes a reset; empty means any.
@@ -99,7 +93,7 @@ public struct KeyInfo: Sendable, Equatable {
     package var isVirtual: Bool { aaguid == UUID(aaguid: Self.virtualAAGUID) }
     package var speaksCTAP21: Bool { ["FIDO_2_1", "FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains) }
     var takesAttestationFormats: Bool {
-        !attestationFormats.isEmpty || ["FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains)
+        !reply.attestationFormats.isEmpty || ["FIDO_2_2", "FIDO_2_3"].contains(where: versions.contains)
     }
     package var isProtected: Bool { hasPIN || hasBuiltInVerification }
     var hasTokenPermissions: Bool { has("pinUvAuthToken") }

@@ -22,7 +22,7 @@ package enum PINRules {
 
     /// The key's refusal of a new PIN that keeps the rules on length.
     static func refusal(by key: AuthenticatorDescription, info: KeyInfo) -> KeywayError {
-        guard info.enforcesPINComplexity == true else {
+        guard info.reply.pinComplexityPolicy == true else {
             return KeywayError(
                 .pinRejected, "\(key) refuses the new PIN: it is too simple, too short, or the old one",
                 remedy: "choose a longer and less regular one")

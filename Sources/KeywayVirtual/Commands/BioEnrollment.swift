@@ -14,10 +14,7 @@ extension CommandHandler {
             throw CTAPStatus.invalidSubcommand
         }
         let arguments = request.parameters ?? .init()
-        if subcommand != .getSensorInfo, subcommand != .cancel {
-            let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-            try authorize(auth, message: request.authenticatedMessage, for: .bioEnrollment)
-        }
+        if subcommand != .getSensorInfo, subcommand != .cancel { try authorize(request, for: .bioEnrollment) }
         switch subcommand {
         case .getSensorInfo:
             let touchSensor = 1

@@ -5,10 +5,7 @@ extension CommandHandler {
     func config(_ request: CTAP2.Config.Request) throws {
         guard let subcommand = request.subcommand, implements(subcommand) else { throw CTAPStatus.invalidParameter }
         // A key with no PIN lets alwaysUv be turned off without a token, or nothing could be done with it.
-        if isProtected || settings.alwaysUV && subcommand != .toggleAlwaysUV {
-            let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-            try authorize(auth, message: request.authenticatedMessage, for: .config)
-        }
+        if isProtected || settings.alwaysUV && subcommand != .toggleAlwaysUV { try authorize(request, for: .config) }
         switch subcommand {
         case .enableEnterpriseAttestation: try store.changeSettings { $0.enterpriseAttestation = true }
         case .toggleAlwaysUV: if !profile.ignoresAlwaysUVToggle { try store.changeSettings { $0.alwaysUV.toggle() } }

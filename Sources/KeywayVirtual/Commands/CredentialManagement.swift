@@ -31,20 +31,14 @@ extension CommandHandler {
 
     /// Accepts the persistent token, or an ordinary one that is not bound to a site other than `rpIDHash`.
     private func authorizeListing(_ request: CredentialManagement.Request, rpIDHash: () throws -> Bytes?) throws {
-        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-        if profile.hasPersistentToken,
-            try auth?.authenticates(request.authenticatedMessage, token: store.ctap22State().persistentToken) == true
-        {
-            return
-        }
-        try authorize(auth, message: request.authenticatedMessage, for: .credentialManagement)
+        if profile.hasPersistentToken, try isAuthenticated(request, by: store.ctap22State().persistentToken) { return }
+        try authorize(request, for: .credentialManagement)
         try checkTokenScope(rpIDHash: rpIDHash())
     }
 
     /// The discoverable credential that the request names, if its token allows changing it.
     private func credentialToChange(_ request: CredentialManagement.Request) throws -> Credential {
-        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-        try authorize(auth, message: request.authenticatedMessage, for: .credentialManagement)
+        try authorize(request, for: .credentialManagement)
         let id = try required(request.parameters?.credential).id
         guard let credential = try store.read({ try $0.credential(id: id) }), credential.isDiscoverable else {
             throw CTAPStatus.noCredentials

@@ -1,5 +1,4 @@
 extension CommandHandler {
-    private static let checksumLength = 16
     private var longestFragment: Int { (profile.maxMessageSize ?? 1024) - 64 }
 
     /// CTAP 2.1, 6.10.2.
@@ -25,23 +24,19 @@ extension CommandHandler {
         guard fragment.count <= longestFragment else { throw CTAPStatus.invalidLength }
         var pending = session.largeBlobWrite
         if let length = request.length {
-            guard offset == 0, length > Self.checksumLength else { throw CTAPStatus.invalidParameter }
+            guard offset == 0, length > LargeBlobArray.checksumLength else { throw CTAPStatus.invalidParameter }
             guard length <= profile.maxLargeBlobArraySize else { throw CTAPStatus.largeBlobStoreFull }
             pending = ([], length)
         } else if offset == 0 {
             throw CTAPStatus.invalidParameter
         }
         guard let (earlier, length) = pending, offset == earlier.count else { throw CTAPStatus.invalidSequence }
-        if isProtected || settings.alwaysUV {
-            let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
-            try authorize(auth, message: request.authenticatedMessage(), for: .largeBlobWrite)
-        }
+        if isProtected || settings.alwaysUV { try authorize(request, for: .largeBlobWrite) }
         let received = earlier + fragment
         guard received.count <= length else { throw CTAPStatus.invalidParameter }
         session.largeBlobWrite = received.count < length ? (received, length) : nil
         guard received.count == length else { return }
-        let checksum = try Crypto.sha256(received.dropLast(Self.checksumLength)).prefix(Self.checksumLength)
-        guard checksum == received.suffix(Self.checksumLength) else { throw CTAPStatus.integrityFailure }
+        guard try LargeBlobArray.isIntact(received) else { throw CTAPStatus.integrityFailure }
         try store.write { try $0.setLargeBlobs(received) }
     }
 }

@@ -1,10 +1,8 @@
 /// The parameters that makeCredential and getAssertion have in common.
-protocol CeremonyCommand {
+protocol CeremonyCommand: AuthenticatedRequest {
     var rpID: String { get }
     var clientDataHash: Bytes { get }
     var options: CTAP2.Options { get }
-    var pinUvAuthParam: Bytes? { get }
-    var pinUvAuthProtocol: Int? { get }
 }
 
 extension CTAP2.GetAssertion.Request: CeremonyCommand {}
@@ -16,8 +14,8 @@ extension CTAP2.MakeCredential.Request: CeremonyCommand {
 /// A ``CeremonyCommand`` that has passed the checks which both commands begin with.
 struct CeremonyParameters {
     let rpIDHash: Bytes
-    let clientDataHash: Bytes
-    let auth: PINUVAuth?
+    /// The command, if it has a pinUvAuthParam.
+    let auth: (any AuthenticatedRequest)?
     /// The `uv` option. It is ignored when there is a pinUvAuthParam.
     var wantsBuiltInVerification: Bool
 }
@@ -32,11 +30,11 @@ extension CommandHandler {
             try collectPresence(spendingTap: false)
             throw profile.selectionStatus ?? (hasPIN ? .pinInvalid : .pinNotSet)
         }
-        let auth = try pinUVAuth(request.pinUvAuthParam, protocol: request.pinUvAuthProtocol)
+        let auth = try pinProtocol(of: request) == nil ? nil : request
         let wantsVerification = request.options.userVerification == true && auth == nil
         if wantsVerification, !canVerify { throw profile.speaksCTAP21 ? CTAPStatus.invalidOption : .unsupportedOption }
         return CeremonyParameters(
-            rpIDHash: try Crypto.sha256(Bytes(request.rpID.utf8)), clientDataHash: request.clientDataHash, auth: auth,
+            rpIDHash: try Crypto.sha256(Bytes(request.rpID.utf8)), auth: auth,
             wantsBuiltInVerification: wantsVerification)
     }
 
@@ -67,7 +65,7 @@ extension CommandHandler {
     func verify(_ request: CeremonyParameters, for permission: Token.Permissions) throws -> AuthenticatorData.Flags {
         // CTAP 2.1 has a key with no PIN or finger ignore a pinUvAuthParam. An earlier key checks it all the same.
         if isProtected || !profile.speaksCTAP21, let auth = request.auth {
-            try authorize(auth, message: request.clientDataHash, for: permission)
+            try authorize(auth, for: permission)
             try checkTokenScope(rpIDHash: request.rpIDHash)
             if tokensHavePermissions { session.token?.rpIDHash = request.rpIDHash }
             return tokenCarriesPresence ? [.userVerified, .userPresent] : .userVerified

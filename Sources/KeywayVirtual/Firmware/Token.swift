@@ -24,16 +24,6 @@ extension Token.Permissions {
     static let all: Self = [.ceremonies, .credentialManagement, .bioEnrollment, .largeBlobWrite, .config]
 }
 
-/// A request's pinUvAuthParam, with the protocol that made it.
-struct PINUVAuth {
-    let tag: Bytes
-    let pinProtocol: CTAP2.PINProtocol
-
-    func authenticates(_ message: Bytes, token: Bytes) throws -> Bool {
-        try pinProtocol.verifies(tag, message: message, key: token)
-    }
-}
-
 extension CommandHandler {
     /// Whether a PIN token is limited to permissions. False before CTAP 2.1, where a token allows everything until the
     /// next power cycle.
@@ -47,10 +37,16 @@ extension CommandHandler {
         return known
     }
 
-    /// Pairs a request's pinUvAuthParam with its PIN protocol. Nil if the request has no pinUvAuthParam. If it has one,
-    /// its protocol must be given and supported.
-    func pinUVAuth(_ parameter: Bytes?, protocol number: Int?) throws -> PINUVAuth? {
-        try parameter.map { PINUVAuth(tag: $0, pinProtocol: try pinProtocol(number)) }
+    /// The PIN protocol of a request's pinUvAuthParam, which must be given and supported. Nil if it has no pinUvAuthParam.
+    func pinProtocol(of request: some AuthenticatedRequest) throws -> CTAP2.PINProtocol? {
+        try request.pinUvAuthParam == nil ? nil : pinProtocol(request.pinUvAuthProtocol)
+    }
+
+    /// Whether the request's pinUvAuthParam was made with `token`.
+    func isAuthenticated(_ request: some AuthenticatedRequest, by token: Bytes) throws -> Bool {
+        guard let tag = request.pinUvAuthParam else { return false }
+        return try pinProtocol(request.pinUvAuthProtocol).verifies(
+            tag, message: request.authenticatedMessage, key: token)
     }
 
     /// Replaces any other token, and gives the reply that carries the new one.
@@ -65,12 +61,12 @@ extension CommandHandler {
         return try .init { $0.pinUvAuthToken = try secret.encrypt(token.value) }
     }
 
-    /// Checks that `auth` authenticates `message` with a live token that has `permission`.
-    func authorize(_ auth: PINUVAuth?, message: Bytes, for permission: Token.Permissions) throws {
-        guard let auth else { throw CTAPStatus.pinRequired }
+    /// Checks that `request` is authenticated with a live token that has `permission`.
+    func authorize(_ request: some AuthenticatedRequest, for permission: Token.Permissions) throws {
+        guard let used = try pinProtocol(of: request) else { throw CTAPStatus.pinRequired }
         if let token = session.token, hasLapsed(token) { session.token = nil }
-        guard let token = session.token, token.pinProtocol == auth.pinProtocol, token.permissions.contains(permission),
-            try auth.authenticates(message, token: token.value)
+        guard let token = session.token, token.pinProtocol == used, token.permissions.contains(permission),
+            try isAuthenticated(request, by: token.value)
         else { throw CTAPStatus.pinAuthInvalid }
         session.token?.wasUsed = true
     }

@@ -70,10 +70,8 @@ final class UHIDWire: ReportWire {
     private static func native(_ value: some FixedWidthInteger) -> Bytes { withUnsafeBytes(of: value) { Bytes($0) } }
 
     private static func hasNode(serial: String) -> Bool {
-        let nodes = (try? FileManager.default.contentsOfDirectory(atPath: "/sys/class/hidraw")) ?? []
-        return nodes.contains { node in
-            let properties = try? Descriptor(open: "/sys/class/hidraw/\(node)/device/uevent", O_RDONLY).read(upTo: 4096)
-            return properties?.contains(Bytes("HID_UNIQ=\(serial)".utf8)) == true
+        SystemFiles.entries(of: "/sys/class/hidraw").contains {
+            SystemFiles.text(of: "/sys/class/hidraw/\($0)/device/uevent").contains("HID_UNIQ=\(serial)")
         }
     }
 }

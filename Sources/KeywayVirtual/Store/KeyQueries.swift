@@ -25,7 +25,7 @@ extension Connection {
 
     /// The serialized large-blob array with its checksum; at first, that of an empty array.
     func largeBlobs() throws -> Bytes {
-        try row("SELECT serialized FROM large_blobs")?.bytes("serialized") ?? [0x80] + Crypto.sha256([0x80]).prefix(16)
+        try row("SELECT serialized FROM large_blobs")?.bytes("serialized") ?? LargeBlobArray.serialized([])
     }
 
     func setLargeBlobs(_ serialized: Bytes) throws { try execute("REPLACE INTO large_blobs VALUES (1, ?)", serialized) }

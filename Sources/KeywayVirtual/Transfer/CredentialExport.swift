@@ -49,8 +49,7 @@ extension VirtualKey {
 extension Credential {
     /// The credential's blob, if one of these entries of the large-blob array is its own.
     func largeBlob(in entries: [CBOR]) -> Bytes? {
-        largeBlobKey.flatMap { key in entries.lazy.compactMap { LargeBlobEntry.open($0, key: key) }.first }
-            .flatMap(Deflate.expand)
+        largeBlobKey.flatMap { LargeBlobEntry.blob(in: entries, key: $0) }
     }
 
     fileprivate func webDriverJSON(as format: CredentialFormat, largeBlobs: [CBOR]) throws -> JSONValue {

@@ -3,7 +3,7 @@ internal import KeywayStorage
 /// What a credential holds that the browser tools' forms have no place for. An export has it in the member `keyway`,
 /// which those tools pass over.
 struct CredentialExtras {
-    /// The two secrets of hmac-secret: for requests with user verification, and for those without.
+    /// The two secrets of hmac-secret: for requests without user verification, and then for those with it.
     var hmacSecrets: Bytes?
     var protection = Credential.Protection.optional
     var credBlob: Bytes?

@@ -65,8 +65,7 @@ struct ImportedCredential {
         }
         if let largeBlob = saved.largeBlob, let blobKey = credential.largeBlobKey {
             let others = try tables.largeBlobEntries().filter { LargeBlobEntry.open($0, key: blobKey) == nil }
-            let array = CBOR.array(others + [try LargeBlobEntry.seal(largeBlob, key: blobKey)]).encoded
-            let serialized = try array + Crypto.sha256(array).prefix(16)
+            let serialized = try LargeBlobArray.serialized(others + [LargeBlobEntry.seal(largeBlob, key: blobKey)])
             guard serialized.count <= profile.maxLargeBlobArraySize else { throw CTAPStatus.largeBlobStoreFull }
             try tables.setLargeBlobs(serialized)
         }

@@ -1,8 +1,3 @@
-extension CTAP2 {
-    /// authenticatorBioEnrollment (CTAP 2.2, 6.7). Its preview form differs only in the command byte.
-    package enum BioEnrollment {}
-}
-
 extension CTAP2.BioEnrollment {
     /// The only modality that CTAP defines.
     package static let fingerprintModality = 1
@@ -12,8 +7,7 @@ extension CTAP2.BioEnrollment {
         case captureNextSample, cancel, enumerate, rename, remove, getSensorInfo
     }
 
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.BioEnrollment.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.bioEnrollment
 
         package var modality: Int?
@@ -29,7 +23,6 @@ extension CTAP2.BioEnrollment {
         /// The subcommand. Nil if CTAP defines none with that number.
         package var subcommand: Subcommand? { subcommandNumber.flatMap(Subcommand.init) }
 
-        /// What `pinUvAuthParam` authenticates.
         package var authenticatedMessage: Bytes {
             [UInt8(clamping: modality ?? 0), UInt8(clamping: subcommandNumber ?? 0)] + (parameters?.cbor.encoded ?? [])
         }

@@ -1,7 +1,24 @@
 /// The messages of CTAP 2.2, with a namespace for each command. Only this folder knows the members' numbers.
 ///
 /// Commands that are not here (reset, selection, getNextAssertion) have no parameters.
-package enum CTAP2 {}
+package enum CTAP2 {
+    /// authenticatorMakeCredential (CTAP 2.2, 6.1).
+    package enum MakeCredential {}
+    /// authenticatorGetAssertion (CTAP 2.2, 6.2). authenticatorGetNextAssertion has the same response.
+    package enum GetAssertion {}
+    /// authenticatorGetInfo (CTAP 2.2, 6.4), which has no parameters.
+    package enum GetInfo {}
+    /// authenticatorClientPIN (CTAP 2.2, 6.5.5).
+    package enum ClientPIN {}
+    /// authenticatorBioEnrollment (CTAP 2.2, 6.7). Its preview form differs only in the command byte.
+    package enum BioEnrollment {}
+    /// authenticatorCredentialManagement (CTAP 2.2, 6.8). Its preview form differs only in the command byte.
+    package enum CredentialManagement {}
+    /// authenticatorLargeBlobs (CTAP 2.2, 6.10).
+    package enum LargeBlobs {}
+    /// authenticatorConfig (CTAP 2.2, 6.11).
+    package enum Config {}
+}
 
 /// How strictly a message is read.
 package enum CTAPReading: Sendable {
@@ -54,7 +71,6 @@ extension CTAPMap {
 
 /// The parameters of a command.
 package protocol CTAPRequest: CTAPMap {
-    associatedtype Response: CTAPMap
     static var command: CTAPCommand { get }
 }
 
@@ -70,6 +86,14 @@ extension CTAPRequest {
         guard let cbor = CBOR(decoding: parameters), cbor.encoded == parameters else { throw .invalidCBOR }
         try self.init(cbor: cbor, reading: .strict(features: features))
     }
+}
+
+/// A request that can prove, with a pinUvAuthToken, that the user was verified.
+package protocol AuthenticatedRequest: CTAPRequest {
+    var pinUvAuthProtocol: Int? { get set }
+    var pinUvAuthParam: Bytes? { get set }
+    /// What `pinUvAuthParam` authenticates.
+    var authenticatedMessage: Bytes { get throws }
 }
 
 /// Moves the members of a ``CTAPMap`` into a CBOR map, or out of one.

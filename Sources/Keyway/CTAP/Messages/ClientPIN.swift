@@ -1,8 +1,3 @@
-extension CTAP2 {
-    /// authenticatorClientPIN (CTAP 2.2, 6.5.5).
-    package enum ClientPIN {}
-}
-
 extension CTAP2.ClientPIN {
     package enum Subcommand: Int, Sendable {
         case getPINRetries = 1
@@ -27,7 +22,6 @@ extension CTAP2.ClientPIN {
     }
 
     package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.ClientPIN.Response
         package static let command = CTAPCommand.clientPIN
 
         package var pinUvAuthProtocol: Int?

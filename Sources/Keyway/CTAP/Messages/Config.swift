@@ -1,16 +1,10 @@
-extension CTAP2 {
-    /// authenticatorConfig (CTAP 2.2, 6.11).
-    package enum Config {}
-}
-
 extension CTAP2.Config {
     package enum Subcommand: Int, Sendable, CaseIterable {
         case enableEnterpriseAttestation = 1
         case toggleAlwaysUV, setMinPINLength, enableLongTouchForReset
     }
 
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.Config.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.config
 
         package var subcommandNumber = 0
@@ -26,7 +20,6 @@ extension CTAP2.Config {
 
         package init(_ subcommand: Subcommand) { subcommandNumber = subcommand.rawValue }
 
-        /// What `pinUvAuthParam` authenticates.
         package var authenticatedMessage: Bytes {
             let head: Bytes = [Self.command.rawValue, UInt8(clamping: subcommandNumber)]
             return Bytes(repeating: 0xFF, count: 32) + head + (parameters?.cbor.encoded ?? [])
@@ -56,14 +49,5 @@ extension CTAP2.Config {
             coder.optional(0x03, &forceChangePin)
             coder.optional(0x04, &pinComplexityPolicy, feature: "FIDO_2_2")
         }
-    }
-
-    /// Success is a bare status.
-    package struct Response: CTAPMap {
-        package var unknownMembers: CBOR.Map = [:]
-
-        package init() {}
-
-        package mutating func code(with coder: inout MemberCoder) {}
     }
 }

@@ -1,16 +1,10 @@
-extension CTAP2 {
-    /// authenticatorCredentialManagement (CTAP 2.2, 6.8). Its preview form differs only in the command byte.
-    package enum CredentialManagement {}
-}
-
 extension CTAP2.CredentialManagement {
     package enum Subcommand: Int, Sendable {
         case getMetadata = 1
         case firstRelyingParty, nextRelyingParty, firstCredential, nextCredential, delete, updateUser
     }
 
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.CredentialManagement.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.credentialManagement
 
         package var subcommandNumber = 0
@@ -26,7 +20,6 @@ extension CTAP2.CredentialManagement {
 
         package init(_ subcommand: Subcommand) { subcommandNumber = subcommand.rawValue }
 
-        /// What `pinUvAuthParam` authenticates.
         package var authenticatedMessage: Bytes {
             [UInt8(clamping: subcommandNumber)] + (parameters?.cbor.encoded ?? [])
         }

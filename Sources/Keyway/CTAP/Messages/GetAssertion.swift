@@ -1,11 +1,5 @@
-extension CTAP2 {
-    /// authenticatorGetAssertion (CTAP 2.2, 6.2). authenticatorGetNextAssertion has the same response.
-    package enum GetAssertion {}
-}
-
 extension CTAP2.GetAssertion {
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.GetAssertion.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.getAssertion
 
         package var rpID = ""
@@ -18,6 +12,8 @@ extension CTAP2.GetAssertion {
         package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
+
+        package var authenticatedMessage: Bytes { clientDataHash }
 
         package mutating func code(with coder: inout MemberCoder) {
             coder.required(0x01, &rpID)

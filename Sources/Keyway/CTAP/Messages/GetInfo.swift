@@ -1,8 +1,3 @@
-extension CTAP2 {
-    /// authenticatorGetInfo (CTAP 2.2, 6.4), which has no parameters.
-    package enum GetInfo {}
-}
-
 extension CTAP2.GetInfo {
     /// No member is required here, so that a client can use what it understands of any key's answer.
     package struct Response: CTAPMap {

@@ -1,11 +1,5 @@
-extension CTAP2 {
-    /// authenticatorLargeBlobs (CTAP 2.2, 6.10).
-    package enum LargeBlobs {}
-}
-
 extension CTAP2.LargeBlobs {
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.LargeBlobs.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.largeBlobs
 
         /// How many bytes to read.
@@ -21,10 +15,11 @@ extension CTAP2.LargeBlobs {
 
         package init() {}
 
-        /// What `pinUvAuthParam` authenticates.
-        package func authenticatedMessage() throws -> Bytes {
-            let head: Bytes = [Self.command.rawValue, 0] + Bytes(littleEndian: UInt32(clamping: offset ?? 0))
-            return try Bytes(repeating: 0xFF, count: 32) + head + Crypto.sha256(self.set ?? [])
+        package var authenticatedMessage: Bytes {
+            get throws {
+                let head: Bytes = [Self.command.rawValue, 0] + Bytes(littleEndian: UInt32(clamping: offset ?? 0))
+                return try Bytes(repeating: 0xFF, count: 32) + head + Crypto.sha256(self.set ?? [])
+            }
         }
 
         package mutating func code(with coder: inout MemberCoder) {

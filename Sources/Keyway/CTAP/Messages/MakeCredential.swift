@@ -1,11 +1,5 @@
-extension CTAP2 {
-    /// authenticatorMakeCredential (CTAP 2.2, 6.1).
-    package enum MakeCredential {}
-}
-
 extension CTAP2.MakeCredential {
-    package struct Request: CTAPRequest {
-        package typealias Response = CTAP2.MakeCredential.Response
+    package struct Request: AuthenticatedRequest {
         package static let command = CTAPCommand.makeCredential
 
         package var clientDataHash = Bytes()
@@ -24,6 +18,8 @@ extension CTAP2.MakeCredential {
         package var unknownMembers: CBOR.Map = [:]
 
         package init() {}
+
+        package var authenticatedMessage: Bytes { clientDataHash }
 
         package mutating func code(with coder: inout MemberCoder) {
             coder.required(0x01, &clientDataHash)

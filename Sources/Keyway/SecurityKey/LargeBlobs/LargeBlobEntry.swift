@@ -15,11 +15,31 @@ package enum LargeBlobEntry {
         return AES.open(entry.ciphertext, key: key, nonce: entry.nonce, authenticating: header(size)).map { ($0, size) }
     }
 
+    /// The blob in whichever of `entries` opens with `key`.
+    package static func blob(in entries: [CBOR], key: Bytes) -> Bytes? {
+        entries.lazy.compactMap { open($0, key: key) }.first.flatMap(Deflate.expand)
+    }
+
     private static func header(_ size: Int) -> Bytes { Bytes("blob".utf8) + Bytes(littleEndian: Int64(size)) }
 }
 
+/// The serialized large-blob array: the entries as a CBOR array, and then a checksum (CTAP 2.1, section 6.10.2).
+package enum LargeBlobArray {
+    package static let checksumLength = 16
+
+    package static func serialized(_ entries: [CBOR]) throws -> Bytes { try withChecksum(CBOR.array(entries).encoded) }
+
+    package static func isIntact(_ stored: Bytes) throws -> Bool {
+        try withChecksum(stored.dropLast(checksumLength)) == stored
+    }
+
+    private static func withChecksum(_ array: Bytes) throws -> Bytes {
+        try array + Crypto.sha256(array).prefix(checksumLength)
+    }
+}
+
 /// Raw DEFLATE (RFC 1951).
-package enum Deflate {
+private enum Deflate {
     /// zlib's one-call form puts a 2-byte header before the raw stream, and a 4-byte checksum after it.
     static func compress(_ input: Bytes) throws -> Bytes {
         var length = compressBound(uLong(input.count))
@@ -32,7 +52,7 @@ package enum Deflate {
 
     /// Inflates a blob. Nil unless it expands to exactly `size` bytes. Old versions of libfido2 stored blobs with
     /// zlib's header.
-    package static func expand(_ input: Bytes, size: Int) -> Bytes? {
+    static func expand(_ input: Bytes, size: Int) -> Bytes? {
         guard (0...Limit.documentBytes).contains(size) else { return nil }
         return [-MAX_WBITS, MAX_WBITS].lazy.compactMap { expand(input, size: size, windowBits: $0) }.first
     }

@@ -96,11 +96,7 @@ extension KeySession {
             let token = verification.isVerified ? try device.token(for: .config, verification) : nil
             return try change { request in
                 var request = request
-                if let token {
-                    request.pinUvAuthProtocol = device.info.pinProtocol
-                    request.pinUvAuthParam = try device.pinProtocol.authenticate(
-                        request.authenticatedMessage, key: token.exposed)
-                }
+                try device.authenticate(&request, with: token)
                 try device.channel.send(.config, request.cbor)
                 return try reloadAfterChange()
             }

@@ -113,6 +113,7 @@ struct AssertionOperation: KeyOperation {
         }
     }
 
+    /// Sends the request with the user verified so, after searching the allow list again if that may show more.
     func sign(_ verification: VerificationMethod, on device: FidoDevice) throws -> Signed {
         let (hash, inputs) = (request.clientDataHash, request.options.extensions)
         if usesU2F, let id = match.id { return ([(try signWithU2F(id, on: device), nil)], verification) }

@@ -19,9 +19,10 @@ extension FidoDevice {
         guard info.speaksCTAP2 else { return try searchU2F(ids, rpID: rpID) }
         var probe = CTAP2.GetAssertion.Request { ($0.rpID, $0.clientDataHash) = (rpID, clientDataHash) }
         probe.options.userPresence = false
-        try authenticate(&probe, verification)
+        try authenticate(&probe, with: verification.token)
         var pending = Array(info.batches(of: ids, overhead: probe.encoded.count + 7).reversed())
         var unexplainedStatus: CTAPStatus?
+        // The id that the key named for a batch, while it is being asked about alone.
         var unconfirmed: Bytes?
         while let batch = pending.popLast() {
             probe.allowList = batch.map(CTAP2.CredentialReference.init(id:))
@@ -55,7 +56,7 @@ extension FidoDevice {
     func send(_ probe: CTAP2.GetAssertion.Request, _ verification: VerificationMethod) throws -> CBOR {
         try verification.renewedIfSpent { verification in
             var probe = probe
-            try authenticate(&probe, authorize(verification, for: .getAssertion, rpID: probe.rpID))
+            try authenticate(&probe, with: authorize(verification, for: .getAssertion, rpID: probe.rpID).token)
             return try channel.send(.getAssertion, probe.cbor)
         }
     }
@@ -105,11 +106,13 @@ extension FidoDevice {
         return match.map(SearchResult.found) ?? .absent(nil)
     }
 
+    /// The statuses of a key that will not answer a silent assertion at all.
     private static let refusals: Set<CTAPStatus> = [
         .pinRequired, .unsupportedOption, .invalidOption, .presenceRequired, .operationDenied, .pinAuthInvalid,
         .unauthorizedPermission, .pinInvalid,
     ]
 
+    /// The statuses of a key that finds a list too long, or chokes on another key's id in it.
     static let objectionsToAList: Set<CTAPStatus> = [
         .limitExceeded, .requestTooLarge, .invalidLength, .invalidCredential, .invalidParameter,
     ]

@@ -1,5 +1,5 @@
 extension AssertionRequest {
-    /// Whether prf is to be evaluated without user verification. Ask it of a request that has been narrowed.
+    /// Whether prf is to be evaluated without user verification. It holds for a key only after ``narrowed(to:)``.
     var wantsUnverifiedSecret: Bool { !unverifiedIDs.isEmpty }
 
     /// The request for one key: for the one of `unverifiedIDs` that it holds, or else for the other credentials.

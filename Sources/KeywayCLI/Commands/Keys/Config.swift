@@ -31,8 +31,8 @@ extension Command {
             try await key.confirming {
                 try await invocation.confirm(
                     "This raises the minimum PIN length of \(await key.description) to \(length). Only a reset, "
-                        + "which erases "
-                        + "all credentials, lowers it again, and a shorter PIN must be changed before its next use.")
+                        + "which erases all credentials, lowers it again, and a shorter PIN must be changed before its "
+                        + "next use.")
             }
             try await key.setPINPolicy(minimumLength: length, informing: invocation.informedSites)
         }

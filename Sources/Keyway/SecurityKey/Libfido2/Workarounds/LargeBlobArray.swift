@@ -6,14 +6,13 @@ extension FidoDevice {
     /// The array cannot be decoded, or changed while it was read. Writing would erase whatever it holds.
     struct UnreadableBlobs: Error {}
 
-    private static let checksumLength = 16
     private var fragmentSize: Int { min(info.maxMessageSize, 2048) - 64 }
 
     /// Reads the blob that is sealed under a credential's largeBlobKey. Nil if the credential has no blob, or the key
     /// will not give it.
     func readLargeBlob(key: Bytes) throws -> Bytes? {
         do {
-            return try readEntries().lazy.compactMap { Self.open($0, key: key) }.first.flatMap(Deflate.expand)
+            return try LargeBlobEntry.blob(in: readEntries().compactMap { CBOR(decoding: $0) }, key: key)
         } catch is CTAPStatus, is UnreadableBlobs {
             return nil
         }
@@ -24,32 +23,23 @@ extension FidoDevice {
     /// Every other entry is copied byte for byte, since it may be in a form that only its owner knows.
     func writeLargeBlob(_ blob: Bytes?, key: Bytes, _ verification: VerificationMethod) throws -> Bool {
         let before = try readEntries()
-        var entries = before.filter { Self.open($0, key: key) == nil }
+        var entries = before.filter { LargeBlobEntry.open(CBOR(decoding: $0) ?? [:], key: key) == nil }
         if let blob { entries.append(try LargeBlobEntry.seal(blob, key: key).encoded) }
         return try entries == before || writeEntries(entries, verification)
     }
 
     /// Replaces the whole array. False if the key has no room.
     func writeEntries(_ entries: [Bytes], _ verification: VerificationMethod) throws -> Bool {
-        let array = CBOR.array(entries.map(CBOR.other)).encoded
-        let stored = try array + Crypto.sha256(array).prefix(Self.checksumLength)
+        let stored = try LargeBlobArray.serialized(entries.map(CBOR.other))
         guard stored.count <= info.maxLargeBlobArraySize else { return false }
         let token = verification.isVerified ? try token(for: .largeBlobWrite, verification) : nil
         for (index, fragment) in stored.chunks(of: fragmentSize).enumerated() {
             var request = CTAP2.LargeBlobs.Request { ($0.set, $0.offset) = (fragment, index * fragmentSize) }
             if index == 0 { request.length = stored.count }
-            if let token {
-                request.pinUvAuthProtocol = info.pinProtocol
-                request.pinUvAuthParam = try pinProtocol.authenticate(
-                    request.authenticatedMessage(), key: token.exposed)
-            }
+            try authenticate(&request, with: token)
             try channel.send(.largeBlobs, request.cbor)
         }
         return true
-    }
-
-    private static func open(_ entry: Bytes, key: Bytes) -> (compressed: Bytes, size: Int)? {
-        CBOR(decoding: entry).flatMap { LargeBlobEntry.open($0, key: key) }
     }
 
     /// The encoding of each entry.
@@ -58,10 +48,9 @@ extension FidoDevice {
     /// disturbed, which a second one shows, and entries that can still be told apart have their own authentication.
     func readEntries() throws -> [Bytes] {
         let stored = try readStored()
-        let array = Bytes(stored.dropLast(Self.checksumLength))
-        let isIntact = try Crypto.sha256(array).prefix(Self.checksumLength) == stored.suffix(Self.checksumLength)
+        let isIntact = try LargeBlobArray.isIntact(stored)
         guard try isIntact || readStored() == stored else { throw UnreadableBlobs() }
-        var reader = ByteReader(array)
+        var reader = ByteReader(Bytes(stored.dropLast(LargeBlobArray.checksumLength)))
         guard let entries = reader.cborElements() ?? (isIntact ? nil : []) else { throw UnreadableBlobs() }
         return entries
     }

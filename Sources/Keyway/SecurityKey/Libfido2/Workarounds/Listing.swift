@@ -39,8 +39,7 @@ extension FidoDevice {
     {
         var request = CTAP2.CredentialManagement.Request(subcommand)
         request.parameters = rpIDHash.map { hash in .init { $0.rpIDHash = hash } }
-        request.pinUvAuthProtocol = info.pinProtocol
-        request.pinUvAuthParam = try pinProtocol.authenticate(request.authenticatedMessage, key: token.exposed)
+        try authenticate(&request, with: token)
         return try channel.ask(supportedForm(of: .credentialManagement), request.cbor)
     }
 }

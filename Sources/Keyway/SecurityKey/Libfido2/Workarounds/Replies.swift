@@ -31,7 +31,7 @@ extension FidoDevice {
             guard command != .clientPIN else { return try channel.send(command, parameters) }
             var parameters = parameters
             if verification.token != nil, var request = CTAP2.GetAssertion.Request(lenient: parameters) {
-                try authenticate(&request, verification)
+                try authenticate(&request, with: verification.token)
                 parameters = request.cbor
             }
             let isFirst = command == .getAssertion

@@ -31,9 +31,7 @@ extension FidoDevice {
         request.attestationFormatsPreference = plan.attestationFormats
         if plan.isUnasked { request.options.userPresence = false }
         if plan.wantsEnterpriseAttestation { request.enterpriseAttestation = 1 }
-        if let parameter = try pinUVAuthParam(for: request.clientDataHash, verification) {
-            (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)
-        }
+        try authenticate(&request, with: verification.token)
         // Without verification a key derives other secrets than those that a later sign-in gets.
         let agreement = verification.isVerified && !plan.prfSalts.isEmpty ? try agreeOnSecret() : nil
         request.extensions.hmacSecretMC = try agreement.map { secret, platformKey in

@@ -42,15 +42,11 @@ extension FidoDevice {
         return .token(try token(for: permissions, rpID: rpID, verification), from: verification)
     }
 
-    /// The pinUvAuthParam of a registration or an assertion. Nil unless `verification` holds a token.
-    func pinUVAuthParam(for clientDataHash: Bytes, _ verification: VerificationMethod) throws -> Bytes? {
-        try verification.token.map { try pinProtocol.authenticate(clientDataHash, key: $0.exposed) }
-    }
-
-    /// Adds the pinUvAuthParam, if `verification` holds a token.
-    func authenticate(_ request: inout CTAP2.GetAssertion.Request, _ verification: VerificationMethod) throws {
-        guard let parameter = try pinUVAuthParam(for: request.clientDataHash, verification) else { return }
-        (request.pinUvAuthParam, request.pinUvAuthProtocol) = (parameter, info.pinProtocol)
+    /// Adds the pinUvAuthParam, if there is a token.
+    func authenticate(_ request: inout some AuthenticatedRequest, with token: Secret?) throws {
+        guard let token else { return }
+        request.pinUvAuthProtocol = info.pinProtocol
+        request.pinUvAuthParam = try pinProtocol.authenticate(request.authenticatedMessage, key: token.exposed)
     }
 }
 
