@@ -72,6 +72,7 @@ let package = Package(
         .executableTarget(name: "Throughput", dependencies: ["KeywayVirtual"], path: "Tests/Benchmarks/Throughput"),
         tests(of: "KeywayCore"),
         tests(of: "KeywayWebAuthn"),
+        tests(of: "KeywayCheck", "KeywayVirtual"),
         tests(of: "Keyway", "KeywayVirtual"),
         tests(of: "KeywayStorage"),
         tests(of: "KeywayVirtual"),

@@ -1,6 +1,6 @@
 /// Finds out what a passkey server gets wrong, by sending it right responses with one thing changed.
 ///
-/// It is for your own test server, on which a run makes about 100 accounts.
+/// It is for your own test server, on which a run makes 100 to 150 accounts.
 ///
 /// ```swift
 /// let report = try await ServerCheck(origins: ["https://example.com"]).run(MyDriver())
@@ -42,6 +42,7 @@ public struct ServerCheck: Sendable {
         for (index, (row, ceremony)) in work.enumerated() {
             progress(index, work.count)
             (server.ceremony, server.isNamed) = (ceremony, !cases.isEmpty)
+            server.defersProbeErrors = work.dropFirst(index + 1).contains { $0.0.name == "refused-not-stored" }
             entries.append(try await run(row, on: server))
             if work.dropFirst(index + 1).first?.1 != ceremony { try await server.asBaseline(server.confirm) }
         }
@@ -70,10 +71,6 @@ public struct ServerCheck: Sendable {
             var finding = Finding(label: variant.label)
             do {
                 finding.judge(try await server.run(variant), due: due, isStrict: isStrict)
-                // Such an error belongs to `refused-not-stored`. If that is not run, it must not go unseen.
-                if !cases.isEmpty, !cases.contains("refused-not-stored"), let error = server.probeErrors.popLast() {
-                    throw error
-                }
             } catch let skip as Skip {
                 finding.note = skip.reason
             } catch {

@@ -21,26 +21,16 @@ package struct CheckCase: Sendable {
         var change: Change?
         var script: Script?
 
-        static func with(_ label: String = "", _ change: @escaping Change) -> Self {
-            Self(label: label, change: change)
-        }
-
-        static func registered(_ label: String = "", _ change: @escaping Change) -> Self {
-            Self(label: label, registration: change)
-        }
-
-        static func script(_ label: String = "", _ script: @escaping Script) -> Self {
-            Self(label: label, script: script)
-        }
-
-        /// A variant that could spoil its credential, and so gets a plain one of its own.
-        static func own(_ label: String = "", _ change: @escaping Change) -> Self {
-            registered(label) { _ in }.then(change)
-        }
-
         func then(_ change: @escaping Change) -> Self {
             Self(label: label, registration: registration, change: change, script: script)
         }
+    }
+
+    /// Lets a row list its variants one on a line.
+    @resultBuilder enum Variants {
+        static func buildExpression(_ variant: Variant) -> [Variant] { [variant] }
+        static func buildExpression(_ variants: [Variant]) -> [Variant] { variants }
+        static func buildBlock(_ parts: [Variant]...) -> [Variant] { parts.flatMap { $0 } }
     }
 
     package static let all = [envelopeCases, clientDataCases, authenticatorCases, credentialCases, optionsCases]
@@ -56,12 +46,14 @@ package struct CheckCase: Sendable {
     private(set) var harm = ""
     private(set) var remedy = ""
 
-    init(_ name: String, _ steps: (String?, String?), _ due: Due, _ summary: String, _ variants: [Variant]) {
-        (self.name, self.steps, self.due, self.summary, self.variants) = (name, steps, due, summary, variants)
+    init(
+        _ name: String, _ steps: (String?, String?), _ due: Due, _ summary: String, @Variants variants: () -> [Variant]
+    ) {
+        (self.name, self.steps, self.due, self.summary, self.variants) = (name, steps, due, summary, variants())
     }
 
     init(_ name: String, _ steps: (String?, String?), _ due: Due, _ summary: String, change: @escaping Change) {
-        self.init(name, steps, due, summary, [.with("", change)])
+        self.init(name, steps, due, summary) { Self.with("", change) }
     }
 
     /// Cases that share what a wrong answer costs, and how to mend it. Each is one sentence.
@@ -110,51 +102,36 @@ package struct CheckCase: Sendable {
     }
 }
 
+/// The kinds of variant.
+extension CheckCase {
+    /// One response with this change: the registration of a new account, or a sign-in to the shared one.
+    static func with(_ label: String = "", _ change: @escaping Change) -> Variant {
+        Variant(label: label, change: change)
+    }
+
+    /// A credential that is registered with this change, and then signs in.
+    static func registered(_ label: String = "", _ change: @escaping Change) -> Variant {
+        Variant(label: label, registration: change)
+    }
+
+    /// A change that could spoil the credential, which therefore is one of its own.
+    static func own(_ label: String = "", _ change: @escaping Change) -> Variant {
+        registered(label) { _ in }.then(change)
+    }
+
+    /// Several exchanges.
+    static func script(_ label: String = "", _ run: @escaping @Sendable (Server) async throws -> Observation) -> Variant
+    {
+        Variant(label: label, script: { server, _ in try await run(server) })
+    }
+
+    /// Several exchanges, around the change that `then` adds.
+    static func script(_ label: String = "", _ run: @escaping Script) -> Variant { Variant(label: label, script: run) }
+}
+
 /// Thrown where the condition of a variant does not hold.
 struct Skip: Error {
     let reason: String
 
     static func unless(_ condition: Bool, _ reason: String) throws { if !condition { throw Skip(reason: reason) } }
-}
-
-/// The changes that several cases share.
-extension Draft {
-    var rpID: String { credential.rpID ?? "" }
-    var offered: [COSEAlgorithm] { creation?.effectiveAlgorithms ?? [] }
-
-    mutating func needs(_ condition: Bool, else reason: String) { if !condition { unmetCondition = reason } }
-
-    mutating func setChallenge(_ bytes: some Sequence<UInt8>) { clientData["challenge"] = .base64URL(bytes) }
-
-    mutating func setOrigin(scheme: String? = nil, host: String? = nil, port: UInt16? = nil) {
-        let port = (port ?? origin.port).map { ":\($0)" } ?? ""
-        clientData["origin"] = "\(scheme ?? origin.scheme)://\(host ?? origin.host)\(port)"
-    }
-
-    mutating func setRPID(_ id: String) throws { rpIDHash = try Crypto.sha256(Bytes(id.utf8)) }
-
-    /// Sets a member of the credential's JSON, or with `inResponse` one of its `response`.
-    mutating func setMember(_ name: String, _ value: JSONValue?, inResponse: Bool = false) {
-        editJSON = { json in if inResponse { json["response"]?[name] = value } else { json[name] = value } }
-    }
-
-    mutating func useKey(_ kind: KeyKind) throws {
-        try Skip.unless(kind.isAvailable && offered.contains(kind.algorithm), "\(kind.algorithm) is not offered")
-        credential.key = try .generate(kind)
-    }
-
-    mutating func useAnotherKey() throws { credential.key = try .generate(credential.key.kind) }
-
-    mutating func useUnknownCredential() throws {
-        credential.id = try Crypto.random(32)
-        try useAnotherKey()
-    }
-
-    func requireECDSA() throws { try Skip.unless(credential.key.kind.isECDSA, "the credential's key is not ECDSA") }
-
-    static func parent(of domain: String) throws -> String {
-        let parent = domain.drop { $0 != "." }.dropFirst()
-        try Skip.unless(!parent.isEmpty, "\(domain) has no parent domain")
-        return String(parent)
-    }
 }

@@ -14,50 +14,41 @@ extension CheckCase {
             Self("type-swapped", ("7", "10"), .refuse, "the other ceremony's type in the client data") {
                 $0.clientData["type"] = $0.isRegistration ? "webauthn.get" : "webauthn.create"
             },
-            Self(
-                "type-unknown", ("7", "10"), .refuse, "client data of no known type",
-                [
-                    .with("other text") { $0.clientData["type"] = "payment.made-up" },
-                    .with("missing") { $0.clientData["type"] = nil },
-                ])),
+            Self("type-unknown", ("7", "10"), .refuse, "client data of no known type") {
+                with("other text") { $0.clientData["type"] = "payment.made-up" }
+                with("missing") { $0.clientData["type"] = nil }
+            }),
         group(
             harm: "One credential can be checked while another is stored or credited.",
             remedy: "Require id, rawId and the attested credential id to be the same.",
-            Self(
-                "id-mismatch", ("27", "6"), .shouldRefuse, "credential ids that disagree",
-                [
-                    .with("another id") { $0.setMember("id", .base64URL(try Crypto.random(32))) },
-                    .with("another rawId") { $0.setMember("rawId", .base64URL(try Crypto.random(32))) },
-                    .with("neither is the attested one") { draft in
-                        try Skip.unless(draft.isRegistration, "an assertion attests no id")
-                        let id = JSONValue.base64URL(try Crypto.random(32))
-                        draft.editJSON = { $0 = $0.merging([("id", id), ("rawId", id)]) }
-                    },
-                ])),
+            Self("id-mismatch", ("27", "6"), .shouldRefuse, "credential ids that disagree") {
+                with("another id") { $0.setMember("id", .base64URL(try Crypto.random(32))) }
+                with("another rawId") { $0.setMember("rawId", .base64URL(try Crypto.random(32))) }
+                with("neither is the attested one") { draft in
+                    try Skip.unless(draft.isRegistration, "an assertion attests no id")
+                    let id = JSONValue.base64URL(try Crypto.random(32))
+                    draft.editJSON = { $0 = $0.merging([("id", id), ("rawId", id)]) }
+                }
+            }),
         group(
             harm: "Users of newer browsers and authenticators are turned away.",
             remedy: "Pass over values and extension outputs that you do not know, and do without optional ones.",
-            Self(
-                "attachment-unknown", ("§5.1", "§5.1"), .shouldAccept, "an unknown authenticatorAttachment",
-                [
-                    .with("a new word") { $0.setMember("authenticatorAttachment", "wearable") },
-                    .with("null") { $0.setMember("authenticatorAttachment", .null) },
-                ]),
-            Self(
-                "transports-unknown", ("27, §5.2.1", nil), .shouldAccept, "an unusual list of transports",
-                [
-                    .with("a new word") { $0.setMember("transports", ["infrared", "usb"], inResponse: true) },
-                    .with("empty") { $0.setMember("transports", [], inResponse: true) },
-                ]),
-            Self(
-                "extension-unasked", ("4, 28", "4, 23"), .policy, "the output of an extension that was not asked for",
-                [
-                    .with("in the authenticator data") {
-                        let isNew = $0.isRegistration && $0.extensionOutputs["credProtect"] == nil
-                        $0.extensionOutputs[isNew ? "credProtect" : "madeUp"] = 2
-                    },
-                    .with("from the client") { $0.clientOutputs["madeUp"] = true },
-                ]),
+            Self("attachment-unknown", ("§5.1", "§5.1"), .shouldAccept, "an unknown authenticatorAttachment") {
+                with("a new word") { $0.setMember("authenticatorAttachment", "wearable") }
+                with("null") { $0.setMember("authenticatorAttachment", .null) }
+            },
+            Self("transports-unknown", ("27, §5.2.1", nil), .shouldAccept, "an unusual list of transports") {
+                with("a new word") { $0.setMember("transports", ["infrared", "usb"], inResponse: true) }
+                with("empty") { $0.setMember("transports", [], inResponse: true) }
+            },
+            Self("extension-unasked", ("4, 28", "4, 23"), .policy, "the output of an extension that was not asked for")
+            {
+                with("in the authenticator data") {
+                    let isNew = $0.isRegistration && $0.extensionOutputs["credProtect"] == nil
+                    $0.extensionOutputs[isNew ? "credProtect" : "madeUp"] = 2
+                }
+                with("from the client") { $0.clientOutputs["madeUp"] = true }
+            },
             Self("extension-unanswered", ("28", "23"), .policy, "no output for the extensions that were asked for") {
                 $0.needs($0.hasExtensionInputs, else: "the options ask for no extension")
                 ($0.extensionOutputs, $0.clientOutputs) = ([:], [:])
@@ -102,11 +93,9 @@ extension CheckCase {
                     rpIDHash: draft.rpIDHash, flags: draft.flags, signCount: draft.signCount)
                 draft.editAuthenticatorData = { $0 = bare }
             },
-            Self(
-                "auth-data-short", ("13, §6.1", "7"), .refuse, "authenticator data that ends inside the counter",
-                [
-                    .own { $0.editAuthenticatorData = { $0 = Bytes($0.prefix(36)) } }
-                ]),
+            Self("auth-data-short", ("13, §6.1", "7"), .refuse, "authenticator data that ends inside the counter") {
+                own { $0.editAuthenticatorData = { $0 = Bytes($0.prefix(36)) } }
+            },
             Self(
                 "auth-data-trailing", ("13, §6.1", "7"), .shouldRefuse,
                 "bytes after the authenticator data, with ED clear"

@@ -4,43 +4,40 @@ extension CheckCase {
         group(
             harm: "A challenge that can be guessed, or that comes again, lets an old response be used.",
             remedy: "Draw 32 new random bytes for each ceremony.",
+            Self("options-challenge-length", ("§13.5.3", "§13.5.3"), .shouldAccept, "challenges have 16 bytes or more")
+            {
+                script { $0.reading(of: .shortChallenge) }
+            },
             Self(
-                "options-challenge-length", ("§13.5.3", "§13.5.3"), .shouldAccept, "challenges have 16 bytes or more",
-                [
-                    .script { server, _ in server.reading(of: .shortChallenge) }
-                ]),
-            Self(
-                "options-challenge-fresh", ("§13.5.3", "§13.5.3"), .accept, "an answered challenge is never sent again",
-                [
-                    .script { server, _ in try await server.readRepeatedChallenge() }
-                ])),
+                "options-challenge-fresh", ("§13.5.3", "§13.5.3"), .accept, "an answered challenge is never sent again"
+            ) {
+                script { try await $0.readRepeatedChallenge() }
+            }),
         group(
             harm: "Browsers refuse the options, or find no passkey for them.",
             remedy: "Use the origin's host, or a parent that is not a public suffix, in both ceremonies.",
             Self(
-                "options-rp-id", ("§5.1.3, §5.11", "§5.1.4, §5.11"), .accept,
-                "the rp id is one that the origin may use",
-                [
-                    .script { server, _ in server.reading(of: .foreignRPID) }
-                ])),
+                "options-rp-id", ("§5.1.3, §5.11", "§5.1.4, §5.11"), .accept, "the rp id is one that the origin may use"
+            ) {
+                script { $0.reading(of: .foreignRPID) }
+            }),
         group(
             harm: "Browsers refuse an id of another length, and a key shows the id to anyone who holds it.",
             remedy: "Give each account a random user id.",
             Self(
-                "options-user-id", ("§5.4.3, §14.6.1", nil), .accept,
-                "the user id has 1 to 64 bytes, and holds no name",
-                [
-                    .script { server, _ in server.reading(of: .badUserID) }
-                ])),
+                "options-user-id", ("§5.4.3, §14.6.1", nil), .accept, "the user id has 1 to 64 bytes, and holds no name"
+            ) {
+                script { $0.reading(of: .badUserID) }
+            }),
         group(
             harm: "Anyone can find out who has an account.",
             remedy: "Answer an unknown name with made-up credential ids, the same each time.",
             Self(
                 "options-hide-accounts", (nil, "§14.6.2, §14.6.3"), .policy,
-                "a known and an unknown name are answered alike",
-                [
-                    .script { server, _ in try await server.readUnknownAccount() }
-                ])),
+                "a known and an unknown name are answered alike"
+            ) {
+                script { try await $0.readUnknownAccount() }
+            }),
     ]
 }
 

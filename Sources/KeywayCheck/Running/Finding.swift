@@ -13,18 +13,17 @@ struct Finding {
             ? .policy : seen.isAccepted == due.isAcceptance ? .pass : isMinor && !isStrict ? .warn : .fail
     }
 
-    /// What happened, as a sentence.
-    fileprivate func sentence(isReading: Bool) -> String {
+    /// What happened, with the `labels` of the variants to which it did.
+    fileprivate func sentence(labels: [String], isReading: Bool) -> String {
         let event =
             switch outcome {
             case .accepted, .read: isReading ? "That holds" : "Accepted"
             case .refused: isReading ? "That does not hold" : "Refused"
             case .error: "Error"
-            case .skipped: "Skipped"
+            case .skipped: "Not run"
             }
-        // The reason for a right refusal is of no use to the reader.
-        let note = verdict == .pass && !isReading ? nil : note
-        return event + (label.isEmpty ? "" : " (\(label))") + (note.map { ": \($0)" } ?? "") + "."
+        let which = labels.isEmpty ? "" : " (\(labels.joined(separator: "; ")))"
+        return event + which + (note.map { ": \($0)" } ?? "") + "."
     }
 }
 
@@ -33,16 +32,22 @@ extension CheckReport.Entry {
     init(_ row: CheckCase, ceremony: CheckReport.Ceremony, findings: [Finding]) {
         let ranked = findings.sorted { ($0.verdict.rank, $0.outcome.rank) < ($1.verdict.rank, $1.outcome.rank) }
         let worst = ranked.first ?? Finding(label: "")
-        let shown = worst.verdict == .skip ? [worst] : ranked.filter { $0.verdict == worst.verdict }
-        let events = shown.map { $0.sentence(isReading: row.isReading) }
-            .reduce(into: [String]()) { if !$0.contains($1) { $0.append($1) } }
-        let isFault = worst.verdict == .fail || worst.verdict == .warn
-        let isError = worst.outcome == .error
-        let harm = isError ? "A crash is never a right answer, and may hide a fault." : row.harm
+        let (isFault, isError) = (worst.verdict == .fail || worst.verdict == .warn, worst.outcome == .error)
+        var sentences = [worst.sentence(labels: [], isReading: row.isReading)]
+        if worst.verdict != .skip {
+            sentences = ["\(row.isReading ? "Checked that" : "Sent") \(row.summary)."]
+            for outcome in CheckReport.Outcome.allCases {
+                let alike = ranked.filter { $0.verdict == worst.verdict && $0.outcome == outcome }
+                guard var first = alike.first else { continue }
+                // A server's reason matters only where it was wrong.
+                if !isFault, !row.isReading { first.note = nil }
+                sentences.append(
+                    first.sentence(labels: alike.map(\.label).filter { !$0.isEmpty }, isReading: row.isReading))
+            }
+        }
+        if isFault { sentences.append(isError ? "An error is never a right answer, and may hide a fault." : row.harm) }
         let remedy =
             isError ? "Look in the server's log, and answer a response that you cannot use with a 4xx." : row.remedy
-        let opening = row.isReading ? "Checked that" : worst.verdict == .skip ? "Not sent:" : "Sent"
-        let sentences = ["\(opening) \(row.summary)."] + events + (isFault ? [harm] : [])
         self.init(
             name: row.name, ceremony: ceremony,
             outcome: row.isReading && !isError && worst.verdict != .skip ? .read : worst.outcome,

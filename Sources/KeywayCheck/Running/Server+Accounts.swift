@@ -29,7 +29,7 @@ extension Server {
         let owner = try await enroll()
         for withKey in [false, true] {
             _ = try await takeID(of: owner, withKey: withKey)
-            for name in (hasNamedSignIn ? [owner.name] : []) + (hasNamelessSignIn ? [""] : []) {
+            for name in names(of: owner) {
                 let seen = try await orNil { try await signIn(owner, naming: name) }
                 guard seen?.isAccepted == true else {
                     return seen ?? Observation(isAccepted: false, note: "it gave no options")
@@ -55,14 +55,20 @@ extension Server {
 
     /// Tries faults that are found at different steps, since a server may store the credential between two checks.
     func useRefusedCredential() async throws -> Observation {
-        var wasRefused = false
+        if let probeError { throw probeError }
+        var (wasRefused, crash): (Bool, KeywayError?) = (false, nil)
         for name in ["challenge-wrong", "origin-foreign", "presence-missing", "attestation-bad-signature"] {
             let exchange = try await prepareNewAccount(CheckCase.named(name).alter)
-            guard try await !finish(exchange).isAccepted else { continue }
-            wasRefused = true
+            do {
+                if try await finish(exchange).isAccepted { continue }
+                wasRefused = true
+            } catch {
+                // That is a failure of the other case. Here it matters whether the credential was stored before it.
+                crash = try KeywayError(survivable: error)
+            }
             if try await isStored(exchange.user) { return Observation(isAccepted: true, note: "that of \(name)") }
         }
-        if let error = probeErrors.first { throw error }
+        if let crash { throw Skip(reason: "a registration that was to be refused ended in an error: \(crash.message)") }
         try Skip.unless(wasRefused, "the server refused no registration")
         return Observation(isAccepted: false)
     }

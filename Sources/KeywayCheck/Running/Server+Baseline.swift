@@ -13,16 +13,13 @@ extension Server {
         try requireBaseline(Observation(reply), in: .registration)
         baseline = (exchange.user, exchange.draft.creation)
 
-        var causes: [String] = []
         for name in [regular.name, ""] {
             do {
                 try requireBaseline(await signIn(regular, naming: name, mustSucceed: true), in: .signIn)
-            } catch let absence as NoOptions {
+            } catch let absence as NoOptions where absence.isDeclared && hasNamedSignIn {
                 if name.isEmpty { hasNamelessSignIn = false } else { hasNamedSignIn = false }
-                causes.append(absence.description)
             }
         }
-        if causes.count == 2 { throw KeywayError.baseline(causes[0]) }
         refusals = 0
     }
 

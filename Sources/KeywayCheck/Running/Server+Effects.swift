@@ -20,7 +20,14 @@ extension Server {
             return try await observe(
                 prepareNewAccount { $0 = try $0.edited(by: variant.registration ?? { _ in }).edited(by: change) })
         }
-        guard let registration = variant.registration else { return try await signIn(regular, change) }
+        guard let registration = variant.registration else {
+            do {
+                return try await signIn(regular, change)
+            } catch is Skip where hasNamedSignIn && hasNamelessSignIn {
+                // The other sign-in may have other options, such as verification that is required.
+                return try await signIn(regular, naming: "", change)
+            }
+        }
         let user = try await enroll(registration)
         // A refusal proves something only if the credential signs in as it is.
         let control = try await signIn(user, mustSucceed: true)
@@ -105,15 +112,18 @@ extension Server {
         // An account with no credential may have no sign-in by name.
         let name = hasNamelessSignIn ? "" : user.name
         func signsIn(_ change: Change) async throws -> Bool {
-            try await orNil { try await finish(prepare(beginSignIn(user, naming: name), change)) }?.account == user.name
+            let begin = { try await self.beginSignIn(user, naming: name) }
+            guard let exchange = try await name.isEmpty ? begin() : orNil(begin) else { return false }
+            return try await finish(prepare(exchange, change)).account == user.name
         }
         do {
+            if let probeError, probeError.code == .timedOut { throw probeError }
             // On a server that takes any credential at all, signing in shows nothing about this one.
             guard try await signsIn({ _ in }) else { return false }
             return try await !signsIn { try $0.useUnknownCredential() }
-        } catch {
-            probeErrors.append(try KeywayError(survivable: error))
-            return false
+        } catch  where defersProbeErrors {
+            probeError = try KeywayError(survivable: error)
+            throw Skip(reason: "it was refused, but an error hides whether it was stored: see refused-not-stored")
         }
     }
 

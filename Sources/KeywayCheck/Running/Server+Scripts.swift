@@ -47,7 +47,14 @@ extension Server {
         try await requireSecondCredential()
         let user = try await enroll()
         func begin(registration: Bool) async throws -> Exchange? {
-            try await orNil { try await registration ? beginRegistration(user) : beginSignIn(user, in: user.home) }
+            if registration { return try await orNil { try await beginRegistration(user) } }
+            // A visitor who is signed in may be left with only the sign-in that names nobody.
+            for name in names(of: user) {
+                if let exchange = try await orNil({ try await beginSignIn(user, naming: name, in: user.home) }) {
+                    return exchange
+                }
+            }
+            return nil
         }
         guard let own = try await begin(registration: ceremony == .registration),
             let other = try await begin(registration: ceremony != .registration)

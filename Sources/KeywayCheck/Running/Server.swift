@@ -30,7 +30,11 @@ struct Exchange {
 /// The server under test, as one run has come to know it. This file has the four requests.
 final class Server {
     /// The server began no ceremony. That is an answer in some cases, and an error in the rest.
-    struct NoOptions: Error, CustomStringConvertible { let description: String }
+    struct NoOptions: Error, CustomStringConvertible {
+        let description: String
+        /// Whether the driver said that there are none, as opposed to giving something else.
+        var isDeclared = false
+    }
 
     let driver: any CheckDriver
     let origins: [Origin]
@@ -50,8 +54,10 @@ final class Server {
     var (ceremony, isAcceptanceDue, isNamed) = (CheckReport.Ceremony.registration, true, false)
     /// Refusals since the last baseline.
     var refusals = 0
-    /// Errors on signing in with a credential whose registration was refused.
-    var probeErrors: [KeywayError] = []
+    /// An error on signing in with a credential whose registration was refused. It is one fault, so it is left for
+    /// the case `refused-not-stored` to report, if that is still to come.
+    var probeError: KeywayError?
+    var defersProbeErrors = false
     var flaws: [CheckReport.Ceremony: [OptionsFlaw: String]] = [:]
     private(set) var answered: Set<Data> = []
     private(set) var accounts: Set<String> = []
@@ -105,6 +111,9 @@ final class Server {
             timeout: options.timeout)
     }
 
+    /// The names with which the server's sign-ins can begin for `user`, the usual one first.
+    func names(of user: User) -> [String] { (hasNamedSignIn ? [user.name] : []) + (hasNamelessSignIn ? [""] : []) }
+
     func usualName(of user: User) -> String { hasNamedSignIn ? user.name : "" }
 
     func requireSignIn(naming name: String) throws {
@@ -149,7 +158,7 @@ final class Server {
         throws -> Options
     {
         let verb = kind == .creation ? "begin-registration" : "begin-sign-in"
-        guard let reply else { throw NoOptions(description: "\(verb) gave no options") }
+        guard let reply else { throw NoOptions(description: "\(verb) gave no options", isDeclared: true) }
         do {
             return try read(OptionsDocument(parsing: reply.octets, name: "the reply", expecting: kind).options)
         } catch {

@@ -18,6 +18,10 @@ var optionsFromServer: Data { given() }
 var challengeFromServer: Data { given() }
 """
 GIVEN_ON_PAGE = {
+    "checking-a-server.md": """
+import KeywayCheck
+var driver: any CheckDriver { given() }
+""",
     "device-binding.md": """
 import KeywayBinding
 var callback: Callback { given() }

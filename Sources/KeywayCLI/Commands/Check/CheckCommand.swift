@@ -19,8 +19,8 @@ extension Command {
         name: "check", summary: "Find what your own passkey server gets wrong", operands: ["[DRIVER...]"],
         options: [origin, only, expect, strict, junit, listOption, patience],
         details: """
-            It sends right responses with one thing changed, and makes about 100 accounts: use a test server of your \
-            own.
+            It sends right responses with one thing changed, and makes 100 to 150 accounts: use a test server of \
+            your own.
             DRIVER, after --, makes the requests. It gets one more argument: begin-registration or begin-sign-in, to \
             print the server's options; finish-registration or finish-sign-in, to post its standard input, and for \
             a sign-in to print the account's name. It exits with 0 for yes, 1 for no, and anything else for an error.
