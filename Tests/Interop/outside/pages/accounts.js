@@ -1,8 +1,6 @@
 // A sign-in page's three parts: registration, the button and autofill.
 import { create, discoverable, get, outcome, sleep, text } from "./common.js";
 
-let autofill;
-
 export const register = async (name) => (await create(discoverable, {}, name)).id;
 
 export const signIn = (outer) =>
@@ -11,9 +9,10 @@ export const signIn = (outer) =>
     return text(response.userHandle) + (new Uint8Array(response.authenticatorData)[32] & 4 ? "" : ", not verified");
   });
 
+/** The request is kept on the document, since Firefox gives each script of Selenium its own modules. */
 export function startAutofill() {
-  autofill = signIn({ mediation: "conditional" });
-  return Promise.race([autofill, sleep(500).then(() => "pending")]);
+  document.autofill = signIn({ mediation: "conditional" });
+  return Promise.race([document.autofill, sleep(500).then(() => "pending")]);
 }
 
-export const autofilled = () => autofill;
+export const autofilled = () => document.autofill;
