@@ -90,6 +90,8 @@ package struct JSONField {
     }
 
     private static func digits(in text: String) -> String {
+        // Nearly all text has no wrapper and no line break, and reading it by character costs as much as a signature.
+        if text.utf8.allSatisfy({ (0x20..<0x7F).contains($0) && $0 != UInt8(ascii: "?") }) { return text }
         let digits = text.hasPrefix("=?BINARY?B?") && text.hasSuffix("?=") ? text.dropFirst(11).dropLast(2) : text[...]
         return digits.filter { !$0.isNewline }
     }

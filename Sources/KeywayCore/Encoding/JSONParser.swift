@@ -86,30 +86,45 @@ private struct JSONParser {
 
     private mutating func string() throws -> String {
         guard take("\"") else { throw expected("a name in double quotes") }
-        var text = Bytes()
-        while !take("\"") {
-            let start = position
-            while let byte = next, byte >= 0x20, byte != UInt8(ascii: "\""), byte != UInt8(ascii: "\\") {
+        let head = plainRun()
+        if take("\"") { return String(decoding: head, as: UTF8.self) }
+        var text = Bytes(head)
+        repeat {
+            guard take("\\") else { throw expected("a closing quote") }
+            if let byte = next.flatMap(Self.shortEscape) {
+                text.append(byte)
                 position += 1
-            }
-            text += input[start..<position]
-            if next == UInt8(ascii: "\\") {
-                // A run of escapes is UTF-16, in which a lone surrogate becomes U+FFFD as in a browser.
-                var units: [UInt16] = []
-                while take("\\") { units.append(try escapedUnit()) }
+            } else {
+                // A run of such escapes is UTF-16, in which a lone surrogate becomes U+FFFD as in a browser.
+                var units = [try escapedUnit()]
+                while input[position...].starts(with: "\\u".utf8), take("\\") { units.append(try escapedUnit()) }
                 text += String(decoding: units, as: UTF16.self).utf8
-            } else if next != UInt8(ascii: "\"") {
-                throw expected("a closing quote")
             }
-        }
+            text += plainRun()
+        } while !take("\"")
         return String(decoding: text, as: UTF8.self)
     }
 
+    /// Takes the bytes of a string that stand for themselves.
+    private mutating func plainRun() -> ArraySlice<UInt8> {
+        let run = input[position...].prefix { $0 >= 0x20 && $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") }
+        position = run.endIndex
+        return run
+    }
+
+    private static func shortEscape(_ letter: UInt8) -> UInt8? {
+        switch Unicode.Scalar(letter) {
+        case "\"", "\\", "/": letter
+        case "b": 8
+        case "f": 12
+        case "n": 10
+        case "r": 13
+        case "t": 9
+        default: nil
+        }
+    }
+
     private mutating func escapedUnit() throws -> UInt16 {
-        let short: KeyValuePairs<Unicode.Scalar, UInt16> = [
-            "\"": 0x22, "\\": 0x5C, "/": 0x2F, "b": 8, "f": 12, "n": 10, "r": 13, "t": 9,
-        ]
-        for (letter, unit) in short where take(letter) { return unit }
         guard take("u"), let unit = Bytes(hex: String(decoding: input[position...].prefix(4), as: UTF8.self)),
             unit.count == 2
         else { throw expected("an escape such as \\n or \\u00e9") }

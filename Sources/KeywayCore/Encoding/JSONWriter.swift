@@ -42,6 +42,10 @@ extension JSONValue: CustomStringConvertible {
     private static func write(_ text: String, to output: inout Bytes) {
         output.append(UInt8(ascii: "\""))
         defer { output.append(UInt8(ascii: "\"")) }
+        if text.utf8.allSatisfy({ (0x20..<0x7F).contains($0) && $0 != 0x22 && $0 != 0x5C }) {
+            output += text.utf8
+            return
+        }
         for scalar in text.unicodeScalars {
             switch scalar.value {
             case 0x22, 0x5C: output += [UInt8(ascii: "\\"), UInt8(scalar.value)]

@@ -95,5 +95,7 @@ extension String {
     }
 
     /// Byte-for-byte equality: `==` takes the Kelvin sign for a K.
-    package func isIdentical(to other: String) -> Bool { utf8.elementsEqual(other.utf8) }
+    package func isIdentical(to other: String) -> Bool {
+        utf8.count == other.utf8.count && utf8.elementsEqual(other.utf8)
+    }
 }

@@ -176,7 +176,7 @@ extension JSONField {
     /// Whether `challenge` is meant as bytes. Some servers give that name to the whole of the options.
     fileprivate var hasChallenge: Bool {
         guard let challenge = self["challenge"] else { return false }
-        return (try? challenge.bytes()) != nil || challenge.value.array != nil || challenge.children.isEmpty
+        return challenge.value.array != nil || challenge.children.isEmpty || (try? challenge.bytes()) != nil
     }
 
     /// A challenge alone is valid request options, but could as well belong to something else, such as a captcha.
