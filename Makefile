@@ -88,7 +88,7 @@ docs: ## Build the API reference of every library, in .build/docs
 	swift build
 	scripts/build-docs .build/docs
 
-bench: $(BINARY) $(VENV)/ready ## Measure time and memory against their targets
+bench: $(BINARY) $(VENV)/ready .build/soft-webauthn/ready ## Measure time and memory against their targets
 	@scripts/install-packages bench
 	@scripts/unpack-rigs $(RIGS) usb
 	$(RELEASE_BUILD) --product Throughput
@@ -171,10 +171,13 @@ $(VENV)/ready: Tests/Interop/requirements.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-.build/sites/%/ready: Tests/Interop/rigs/sites/%.txt
+.build/sites/plugins/ready: Tests/Interop/rigs/sites/plugins.txt
+.build/sites/kagi/ready: Tests/Interop/rigs/sites/kagi.txt
+.build/soft-webauthn/ready: Tests/Benchmarks/soft-webauthn.txt
+$(SITES) .build/soft-webauthn/ready:
 	@scripts/install-packages python
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --requirement $^
 	@touch $@
 
 $(LATEST)/lib/libfido2.so.1: CONDA_PACKAGE := libfido2=1.17

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from rigs.drivers.pages import serving_pages
+from standins.relying_party import RelyingParty, Settings, Site
 from support import wait_until
 from support.node import add_playwright_test, run_playwright_test
 from support.package import children, has_ended
@@ -31,6 +32,13 @@ def node(keyway, script, **env):
 
 def test_keys(keyway, project):
     assert "# pass 9\n" in keyway.start_program("node", "--test-reporter=tap", "key.test.mjs").wait().ok().stdout
+
+
+def test_passkeys_and_check(keyway, project):
+    with Site(RelyingParty(Settings(fault="origin-prefix"))) as site:
+        env = {"SITE": f"http://127.0.0.1:{site.port}", "ORIGIN": site.party.settings.origin}
+        tests = keyway.start_program("node", "--test-reporter=tap", "passkey.test.mjs", env=env)
+        assert "# pass 4\n" in tests.wait().ok().stdout
 
 
 def test_node_waits_for_a_call_but_not_for_an_open_key(keyway, project):
