@@ -11,7 +11,7 @@ import { shared } from "./shared.js";
 // `getMany` is sent in parts, so that Keyway signs some while Node writes and reads others.
 const partLength = 100;
 const partCharacters = 100_000;
-const partsUnderWay = 4 * (cpus().length || 1);
+const partsUnderWay = Math.min(4 * (cpus().length || 1), 64);
 
 /** Passkeys that Keyway may forget. The next new passkey tells it. @type {number[]} */
 const dropped = [];

@@ -17,7 +17,7 @@ from support.package import python_env
 
 # It needs an older python-fido2 than the tests do, so `make bench` gives it a venv of its own.
 SOFT_WEBAUTHN = PROJECT / ".build/soft-webauthn/bin/python"
-ASSERTIONS, ROUNDS = 5000, 9
+ASSERTIONS, ROUNDS = 5000, 15
 
 
 def client(python, library, passkeys):

@@ -1,4 +1,4 @@
-"""Signs for bench_passkey.py with Keyway or with soft-webauthn, each in its own Python. JSON text goes in and comes out.
+"""Signs for bench_passkey.py with Keyway or with soft-webauthn, each in its own Python: JSON text in and out.
 
 Each line of input names a way to sign, and is answered with the microseconds that one assertion took.
 """

@@ -126,6 +126,9 @@ class _Run:
         if inspect.iscoroutine(value):
             value.close()
             return {"error": f"the driver's {verb} is async, and check calls it without await"}
+        # A test client's response is a true value even for a refusal, and that of requests is false even for a crash.
+        if (status := getattr(value, "status_code", 0)) >= (400 if value else 500):
+            return {"error": f"the driver's {verb} returned a response with status {status}, and not what it means"}
         if verb == "finish_registration" or not value:
             return {"value": bool(value)}
         if isinstance(value, str if response else (str, bytes, bytearray, Mapping, list)):

@@ -20,7 +20,7 @@ __tracebackhide__ = True
 # `get_many` is sent in parts, so that Keyway signs some while Python writes and reads others.
 _PART_LENGTH = 100
 _PART_CHARACTERS = 100_000
-_PARTS_UNDER_WAY = 4 * (os.cpu_count() or 1)
+_PARTS_UNDER_WAY = min(4 * (os.cpu_count() or 1), 64)
 
 _numbers = itertools.count(1)
 # Passkeys that Keyway may forget. The collector may run in the middle of a call, so the next new passkey tells it.

@@ -1,15 +1,27 @@
-"""The Python programs in Examples, as they are shipped."""
+"""The Python programs in Examples and in checking-a-server.md, as they are shipped."""
 
+import re
 import socket
 import sys
 
 import pytest
 
-from standins.relying_party import RelyingParty, Settings, Site
+from standins.relying_party import Driver, RelyingParty, Settings, Site
 from support import PROJECT
 from support.package import python_env, start_python
+from support.servers import ORIGIN, PyWebAuthn
 
 CASES = ["baseline", "challenge-wrong", "origin-foreign", "second-credential"]
+
+
+@pytest.mark.usefixtures("make_key")
+def test_the_manual():
+    server = PyWebAuthn()
+    names = {"driver": Driver(RelyingParty(Settings((ORIGIN,), "example.com"))), "origin": ORIGIN}
+    names |= {"creation_options": server.creation_options(), "request_options": server.request_options()}
+    for example in re.findall(r"```python\n(.*?)```", (PROJECT / "docs/checking-a-server.md").read_text(), re.DOTALL):
+        exec(example, names)
+    assert names["report"].ok and names["elsewhere"].to_json()["signCount"] == 1003
 
 
 @pytest.mark.parametrize("cases", [CASES, pytest.param(None, marks=pytest.mark.slow)], ids=["some", "all"])

@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -91,6 +92,7 @@ def test_each_driver_runs_on_its_own_caller():
         ("begin_registration", object, "returned a object, and not the server's reply"),
         ("begin_registration", lambda: "rubbish", "gave no usable options"),
         ("begin_registration", lambda: {"challenge": object()}, "no JSON form"),
+        ("finish_registration", lambda: SimpleNamespace(status_code=400), "a response with status 400"),
         ("finish_sign_in", lambda: True, "returned a bool, and not the account's name"),
         ("finish_registration", lambda: time.sleep(60), "timed out after 1 seconds"),
     ],
