@@ -65,10 +65,12 @@ public struct ServerCheck: Sendable {
 
     private func run(_ row: CheckCase, on server: Server) async throws -> CheckReport.Entry {
         let due = expectations[row.name].map { $0 == .accept ? CheckCase.Due.accept : .refuse } ?? row.due
-        server.isAcceptanceDue = due.isAcceptance
+        (server.isAcceptanceDue, server.refused) = (due.isAcceptance, nil)
         var findings: [Finding] = []
-        for variant in row.variants {
-            var finding = Finding(label: variant.label)
+        let routes = row.isForEachSignIn ? server.routes : [false]
+        for (variant, namesNobody) in row.variants.flatMap({ variant in routes.map { (variant, $0) } }) {
+            server.namesNobody = namesNobody
+            var finding = Finding(label: variant.label, namesNobody: routes.count > 1 ? namesNobody : nil)
             do {
                 finding.judge(try await server.run(variant), due: due, isStrict: isStrict)
             } catch let skip as Skip {

@@ -33,8 +33,8 @@ package struct CheckCase: Sendable {
         static func buildBlock(_ parts: [Variant]...) -> [Variant] { parts.flatMap { $0 } }
     }
 
-    package static let all = [envelopeCases, clientDataCases, authenticatorCases, credentialCases, optionsCases]
-        .flatMap { $0.joined() }
+    package static let all = responseCases + (credentialCases + optionsCases).joined()
+    private static let responseCases = Array((envelopeCases + clientDataCases + authenticatorCases).joined())
 
     package let name: String
     /// The steps of WebAuthn Level 3's sections 7.1 and 7.2, or other sections; nil where the case has no such ceremony.
@@ -73,6 +73,10 @@ package struct CheckCase: Sendable {
         }
         return found
     }
+
+    /// Whether the case is sent in each of the server's sign-ins, which may well be separate code. The cases about
+    /// credentials and accounts choose their own.
+    var isForEachSignIn: Bool { Self.responseCases.contains { $0.name == name } }
 
     /// Whether the case reads the options, and sends no response.
     var isReading: Bool { name.hasPrefix("options-") }

@@ -1,6 +1,8 @@
 /// The verdict on one variant.
 struct Finding {
     let label: String
+    /// Which sign-in it was sent in; nil if there was no choice.
+    var namesNobody: Bool?
     var outcome = CheckReport.Outcome.skipped
     var verdict = CheckReport.Verdict.skip
     var note: String?
@@ -13,8 +15,8 @@ struct Finding {
             ? .policy : seen.isAccepted == due.isAcceptance ? .pass : isMinor && !isStrict ? .warn : .fail
     }
 
-    /// What happened, with the `labels` of the variants to which it did.
-    fileprivate func sentence(labels: [String], isReading: Bool) -> String {
+    /// What happened, to this variant and to those `alike`.
+    fileprivate func sentence(alike: [Finding], isReading: Bool) -> String {
         let event =
             switch outcome {
             case .accepted, .read: isReading ? "That holds" : "Accepted"
@@ -22,6 +24,10 @@ struct Finding {
             case .error: "Error"
             case .skipped: "Not run"
             }
+        var labels = alike.map(\.label).reduce(into: [String]()) { if !$1.isEmpty, !$0.contains($1) { $0.append($1) } }
+        if let namesNobody, Set(alike.map(\.namesNobody)).count == 1 {
+            labels.append("in the sign-in that names \(namesNobody ? "nobody" : "the account")")
+        }
         let which = labels.isEmpty ? "" : " (\(labels.joined(separator: "; ")))"
         return event + which + (note.map { ": \($0)" } ?? "") + "."
     }
@@ -33,7 +39,7 @@ extension CheckReport.Entry {
         let ranked = findings.sorted { ($0.verdict.rank, $0.outcome.rank) < ($1.verdict.rank, $1.outcome.rank) }
         let worst = ranked.first ?? Finding(label: "")
         let (isFault, isError) = (worst.verdict == .fail || worst.verdict == .warn, worst.outcome == .error)
-        var sentences = [worst.sentence(labels: [], isReading: row.isReading)]
+        var sentences = [worst.sentence(alike: [], isReading: row.isReading)]
         if worst.verdict != .skip {
             sentences = ["\(row.isReading ? "Checked that" : "Sent") \(row.summary)."]
             for outcome in CheckReport.Outcome.allCases {
@@ -41,8 +47,7 @@ extension CheckReport.Entry {
                 guard var first = alike.first else { continue }
                 // A server's reason matters only where it was wrong.
                 if !isFault, !row.isReading { first.note = nil }
-                sentences.append(
-                    first.sentence(labels: alike.map(\.label).filter { !$0.isEmpty }, isReading: row.isReading))
+                sentences.append(first.sentence(alike: alike, isReading: row.isReading))
             }
         }
         if isFault { sentences.append(isError ? "An error is never a right answer, and may hide a fault." : row.harm) }

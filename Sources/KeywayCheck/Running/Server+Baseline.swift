@@ -25,7 +25,10 @@ extension Server {
 
     /// Sends a right response again, to show that the refusals before it were not those of a locked account.
     func confirm() async throws {
-        _ = try await succeed()
+        for route in routes {
+            namesNobody = route
+            _ = try await succeed()
+        }
         refusals = 0
     }
 

@@ -16,24 +16,27 @@ extension Server {
     func run(_ variant: CheckCase.Variant) async throws -> Observation {
         let change: CheckCase.Change = variant.change ?? { _ in }
         if let script = variant.script { return try await script(self, change) }
-        guard ceremony == .signIn else {
-            return try await observe(
-                prepareNewAccount { $0 = try $0.edited(by: variant.registration ?? { _ in }).edited(by: change) })
-        }
-        guard let registration = variant.registration else {
-            do {
-                return try await signIn(regular, change)
-            } catch is Skip where hasNamedSignIn && hasNamelessSignIn {
-                // The other sign-in may have other options, such as verification that is required.
-                return try await signIn(regular, naming: "", change)
-            }
-        }
+        guard ceremony == .signIn else { return try await register(variant.registration ?? { _ in }, change) }
+        guard let registration = variant.registration else { return try await signIn(regular, change) }
         let user = try await enroll(registration)
         // A refusal proves something only if the credential signs in as it is.
         let control = try await signIn(user, mustSucceed: true)
         if isAcceptanceDue, !control.isAccepted { return control }
         try Skip.unless(control.isAccepted, "the credential for this case does not sign in")
         return try await signIn(user, change)
+    }
+
+    /// An account that was refused serves the next variant of its case too, since making one can be slow.
+    private func register(_ first: Change, _ second: Change) async throws -> Observation {
+        func change(_ draft: inout Draft) throws { draft = try draft.edited(by: first).edited(by: second) }
+        let exchange =
+            if let refused { try await prepare(beginRegistration(refused), change) } else {
+                try await prepareNewAccount(change)
+            }
+        refused = nil
+        let seen = try await observe(exchange)
+        if !seen.isAccepted, !isAcceptanceDue { refused = exchange.user }
+        return seen
     }
 
     /// Begins the ceremony under way: for a new account, or for the shared one.

@@ -52,6 +52,10 @@ final class Server {
 
     /// The case under way.
     var (ceremony, isAcceptanceDue, isNamed) = (CheckReport.Ceremony.registration, true, false)
+    /// Whether sign-ins name nobody, although the server has one that names the account.
+    var namesNobody = false
+    /// The account whose registration the case's last variant had refused.
+    var refused: User?
     /// Refusals since the last baseline.
     var refusals = 0
     /// An error on signing in with a credential whose registration was refused. It is one fault, so it is left for
@@ -111,10 +115,15 @@ final class Server {
             timeout: options.timeout)
     }
 
-    /// The names with which the server's sign-ins can begin for `user`, the usual one first.
-    func names(of user: User) -> [String] { (hasNamedSignIn ? [user.name] : []) + (hasNamelessSignIn ? [""] : []) }
+    /// The names with which a sign-in can begin for `user`, the usual one first.
+    func names(of user: User) -> [String] {
+        (hasNamedSignIn && !namesNobody ? [user.name] : []) + (hasNamelessSignIn ? [""] : [])
+    }
 
-    func usualName(of user: User) -> String { hasNamedSignIn ? user.name : "" }
+    func usualName(of user: User) -> String { names(of: user).first ?? "" }
+
+    /// The values of `namesNobody` that reach each of the server's ways into the ceremony under way.
+    var routes: [Bool] { ceremony == .signIn && hasNamedSignIn && hasNamelessSignIn ? [false, true] : [false] }
 
     func requireSignIn(naming name: String) throws {
         let exists = name.isEmpty ? hasNamelessSignIn : hasNamedSignIn
