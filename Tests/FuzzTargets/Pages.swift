@@ -14,9 +14,10 @@ extension FuzzTarget {
             else { return false }
             _ = try unlessRefused { try CreationOptions(document) }
             _ = try unlessRefused { try RequestOptions(document) }
-            let origin = try Origin("https://example.com")
-            for form in document.page?.forms ?? [] {
-                guard let address = try unlessRefused({ try form.address(on: origin) }) else { continue }
+            guard let page = document.page else { return true }
+            for form in page.forms {
+                let source = "https://example.com/a/b?c"
+                guard let address = try unlessRefused({ try page.address(of: form, from: source) }) else { continue }
                 try require(address.utf8.starts(with: "https://example.com/".utf8), "a form's address is on the origin")
                 try require(address.utf8.allSatisfy { $0 > 0x20 && $0 < 0x7F }, "a form's address is one ASCII word")
             }

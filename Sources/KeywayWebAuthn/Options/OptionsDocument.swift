@@ -82,7 +82,7 @@ package struct OptionsDocument: Sendable {
         let path = options.path
         return sequence(first: JSONField(reply)) { wrapper in
             wrapper.children.first { path.hasPrefix($0.path + ".") || path.hasPrefix($0.path + "[") }
-        }.filter { $0.path != path }
+        }.filter { $0.path != path && !$0.value.isNull }
     }
 
     /// Equal sets count as one, in the place of the first.

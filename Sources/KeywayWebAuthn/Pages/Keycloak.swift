@@ -11,7 +11,7 @@ struct Keycloak {
     let allowListSize: Int
 
     init(inputs: [Page.Input]) {
-        allowList = Self.descriptors(inputs.filter { $0.name == "authn_use_chk" }.map(\.value))
+        allowList = Self.descriptors(inputs.filter { $0.name == "authn_use_chk" }.compactMap(\.value))
         allowListSize = allowList.encoded.count
     }
 

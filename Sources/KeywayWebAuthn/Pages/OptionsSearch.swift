@@ -17,6 +17,10 @@ struct OptionsSearch {
         /// The variable or member that it is given to.
         let name: String?
         let setsBefore: Int
+        /// Whether it starts a `${…}` in a template, whose text goes on after it.
+        var isSubstitution = false
+        /// Whether it has `mediation: "conditional"`.
+        var isConditional = false
     }
 
     private(set) var found: [JSONField] = []
@@ -38,29 +42,37 @@ struct OptionsSearch {
         var (braces, declared): ([Brace], JSONValue) = ([], [:])
         // The last two words or strings, and the first byte of the last token.
         var (name, nameBefore, previous) = ("", "", UInt8(ascii: ";"))
-        while let byte = script.peek() {
+        while let next = script.peek() {
+            let closed = next == UInt8(ascii: "}") ? braces.popLast() : nil
+            let byte = closed?.isSubstitution == true ? UInt8(ascii: "`") : next
             defer { previous = byte }
-            if byte.isWordCharacter {
+            guard !byte.isWordCharacter else {
                 (nameBefore, name) = (name, script.word())
-            } else if byte.isQuote {
-                (nameBefore, name) = (name, script.string() ?? "")
+                continue
+            }
+            let text = script.rest
+            script.rest.removeFirst()
+            switch Unicode.Scalar(byte) {
+            case "\"", "'", "`":
+                (nameBefore, name) = (name, script.text(upTo: byte) ?? "")
+                if nameBefore == "mediation", previous.isAmong(":"), name == "conditional", !braces.isEmpty {
+                    braces[braces.count - 1].isConditional = true
+                }
                 guard depth < 3, name.mentions("hallenge") else { continue }
                 let label = previous.isAmong(":=") ? nameBefore : source.label
                 try search(Source(text: name, place: source.place, label: label), depth: depth + 1)
-            } else if byte == UInt8(ascii: "{") {
-                guard braces.count < Limit.pageNesting else {
-                    throw excess("braces nested over \(Limit.pageNesting) deep")
-                }
+            case "{":
+                let owner = previous.isAmong(":=") ? name : nil
                 braces.append(
-                    Brace(text: script.rest, name: previous.isAmong(":=") ? name : nil, setsBefore: found.count))
-                script.rest.removeFirst()
-            } else {
-                script.rest.removeFirst()
-                if byte == UInt8(ascii: "}") { _ = braces.popLast() }
-                if byte == UInt8(ascii: "/"), previous.isAmong("(,=:[!&|?{;") || name == "return" {
-                    script.skipPattern()
-                }
-                guard byte.isAmong(":="), previous.isWordCharacter || previous.isQuote else { continue }
+                    Brace(text: text, name: owner, setsBefore: found.count, isSubstitution: previous.isAmong("`")))
+                if braces.count > Limit.pageNesting { throw excess("braces nested over \(Limit.pageNesting) deep") }
+            case "}":
+                guard let closed, closed.isConditional, found.count > closed.setsBefore else { continue }
+                completeLastSet("mediation", with: "conditional")
+            case "/": if previous.isAmong("(,=:[!&|?{;>") || name == "return" { script.skipPattern() }
+            case "(": if name == "push" { try noteAddition(to: nameBefore, from: script.rest) }
+            case ":", "=":
+                guard previous.isWordCharacter || previous.isQuote else { continue }
                 if challengeName == nil, name.isNamedAfterChallenge, script.peek()?.isAmong("\"'[") == true {
                     challengeName = name
                 }
@@ -70,8 +82,11 @@ struct OptionsSearch {
                 } else if ["let", "var", "const"].contains(nameBefore), Keycloak.names.contains(name),
                     declared[name] == nil
                 {
-                    declared[name] = try literal(script.rest).flatMap { $0 == ScriptLiteral.computed ? nil : $0 }
+                    declared[name] = try literal(script.rest).flatMap { $0.isComputed ? nil : $0 }
+                } else if byte == UInt8(ascii: "=") {
+                    try noteAddition(to: name, from: script.rest)
                 }
+            default: break
             }
         }
         if keycloak.options(from: declared) != nil {
@@ -99,6 +114,20 @@ struct OptionsSearch {
         // What was found inside options, such as in a user's name, is only their data.
         found = found.prefix(brace.setsBefore) + [options]
         guard found.count <= Limit.optionSets else { throw excess("over \(Limit.optionSets) sets of options") }
+    }
+
+    /// A statement that writes credentials out for a list, after the options, makes that list one that the script computes.
+    private mutating func noteAddition(to list: String, from text: ArraySlice<UInt8>) throws {
+        guard ["allowCredentials", "excludeCredentials"].contains(list), let entries = try literal(text),
+            !entries.isComputed, ![[], .null].contains(entries)
+        else { return }
+        completeLastSet(list, with: ScriptLiteral.computed)
+    }
+
+    /// Gives the last set of options a member that it lacks, or has empty.
+    private mutating func completeLastSet(_ name: String, with value: JSONValue) {
+        guard let last = found.last, last[name]?.value ?? [] == [] else { return }
+        found[found.count - 1] = JSONField(last.value.merging([(name, value)]), path: last.path)
     }
 
     private mutating func literal(_ text: ArraySlice<UInt8>) throws -> JSONValue? {

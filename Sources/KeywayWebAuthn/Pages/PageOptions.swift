@@ -17,7 +17,7 @@ struct PageOptions {
         let head = String(decoding: reply.prefix(16384), as: UTF8.self)
         let isHTML =
             start.starts(with: "<".utf8) || ["\n<!doctype", "\n<html"].contains(where: head.lowercased().mentions)
-        page = isHTML ? try Page(reply, name: name) : nil
+        page = isHTML ? try Page.read(reply, name: name) : nil
         let script = isHTML ? "" : String(bytes: reply, encoding: .utf8) ?? ""
         let sources = page?.sources ?? [OptionsSearch.Source(text: script, place: "script", label: "")]
         let search = try OptionsSearch(sources, inputs: page?.inputs ?? [], name: name)
@@ -37,11 +37,7 @@ struct PageOptions {
 
     /// Throws if only running the script would give a member of `options`. Left out, an allow list would admit any account.
     static func requireWrittenOut(_ options: JSONField) throws {
-        func isComputed(_ value: JSONValue) -> Bool {
-            value == ScriptLiteral.computed
-                || (value.array ?? value.members?.map(\.value) ?? []).contains(where: isComputed)
-        }
-        for (name, member) in options.members where !["timeout", "hints"].contains(name) && isComputed(member.value) {
+        for (name, member) in options.members where !["timeout", "hints"].contains(name) && member.value.isComputed {
             throw KeywayError(
                 .invalidInput, "\(member.path) is computed by the page's script, and Keyway runs none",
                 remedy: "write the options as JSON, with the value that the script gives it")

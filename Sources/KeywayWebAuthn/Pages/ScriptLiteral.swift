@@ -19,7 +19,13 @@ package struct ScriptLiteral {
         guard depth < Limit.nesting, let first = peek() else { return nil }
         if take("{") { return object(depth: depth + 1) }
         if take("[") { return array(depth: depth + 1) }
-        if first.isQuote { return string().map { first.isAmong("`") && $0.mentions("${") ? unknown : JSONValue($0) } }
+        if first.isQuote {
+            guard let text = string(), peek() != UInt8(ascii: "+") else { return nil }
+            // React's server components write undefined so.
+            guard first.isAmong("`"), take("{") else { return text == "$undefined" ? .null : JSONValue(text) }
+            _ = take { $0 != first }
+            return take("`") ? unknown : nil
+        }
         let word = String(decoding: take { !$0.isAmong("(),;]}/\n") }, as: UTF8.self).trimmed
         if take("(") { return call(of: word.lowercased(), depth: depth + 1) }
         if let number = Double(word) { return Int(word).map { JSONValue($0) } ?? JSONValue(number) }
@@ -28,7 +34,7 @@ package struct ScriptLiteral {
         case "true", "!0": return true
         case "false", "!1": return false
         // With no rp id, the origin's host is taken.
-        case "null", "undefined", "location.hostname", "window.location.hostname": return .null
+        case "null", "undefined", "void 0", "location.hostname", "window.location.hostname": return .null
         default: return unknown
         }
     }
@@ -36,17 +42,29 @@ package struct ScriptLiteral {
     private var unknown: JSONValue { isFromPing ? .null : Self.computed }
 
     private mutating func call(of function: String, depth: Int) -> JSONValue? {
+        if function == "new textencoder", rest.starts(with: ").encode(".utf8) {
+            rest.removeFirst(").encode(".count)
+            return call(of: "buffer.from", depth: depth)
+        }
         let isGivenText = peek()?.isQuote == true
-        let argument = rest.first == UInt8(ascii: ")") ? unknown : value(depth: depth)
+        guard let argument = rest.first == UInt8(ascii: ")") ? unknown : value(depth: depth) else { return nil }
+        // An encoding is named by the function or by its next argument.
+        let words = function + String(decoding: rest.prefix(16).prefix { !$0.isAmong(")") }, as: UTF8.self)
         var open = 1
         while open > 0, let byte = rest.popFirst() { open += byte.isAmong("(") ? 1 : byte.isAmong(")") ? -1 : 0 }
         let member = take { $0.isWordCharacter || $0.isAmong(".") }
-        guard member.isEmpty || member.elementsEqual(".buffer".utf8), !function.mentions("hex"),
-            ["array", "buf", "byte", "64", "atob", "decode"].contains(where: function.mentions)
-        else { return argument.map { _ in unknown } }
-        // `Uint8Array.from("text", c => c.charCodeAt(0))` does not decode.
-        guard !isFromPing, isGivenText, function.hasSuffix("array.from"), argument != unknown else { return argument }
-        return argument?.string.map { .base64URL($0.utf16.map(UInt8.init(truncatingIfNeeded:))) }
+        guard member.isEmpty || member.elementsEqual(".buffer".utf8), !words.mentions("hex") else { return unknown }
+        let text = isGivenText && !isFromPing && argument != unknown ? argument.string : nil
+        if function == "json.parse", let text { return (try? JSONValue(parsing: Bytes(text.utf8))) ?? unknown }
+        guard ["array", "buf", "byte", "64", "atob", "decode"].contains(where: function.mentions),
+            argument.double == nil
+        else { return unknown }
+        guard let text, !words.mentions("64") else { return argument }
+        // `Uint8Array.from("text", c => c.charCodeAt(0))` and `Buffer.from("text")` do not decode.
+        if function.hasSuffix("array.from") { return JSONValue(text.utf16.map { JSONValue($0 & 0xFF) }) }
+        if function.hasSuffix("buffer.from") { return JSONValue(text.utf8.map { JSONValue($0) }) }
+        // Some functions with a name such as `stringToBuffer` decode, and some do not.
+        return ["str", "text", "utf", "uri"].contains(where: function.mentions) ? unknown : argument
     }
 
     private mutating func array(depth: Int) -> JSONValue? {
@@ -74,12 +92,18 @@ package struct ScriptLiteral {
     }
 
     /// The string that starts here; nil if it does not end, or runs past its line.
-    mutating func string() -> String? {
-        guard let quote = rest.popFirst(), quote.isQuote else { return nil }
+    private mutating func string() -> String? { rest.popFirst().flatMap { $0.isQuote ? text(upTo: $0) : nil } }
+
+    /// The rest of a string. That of a template also ends at a substitution, whose brace is then next.
+    mutating func text(upTo quote: UInt8) -> String? {
         var text = Bytes()
+        let stop = UInt8(ascii: quote.isAmong("`") ? "$" : "\n")
         while true {
-            text += take { $0 != quote && $0 != UInt8(ascii: "\\") && ($0 != 0x0A || quote == UInt8(ascii: "`")) }
-            guard rest.first == UInt8(ascii: "\\") else {
+            text += take { $0 != quote && $0 != UInt8(ascii: "\\") && $0 != stop }
+            if take("$") {
+                if rest.first == UInt8(ascii: "{") { return String(decoding: text, as: UTF8.self) }
+                text.append(stop)
+            } else if rest.first != UInt8(ascii: "\\") {
                 return rest.popFirst() == quote ? String(decoding: text, as: UTF8.self) : nil
             }
             // A run of escapes is UTF-16.
@@ -166,6 +190,13 @@ package struct ScriptLiteral {
         let taken = rest.prefix(while: isWanted)
         rest = rest[taken.endIndex...]
         return taken
+    }
+}
+
+extension JSONValue {
+    /// Whether only running a script would give this value, or a part of it.
+    var isComputed: Bool {
+        self == ScriptLiteral.computed || (array ?? members?.map(\.value) ?? []).contains(where: \.isComputed)
     }
 }
 

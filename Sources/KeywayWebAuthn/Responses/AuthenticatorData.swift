@@ -41,11 +41,9 @@ package struct AuthenticatorData: Sendable {
     package init?(_ raw: Bytes) {
         var reader = ByteReader(raw)
         guard let hash = reader.bytes(32), let flags = reader.byte().map(Flags.init),
-            let counter = reader.bytes(4)
+            let counter = reader.bigEndian(UInt32.self)
         else { return nil }
-        (self.raw, self.rpIDHash, self.flags, self.signCount) = (
-            raw, hash, flags, counter.reduce(0) { $0 << 8 | UInt32($1) }
-        )
+        (self.raw, self.rpIDHash, self.flags, self.signCount) = (raw, hash, flags, counter)
         if flags.contains(.attestedCredential) {
             guard let aaguid = reader.bytes(16), let length = reader.bigEndian(UInt16.self),
                 let id = reader.bytes(Int(length)), case let keyStart = reader.rest, let key = reader.cbor()

@@ -21,8 +21,14 @@ struct keyway_html_handler {
     void *externalSubset;
 };
 
-// The start of xmlParserCtxt. Before 2.11, no function sets these two.
+// The start of xmlParserCtxt. Before 2.11, no function sets the first two members, and none reads the others.
 struct keyway_html_parser {
     struct keyway_html_handler *handler;
     void *user;
+    void *state[55];
+    void *dict;
+    const char **atts;
+    int maxatts;
 };
+
+_Static_assert(sizeof(void *) == 8, "the size of state is that of a 64-bit system");

@@ -79,8 +79,8 @@ def test_shell_examples_name_real_commands_and_options(keyway, page):
             assert option in usage.split(), line
 
 
-def test_the_first_example_of_signing_in_runs(keyway):
-    script = blocks(PROJECT / "docs/signing-in.md", "sh")[0]
+def test_signing_in_with_no_server_runs(keyway):
+    script = blocks(PROJECT / "docs/signing-in.md", "sh")[1]
     result = keyway.start_program("sh", "-ec", script, cwd=keyway.folder, env={"KEYWAY_DEVICE": "virtual"}).wait().ok()
     assert re.findall(r"valid +(\w+)", result.stdout) == ["registration", "assertion"]
 

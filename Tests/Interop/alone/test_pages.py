@@ -1,11 +1,12 @@
 """Options are found in pages and scripts, and a page without them is refused with the reason."""
 
+import hashlib
 import html
 import json
 
 import pytest
 
-from support import b64url
+from support import b64url, unb64url
 from support.pages import MEBIBYTE, attribute, hostile, page
 
 OPTIONS = {"challenge": "fj_-AAEC", "rpId": "example.com", "allowCredentials": [{"type": "public-key", "id": "AQID"}]}
@@ -48,6 +49,25 @@ PLACES = {
         page(f"<!-- <p title='{json.dumps(OTHER)}'> --><script>// {OTHER}\n/* {OTHER} */ o = {TEXT}</script>"),
         "script[1].o",
     ),
+    "Alpine's event": (page(f'<a @click.prevent="() => go({attribute(OPTIONS)})">'), "a[@click.prevent]"),
+    "after Vue's event": (page(f'<a @done="x => y" :options="{attribute(OPTIONS)}">'), "a[:options]"),
+    "after nested templates": (script(f"a=`${{b?`it's https://${{c}}/$`:{{}}}}'`;o={TEXT}"), "script[1].o"),
+    "in a substitution": (script(f"`a ${{go({TEXT})}}`"), "script[1]"),
+    "after an arrow's pattern": (script(f"f=a=>/'/.test(a);o={TEXT}"), "script[1].o"),
+    "a parsed member": (
+        script(f"o = {{...}}; p = {TEXT[: TEXT.index('[')]}JSON.parse('{json.dumps(OPTIONS['allowCredentials'])}')}}"),
+        "script[1].p",
+    ),
+    "React's flight data": (
+        script(
+            f"self.__next_f.push([1,{json.dumps('5:' + json.dumps(['$', {**OPTIONS, 'extensions': '$undefined'}]))}])"
+        ),
+        "script[1]",
+    ),
+    "decoded in place": (
+        script(f"o = {TEXT}; o.challenge = f(o.challenge); o.allowCredentials = o.allowCredentials.map(g)"),
+        "script[1].o",
+    ),
     "twice": (page(f"<p title='{TEXT}'><script>{LITERAL % repr('fj/+AAEC')}</script>"), "p[title]"),
     "at the limit": (script(f"/* {'x' * (4 * MEBIBYTE - 400)} */ o = {TEXT}").ljust(4 * MEBIBYTE), "script[1].o"),
 }
@@ -81,14 +101,23 @@ def test_where_libxml2_refills_its_buffer_makes_no_difference(keyway):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "head"), [("utf-8", ""), ("utf-8-sig", ""), ("cp1252", '<meta charset="windows-1252">')]
+    ("encoding", "head"),
+    [
+        ("utf-8", ""),
+        ("utf-8-sig", ""),
+        ("utf-16", ""),
+        ("cp1252", '<meta charset="windows-1252">'),
+        # A stray byte, as where a server has cut a text in mid-character.
+        ("utf-8", '<meta charset="UTF-8"><meta content="\udcc3">'),
+        ("utf-8", '<meta content="\udcc3">'),
+    ],
 )
 def test_a_name_keeps_its_letters(keyway, encoding, head):
-    user = {"id": "AQID", "name": "Zoë “Z”", "displayName": json.dumps(OPTIONS)}
+    user = {"id": "AQID", "name": "Zoë “Z” @home </form>", "displayName": json.dumps(OPTIONS)}
     options = {"user": user, "rp": {"name": "x"}, "pubKeyCredParams": [], "challenge": "AAAA"}
     text = page(f"<p title='{html.escape(json.dumps(options, ensure_ascii=False))}'>", head)
 
-    assert keyway("decode", "--json", input=text.encode(encoding)).json()["user"] == user
+    assert keyway("decode", "--json", input=text.encode(encoding, "surrogateescape")).json()["user"] == user
 
 
 @pytest.mark.parametrize("wrap", [lambda sets: sets, lambda sets: script(json.dumps(sets))], ids=["JSON", "page"])
@@ -115,10 +144,40 @@ def test_a_challenge_that_is_text(keyway, served_key):
     keyway("verify", "--options", "page", "--challenge-is-text", input=made).ok()
 
 
-def test_a_script_that_takes_the_challenge_as_text_is_followed(keyway):
-    text = script(LITERAL % "Uint8Array.from('abcd', c => c.charCodeAt(0))")
+@pytest.mark.parametrize("flags", [[], ["--challenge-is-text"]])
+@pytest.mark.parametrize(
+    "call", ["Uint8Array.from('abcd', c => c.charCodeAt(0))", "new TextEncoder().encode('abcd')", "Buffer.from('abcd')"]
+)
+def test_a_script_that_takes_the_challenge_as_text_is_followed(keyway, call, flags):
+    assert keyway("decode", "--json", *flags, input=script(LITERAL % call)).json()["challenge"] == b64url(b"abcd")
 
-    assert keyway("decode", "--json", input=text).json()["challenge"] == b64url(b"abcd")
+
+@pytest.mark.parametrize(
+    "call", ["Buffer.from('abcd', 'base64')", "base64URLStringToBuffer('abcd')", "bufferDecode('abcd')"]
+)
+def test_a_script_that_decodes_the_challenge_is_followed(keyway, call):
+    assert keyway("decode", "--json", input=script(LITERAL % call)).json()["challenge"] == "abcd"
+
+
+@pytest.mark.parametrize(
+    ("code", "mediation"),
+    [
+        ("create({publicKey: %s, signal: c.signal, mediation: 'conditional'})", "conditional"),
+        ('create({"mediation": "conditional", "publicKey": %s})', "conditional"),
+        ("get({mediation: 'conditional'}); create({publicKey: %s})", None),
+        ("if (a) { mediation = 'conditional'; create({publicKey: %s}) }", None),
+    ],
+)
+def test_conditional_mediation_in_a_page_waives_presence(keyway, code, mediation):
+    options = {"challenge": "AAAA", "rp": {}, "user": {"id": "AQID", "name": "a"}, "pubKeyCredParams": []}
+    (keyway.folder / "page").write_text(script(code % json.dumps(options)))
+    keyway.env["KEYWAY_ORIGIN"] = "https://example.com"
+    made = keyway("register", "page", "--device", f"virtual:{keyway.create_key()}").json()
+    attestation = bytearray(unb64url(made["response"]["attestationObject"]))
+    attestation[attestation.index(hashlib.sha256(b"example.com").digest()) + 32] &= ~1
+    made["response"] = {"clientDataJSON": made["response"]["clientDataJSON"], "attestationObject": b64url(attestation)}
+
+    assert keyway("verify", "--options", "page", input=made).returncode == (0 if mediation else 8)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +189,15 @@ def test_a_script_that_takes_the_challenge_as_text_is_followed(keyway):
         (script(LITERAL % "document.getElementById('chal').value"), ["no WebAuthn options"]),
         (script(LITERAL % "hexToBuffer('abcd')"), ["no WebAuthn options"]),
         (script(LITERAL % "`${challenge}`"), ["no WebAuthn options"]),
+        *[
+            (script(LITERAL % call), ["no WebAuthn options"])
+            for call in ("Buffer.from('abcd', 'hex')", "stringToBuffer('abcd')", "atob('abcd' + rest)")
+        ],
+        *[
+            (script("o = {challenge: 'AAAA', allowCredentials: []}; " + code), ["allowCredentials is computed"])
+            for code in ("o.allowCredentials = [{id: atob('AQID')}]", "o.allowCredentials.push({id: atob('AQID')})")
+        ],
+        ("<p " + " ".join(f"a{number}" for number in range(5000)) + ">", ["attributes", "256"]),
         (script("o = {challenge: 'AAAA', allowCredentials: ids}"), ["allowCredentials is computed"]),
         (page('<p data-challenge="AAAA" data-rp="example.com">'), ["other names", "data-challenge"]),
         (script("var serverChallenge = 'AAAA'"), ["other names", "serverChallenge"]),

@@ -5,7 +5,7 @@ import html
 import http.server
 import json
 import threading
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urldefrag, urljoin
 
 import pytest
 
@@ -88,12 +88,14 @@ def test_a_form_has_its_own_hidden_inputs_and_each_stays_one_value(client):
     inputs = f"""<input type=HIDDEN name="to ken&" value="{html.escape(nasty)}"><input type=hidden name=name value=old>
         <input type=hidden name=twice value=1><input type=hidden name=twice value=2><input name=visible value=x>
         <input type=hidden name=off disabled><template><input type=hidden name=inert></template>
-        <input type=hidden name=elsewhere form=other><!-- <input type=hidden name=comment> -->"""
+        <input type=hidden name=elsewhere form=other><!-- <input type=hidden name=comment> -->
+        <fieldset disabled><p><input type=hidden name=off></p></fieldset><noscript><input type=hidden name=n></noscript>
+        <input @change="e => go(e)" type=hidden name=alpine value="a @b </form>">"""
 
     output = client("register", "--form", "--field", "code", "--set", "name=a.b c", input=form_page(inputs)).ok().stdout
 
     *hidden, (name, code), label = form(output)
-    assert hidden == [("to ken&", nasty), ("twice", "1"), ("twice", "2")]
+    assert hidden == [("to ken&", nasty), ("twice", "1"), ("twice", "2"), ("alpine", "a @b </form>")]
     assert (name, json.loads(code)["type"], label) == ("code", "public-key", ("name", "a.b c"))
 
 
@@ -103,6 +105,7 @@ def test_a_form_has_its_own_hidden_inputs_and_each_stays_one_value(client):
         ("/a b/é?x=1&amp;y=%2F#part", "", "/a%20b/%C3%A9?x=1&y=%2F"),
         (" HTTPS://Example.com:443/a\n/b ", "", "/a/b"),
         ("//example.com", "", "/"),
+        ("/a%20b/{c}?d[]=%2F|&amp;e=100%", "", "/a%20b/%7Bc%7D?d%5B%5D=%2F%7C&e=100%25"),
         ("../finish", '<base href="/app/login/">', "/app/finish"),
     ],
 )
@@ -110,6 +113,32 @@ def test_the_forms_address(client, keyway, action, head, address):
     client("register", "--form", "--field", "code", "--action", "to", input=form_page("", action, head)).ok()
 
     assert (keyway.folder / "to").read_text() == f"{ORIGIN}{address}\n"
+
+
+@pytest.mark.parametrize("source", ["/", "/app/login/key?next=%2Fhome", "/app/"])
+def test_a_relative_address_follows_the_pages_own(client, keyway, source):
+    for action in ("", "finish;id=1", "?step=2", "../finish", "./", "#top"):
+        arguments = ["--origin", ORIGIN + source, "--form", "--field", "code", "--action", "to"]
+        keyway("register", *arguments, input=form_page("", action)).ok()
+
+        assert (keyway.folder / "to").read_text() == urldefrag(urljoin(ORIGIN + source, action)).url + "\n"
+
+
+def test_only_its_end_tag_ends_a_form(client, keyway):
+    text = page(
+        f"""<div><form @submit="e => go(e)" action="/outer" data-o="{attribute(creation_options())}"></div>
+        <input type=hidden name=a value=1><form-field></form-field><form action="/inner"><input name=code>
+        <input type=hidden name=b value=2></FORM\r\n><input type=hidden name=after></form>"""
+    )
+
+    output = client("register", "--form", "--field", "code", "--action", "to", input=text).ok().stdout
+
+    assert form(output)[:-1] == [("a", "1"), ("b", "2")]
+    assert (keyway.folder / "to").read_text() == f"{ORIGIN}/outer\n"
+
+
+def test_a_field_that_no_form_has_is_pointed_out(client):
+    assert "no hidden input is added" in client("register", "--form", "--field", "cod", input=form_page()).ok().stderr
 
 
 ACTION = "--form --field code --action to"
@@ -136,6 +165,7 @@ MISTAKES = [
     ("--field signature:hex", form_page(), "no SOURCE"),
     ("--field a=credential:hex", form_page(), "not bytes"),
     ("--field a=input.token", form_page(), '"token"'),
+    ("--field a=input.note", form_page("<textarea name=note>text</textarea>"), '"note"'),
     ("--field a=input.user.nam", creation_options(), '"user.nam"'),
     ("--field a=input.user:hex", creation_options(), "input.user"),
     ("--field a --set a.b=c", form_page(), "twice"),

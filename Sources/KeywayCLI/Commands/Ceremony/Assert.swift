@@ -20,27 +20,29 @@ extension Command {
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
         var layout = try CredentialLayout(invocation)
-        var options: RequestOptions
-        var reply: OptionsDocument?
-        if let site {
-            options = RequestOptions(
-                challenge: try invocation.quickChallenge(), relyingPartyID: site,
-                allowCredentials: try await invocation.credentials(allowed),
-                userVerification: invocation.namedVerification ?? .preferred)
-            options = try invocation.extending(options.json(), as: .request).map { try RequestOptions($0) } ?? options
-        } else {
-            let document = try await invocation.optionsDocument(at: invocation.operands.first, expecting: .request)
-            (options, reply) = (try RequestOptions(document), document)
-            options.userVerification = invocation.raisedVerification(from: options.userVerification)
-        }
+        let reply =
+            if let site {
+                try invocation.madeUpDocument(await madeUpOptions(for: site, invocation).json(), as: .request)
+            } else {
+                try await invocation.optionsDocument(at: invocation.operands.first, expecting: .request)
+            }
+        var options = try RequestOptions(reply)
+        options.userVerification = invocation.raisedVerification(from: options.userVerification)
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
-        try layout.prepare(with: reply, origin: client.origin)
+        try layout.prepare(with: reply)
         try await invocation.printCredential(as: layout) {
             let assertion = try await client.assert(options)
             try assertion.requirePRF(askedBy: options.extensions)
             return assertion
         }
     }
+}
+
+private func madeUpOptions(for site: String, _ invocation: Invocation) async throws -> RequestOptions {
+    RequestOptions(
+        challenge: try invocation.quickChallenge(), relyingPartyID: site,
+        allowCredentials: try await invocation.credentials(allowed),
+        userVerification: invocation.namedVerification ?? .preferred)
 }
 
 extension AuthenticationResponse {

@@ -3,7 +3,8 @@ import KeywayVirtual
 
 extension Option {
     static let ceremonyOrigin = Option(
-        "origin", "URL", "Where the options came from, such as https://example.com", environment: "KEYWAY_ORIGIN")
+        "origin", "URL", "Where the options came from, such as https://example.com, or the page's whole address",
+        environment: "KEYWAY_ORIGIN")
     static let topOrigin = Option(
         "top-origin", "URL", "Act as a frame inside this other site: the client data gets crossOrigin and topOrigin")
     static let quickSite = Option(
@@ -97,13 +98,13 @@ extension Invocation {
         OptionsDocument.Reading(pick: try integer(.pick), isChallengeText: has(.challengeIsText))
     }
 
-    /// The options that `--rp` made up, with `--extensions`, as if a server had sent them. Nil without that option.
-    func extending(_ options: Data, as kind: OptionsDocument.Kind) throws -> OptionsDocument? {
-        guard let text = self[.quickExtensions] else { return nil }
-        let inputs = try JSONField(JSONValue(parsing: Bytes(text.utf8), name: "--extensions"), path: "--extensions")
-            .object()
+    /// The options that `--rp` made up, with `--extensions`, as if a server had sent them.
+    func madeUpDocument(_ options: Data, as kind: OptionsDocument.Kind) throws -> OptionsDocument {
+        let text = Bytes((self[.quickExtensions] ?? "{}").utf8)
+        let inputs = try JSONField(JSONValue(parsing: text, name: "--extensions"), path: "--extensions").object()
         let document = try OptionsDocument(
             JSONValue(parsing: options).merging([("extensions", inputs.value)]), expecting: kind)
+        guard has(.quickExtensions) else { return document }
         let review = OptionsReview(document)
         // A server's unknown extension is ignored, as in a browser, but the user's own is a mistake.
         if let fault = review.warnings.first

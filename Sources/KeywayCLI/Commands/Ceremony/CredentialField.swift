@@ -66,15 +66,15 @@ struct CredentialField {
     }
 
     /// Looks an `input.PATH` up. On a page, the inputs of `form` come first.
-    mutating func resolve(in reply: OptionsDocument?, form: Page.Form?) throws {
+    mutating func resolve(in reply: OptionsDocument, form: Page.Form?) throws {
         guard case .input(let path) = source else { return }
-        let onPage = form?.inputs.first { $0.name == path }?.value ?? reply?.page?.value(named: path)
+        let onPage = reply.page?.value(named: path, preferring: form)
         let steps = path.split(whereSeparator: ".[]".contains).map(String.init)
-        let inJSON = steps.reduce(reply?.reply) { value, step in
+        let inJSON = steps.reduce(Optional(reply.reply)) { value, step in
             value?[step] ?? UInt16(step).flatMap { value?.array?.dropFirst(Int($0)).first }
         }
         guard var value = onPage.map({ JSONValue($0) }) ?? inJSON, !steps.isEmpty else {
-            let kind = reply?.page == nil ? "member" : "input or meta element"
+            let kind = reply.page == nil ? "member" : "input or meta element"
             throw KeywayError(
                 .invalidInput,
                 "--field \(name.quoted) needs the \(kind) \(path.quoted), which the server's reply lacks",

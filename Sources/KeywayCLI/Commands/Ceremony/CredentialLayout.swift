@@ -19,7 +19,7 @@ extension Option {
 }
 
 /// How the credential is written for the server: `--field`, `--set`, `--form` and `--action`. Every mistake in them is
-/// found by the initializer or by ``prepare(with:origin:)``, before the key is touched.
+/// found by the initializer or by ``prepare(with:)``, before the key is touched.
 struct CredentialLayout {
     private let invocation: Invocation
     private var fields: [CredentialField]
@@ -46,17 +46,24 @@ struct CredentialLayout {
     }
 
     /// Takes what the fields need from the server's `reply`, and writes the file of `--action`.
-    mutating func prepare(with reply: OptionsDocument?, origin: Origin) throws {
+    mutating func prepare(with reply: OptionsDocument) throws {
         let names = Set(fields.prefix(invocation.all(.field).count).map(\.name))
-        let form = reply?.page?.forms.first { $0.inputs.contains { names.contains($0.name) } }
+        let form = reply.page?.forms.first { $0.inputs.contains { names.contains($0.name) } }
         for index in fields.indices { try fields[index].resolve(in: reply, form: form) }
         guard invocation.has(.form) else { return }
         let given = Set(fields.map(\.name))
         let hidden = (form?.inputs ?? []).filter { $0.isHidden && !given.contains($0.name) }
-        fields = hidden.map { CredentialField(name: $0.name, value: $0.value) } + fields
+        fields = hidden.map { CredentialField(name: $0.name, value: $0.value ?? "") } + fields
+        if form == nil, reply.page?.forms.isEmpty == false {
+            invocation.output.event("notice", "No form of the page has a --field NAME, so no hidden input is added.")
+        }
 
         guard let path = invocation[.action] else { return }
-        guard let address = try form?.address(on: origin) else {
+        guard
+            let address = try form.flatMap({
+                try reply.page?.address(of: $0, from: invocation.required(.ceremonyOrigin))
+            })
+        else {
             throw invocation.usageError("--action finds no form in the input with an input that a --field names")
         }
         guard !Output.isStandard(path) else { throw invocation.usageError("--action needs a file of its own") }

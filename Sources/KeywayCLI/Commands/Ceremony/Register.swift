@@ -27,18 +27,16 @@ extension Command {
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
         var layout = try CredentialLayout(invocation)
-        var options: CreationOptions
-        var reply: OptionsDocument?
-        if let site {
-            options = try await madeUpOptions(for: site, invocation)
-            options = try invocation.extending(options.json(), as: .creation).map { try CreationOptions($0) } ?? options
-        } else {
-            let document = try await invocation.optionsDocument(at: invocation.operands.first, expecting: .creation)
-            (options, reply) = (try CreationOptions(document), document)
-            options.userVerification = invocation.raisedVerification(from: options.userVerification)
-        }
+        let reply =
+            if let site {
+                try invocation.madeUpDocument(await madeUpOptions(for: site, invocation).json(), as: .creation)
+            } else {
+                try await invocation.optionsDocument(at: invocation.operands.first, expecting: .creation)
+            }
+        var options = try CreationOptions(reply)
+        options.userVerification = invocation.raisedVerification(from: options.userVerification)
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
-        try layout.prepare(with: reply, origin: client.origin)
+        try layout.prepare(with: reply)
         try await invocation.printCredential(as: layout) { try await client.register(options) }
     }
 }

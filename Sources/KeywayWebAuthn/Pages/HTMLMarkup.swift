@@ -1,0 +1,61 @@
+import FoundationEssentials
+
+/// Prepares a page for libxml2, where that would not read it as a browser does.
+enum HTMLMarkup {
+    static let byteOrderMark: Bytes = [0xEF, 0xBB, 0xBF]
+    /// Stands for `@`, with which no attribute's name may start before libxml2 2.14.
+    private static let at = ":_._:"
+    private static let formEnd = "br \(at)><"
+
+    /// The page in UTF-8, with U+FFFD for each stray byte; nil if libxml2 is to go by the encoding that it declares.
+    static func utf8(_ page: Bytes) -> Bytes? {
+        if page.starts(with: [0xFF, 0xFE]) { return String(bytes: page, encoding: .utf16).map { Bytes($0.utf8) } }
+        if String(validating: page, as: UTF8.self) != nil { return page }
+        let text = String(decoding: page, as: UTF8.self)
+        let head = String(decoding: page.prefix(16384).filter { !$0.isQuote }, as: UTF8.self).lowercased()
+        let isUTF8 =
+            head.firstRange(of: "charset=").map { head[$0.upperBound...].hasPrefix("utf") }
+            ?? text.unicodeScalars.contains { !$0.isASCII && $0 != "\u{FFFD}" }
+        return isUTF8 || page.starts(with: byteOrderMark) ? Bytes(text.utf8) : nil
+    }
+
+    /// The page with three changes:
+    /// - HTML5's names for ASCII characters become numbers, since libxml2 before 2.14 knows only HTML 4's. PHP's
+    ///   `htmlentities` uses them for every brace, colon and slash.
+    /// - An `@` after a blank is disguised, or Alpine's and Vue's `@click` would be lost, with the attributes after it.
+    /// - `</form>` follows a `<br @>`, since libxml2 also ends a form with its parent, and does not say which it was.
+    static func adapted(_ page: Bytes) -> Bytes {
+        var (result, rest) = (Bytes(), page[...])
+        while let index = rest.firstIndex(where: { $0.isAmong("&@<") }) {
+            result += rest[...index]
+            rest = rest[(index + 1)...]
+            if page[index].isAmong("@"), index > 0, page[index - 1] <= 0x20 {
+                result.replaceSubrange((result.count - 1)..., with: at.utf8)
+            } else if page[index].isAmong("<"), rest.lazy.map({ $0 | 0x20 }).starts(with: "/form".utf8),
+                rest.dropFirst(5).first?.isAmong("> \t\r\n") == true
+            {
+                result += formEnd.utf8
+            } else if page[index].isAmong("&"), let end = rest.prefix(8).firstIndex(of: UInt8(ascii: ";")),
+                let text = asciiEntities[String(decoding: rest[..<end], as: UTF8.self)]
+            {
+                result += text.utf8.map { "#\($0)" }.joined(separator: ";&").utf8
+                rest = rest[end...]
+            }
+        }
+        return result + rest
+    }
+
+    /// A name, a value or a script as it was before ``adapted(_:)``.
+    static func restored(_ text: String) -> String {
+        guard text.mentions(at) else { return text }
+        let bytes = Bytes(text.utf8).replacing(formEnd.utf8, with: []).replacing(at.utf8, with: "@".utf8)
+        return String(decoding: bytes, as: UTF8.self)
+    }
+
+    private static let asciiEntities = [
+        "Tab": "\t", "NewLine": "\n", "excl": "!", "num": "#", "dollar": "$", "percnt": "%", "lpar": "(", "rpar": ")",
+        "ast": "*", "plus": "+", "comma": ",", "period": ".", "sol": "/", "colon": ":", "semi": ";", "equals": "=",
+        "quest": "?", "commat": "@", "lbrack": "[", "lsqb": "[", "bsol": "\\", "rbrack": "]", "rsqb": "]", "Hat": "^",
+        "lowbar": "_", "grave": "`", "lbrace": "{", "lcub": "{", "vert": "|", "rbrace": "}", "rcub": "}", "fjlig": "fj",
+    ]
+}
