@@ -7,16 +7,19 @@ enum HTMLMarkup {
     private static let at = ":_._:"
     private static let formEnd = "br \(at)><"
 
-    /// The page in UTF-8, with U+FFFD for each stray byte; nil if libxml2 is to go by the encoding that it declares.
-    static func utf8(_ page: Bytes) -> Bytes? {
-        if page.starts(with: [0xFF, 0xFE]) { return String(bytes: page, encoding: .utf16).map { Bytes($0.utf8) } }
-        if String(validating: page, as: UTF8.self) != nil { return page }
+    /// The page and its encoding, which is nil if libxml2 is to go by the page's own declaration. As in a browser, a stray
+    /// byte in UTF-8 is U+FFFD, and Latin-1 means Windows-1252.
+    static func decoding(_ page: Bytes) -> (page: Bytes, encoding: String?) {
+        if page.starts(with: [0xFF, 0xFE]), let text = String(bytes: page, encoding: .utf16) {
+            return (Bytes(text.utf8), "UTF-8")
+        }
+        if String(validating: page, as: UTF8.self) != nil { return (page, "UTF-8") }
         let text = String(decoding: page, as: UTF8.self)
         let head = String(decoding: page.prefix(16384).filter { !$0.isQuote }, as: UTF8.self).lowercased()
-        let isUTF8 =
-            head.firstRange(of: "charset=").map { head[$0.upperBound...].hasPrefix("utf") }
-            ?? text.unicodeScalars.contains { !$0.isASCII && $0 != "\u{FFFD}" }
-        return isUTF8 || page.starts(with: byteOrderMark) ? Bytes(text.utf8) : nil
+        let likely = text.unicodeScalars.contains { !$0.isASCII && $0 != "\u{FFFD}" } ? "utf-8" : "iso-8859-1"
+        let declared = head.firstRange(of: "charset=").map { head[$0.upperBound...] } ?? likely[...]
+        if declared.hasPrefix("utf") || page.starts(with: byteOrderMark) { return (Bytes(text.utf8), "UTF-8") }
+        return (page, declared.prefix { $0.isNumber || "iso-".contains($0) } == "iso-8859-1" ? "WINDOWS-1252" : nil)
     }
 
     /// The page with three changes:

@@ -37,8 +37,8 @@ final class HTMLReader {
 
     /// Reads `page`, calling it `name` in errors.
     func read(_ page: Bytes, name: String) throws {
-        let utf8 = HTMLMarkup.utf8(page)
-        unread = HTMLMarkup.adapted(utf8 ?? page).trimmingPrefix(HTMLMarkup.byteOrderMark)
+        let (page, encoding) = HTMLMarkup.decoding(page)
+        unread = HTMLMarkup.adapted(page).trimmingPrefix(HTMLMarkup.byteOrderMark)
         var handler = keyway_html_handler()
         handler.startElement = { HTMLReader.at($0).start(String(cString: $1!), attributes: $2) }
         handler.endElement = { HTMLReader.at($0).end(String(cString: $1!)) }
@@ -46,14 +46,11 @@ final class HTMLReader {
         let user = Unmanaged.passUnretained(self).toOpaque()
         (parser.pointee.handler.pointee, parser.pointee.user) = (handler, user)
         let quiet = HTML_PARSE_RECOVER | HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_NONET
-        let options = Int32(utf8 == nil ? quiet : quiet | HTML_PARSE_IGNORE_ENC)
+        let options = Int32(encoding == nil ? quiet : quiet | HTML_PARSE_IGNORE_ENC)
         // Before 2.13, libxml2 prints a failed conversion whatever the options say, and reads no further.
         library.setErrorPrinter(user) { HTMLReader.at($0).fault = HTMLReader.misencoded }
         defer { library.setErrorPrinter(nil, nil) }
-        "UTF-8".withCString {
-            let encoding = utf8 == nil ? nil : $0
-            _ = library.read(parser, { HTMLReader.at($0).fill($1, $2) }, nil, user, nil, encoding, options)
-        }
+        _ = library.read(parser, { HTMLReader.at($0).fill($1, $2) }, nil, user, nil, encoding, options)
         guard let fault else { return }
         throw KeywayError(
             fault == Self.misencoded ? .malformedInput : .limitExceeded, "\(name) \(fault)",

@@ -79,10 +79,10 @@ struct OptionsSearch {
                 if byte == UInt8(ascii: ":"), name == "challenge", let brace = braces.last, let text = brace.text {
                     braces[braces.count - 1].text = nil
                     if let object = try literal(text) { try consider(object, at: brace, in: source) }
-                } else if ["let", "var", "const"].contains(nameBefore), Keycloak.names.contains(name),
-                    declared[name] == nil
-                {
-                    declared[name] = try literal(script.rest).flatMap { $0.isComputed ? nil : $0 }
+                } else if ["let", "var", "const"].contains(nameBefore), Keycloak.names.contains(name) {
+                    guard let value = try literal(script.rest), !value.isComputed else { continue }
+                    // Which of two values counts is the script's to decide.
+                    declared[name] = declared[name] ?? value == value ? value : ScriptLiteral.computed
                 } else if byte == UInt8(ascii: "=") {
                     try noteAddition(to: name, from: script.rest)
                 }
@@ -105,7 +105,7 @@ struct OptionsSearch {
         else { return }
         let label = (brace.name ?? source.label).truncated(toBytes: 64).looseSpelling
         guard
-            ["pubKeyCredParams", "rp", "rpId", "allowCredentials", "userVerification"].contains(where: {
+            ["pubKeyCredParams", "rp", "rpId", "allowCredentials", "userVerification", "extensions"].contains(where: {
                 options[$0] != nil
             })
                 || ["publickey", "webauthn", "fido", "passkey"].contains(where: label.mentions)

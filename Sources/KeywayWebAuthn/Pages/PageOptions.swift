@@ -31,8 +31,8 @@ struct PageOptions {
         let what = isHTML ? "HTML" + (head.htmlTitle.map { " titled \($0.quoted)" } ?? "") : "text"
         throw KeywayError(
             .malformedInput, "\(name) is not JSON, but \(what), and holds no WebAuthn options",
-            remedy: "if it is the right page, its script fetches the options: give that reply, which a browser's "
-                + "network panel shows; otherwise check the session's cookies")
+            remedy: "if it is the right page, its script fetches or computes the options: give the reply that a browser's "
+                + "network panel shows, or write them as JSON; otherwise check the session's cookies")
     }
 
     /// Throws if only running the script would give a member of `options`. Left out, an allow list would admit any account.

@@ -107,6 +107,8 @@ def test_where_libxml2_refills_its_buffer_makes_no_difference(keyway):
         ("utf-8-sig", ""),
         ("utf-16", ""),
         ("cp1252", '<meta charset="windows-1252">'),
+        ("cp1252", '<meta http-equiv="Content-Type" content="text/html; charset=ISO-8859-1">'),
+        ("cp1252", ""),
         # A stray byte, as where a server has cut a text in mid-character.
         ("utf-8", '<meta charset="UTF-8"><meta content="\udcc3">'),
         ("utf-8", '<meta content="\udcc3">'),
@@ -191,7 +193,7 @@ def test_conditional_mediation_in_a_page_waives_presence(keyway, code, mediation
         (script(LITERAL % "`${challenge}`"), ["no WebAuthn options"]),
         *[
             (script(LITERAL % call), ["no WebAuthn options"])
-            for call in ("Buffer.from('abcd', 'hex')", "stringToBuffer('abcd')", "atob('abcd' + rest)")
+            for call in ("Buffer.from('abcd', 'hex')", "stringToBuffer('abcd')", "atob('abcd' + rest)", "base64.encode('abcd')")
         ],
         *[
             (script("o = {challenge: 'AAAA', allowCredentials: []}; " + code), ["allowCredentials is computed"])
@@ -200,6 +202,7 @@ def test_conditional_mediation_in_a_page_waives_presence(keyway, code, mediation
         ("<p " + " ".join(f"a{number}" for number in range(5000)) + ">", ["attributes", "256"]),
         (script("o = {challenge: 'AAAA', allowCredentials: ids}"), ["allowCredentials is computed"]),
         (page('<p data-challenge="AAAA" data-rp="example.com">'), ["other names", "data-challenge"]),
+        (script("let isUserIdentified = false; {let challenge = 'AAAA'} {let challenge = 'BBBB'}"), ["computed"]),
         (script("var serverChallenge = 'AAAA'"), ["other names", "serverChallenge"]),
         ({"data": {"challenge_b64": "A" * 43, "rp_id": "example.com"}}, ["other names", "challenge_b64"]),
         (page("").ljust(4 * MEBIBYTE + 1), ["4 MiB"]),
