@@ -97,19 +97,15 @@ struct OptionsSearch {
     /// Keeps an object whose challenge is written out, if it has a member that only WebAuthn has or is named after it.
     private mutating func consider(_ object: JSONValue, at brace: Brace, in source: Source) throws {
         let translated = keycloak.options(from: object)
-        let path = [source.place, brace.name?.truncated(toBytes: 64) ?? ""].filter { !$0.isEmpty }.joined(
-            separator: ".")
+        let path = source.place + (brace.name.map { $0.isEmpty ? "" : "." + $0.truncated(toBytes: 64) } ?? "")
         let options = JSONField(translated ?? object, path: path)
         guard let challenge = options["challenge"], challenge.value != "", challenge.value != ScriptLiteral.computed,
             challenge.value.string != nil || (try? challenge.bytes())?.isEmpty == false
         else { return }
         let label = (brace.name ?? source.label).truncated(toBytes: 64).looseSpelling
-        guard
-            ["pubKeyCredParams", "rp", "rpId", "allowCredentials", "userVerification", "extensions"].contains(where: {
-                options[$0] != nil
-            })
-                || ["publickey", "webauthn", "fido", "passkey"].contains(where: label.mentions)
-        else { return }
+        let members = ["pubKeyCredParams", "rp", "rpId", "allowCredentials", "userVerification", "extensions"]
+        let labels = ["publickey", "webauthn", "fido", "passkey"]
+        guard members.contains(where: { options[$0] != nil }) || labels.contains(where: label.mentions) else { return }
         if translated != nil { try spend(keycloak.allowListSize) }
         // What was found inside options, such as in a user's name, is only their data.
         found = found.prefix(brace.setsBefore) + [options]

@@ -31,7 +31,8 @@ struct PageOptions {
         let what = isHTML ? "HTML" + (head.htmlTitle.map { " titled \($0.quoted)" } ?? "") : "text"
         throw KeywayError(
             .malformedInput, "\(name) is not JSON, but \(what), and holds no WebAuthn options",
-            remedy: "if it is the right page, its script fetches or computes the options: give the reply that a browser's "
+            remedy:
+                "if it is the right page, its script fetches or computes the options: give the reply that a browser's "
                 + "network panel shows, or write them as JSON; otherwise check the session's cookies")
     }
 

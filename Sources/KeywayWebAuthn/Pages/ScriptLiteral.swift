@@ -53,7 +53,9 @@ package struct ScriptLiteral {
         var open = 1
         while open > 0, let byte = rest.popFirst() { open += byte.isAmong("(") ? 1 : byte.isAmong(")") ? -1 : 0 }
         let member = take { $0.isWordCharacter || $0.isAmong(".") }
-        guard member.isEmpty || member.elementsEqual(".buffer".utf8), !["hex", "encode"].contains(where: words.mentions) else { return unknown }
+        guard member.isEmpty || member.elementsEqual(".buffer".utf8),
+            !["hex", "encode"].contains(where: words.mentions)
+        else { return unknown }
         let text = isGivenText && !isFromPing && argument != unknown ? argument.string : nil
         if function == "json.parse", let text { return (try? JSONValue(parsing: Bytes(text.utf8))) ?? unknown }
         guard ["array", "buf", "byte", "64", "atob", "decode"].contains(where: function.mentions),

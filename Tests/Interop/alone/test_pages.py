@@ -193,7 +193,12 @@ def test_conditional_mediation_in_a_page_waives_presence(keyway, code, mediation
         (script(LITERAL % "`${challenge}`"), ["no WebAuthn options"]),
         *[
             (script(LITERAL % call), ["no WebAuthn options"])
-            for call in ("Buffer.from('abcd', 'hex')", "stringToBuffer('abcd')", "atob('abcd' + rest)", "base64.encode('abcd')")
+            for call in (
+                "Buffer.from('abcd', 'hex')",
+                "stringToBuffer('abcd')",
+                "atob('abcd' + rest)",
+                "base64.encode('abcd')",
+            )
         ],
         *[
             (script("o = {challenge: 'AAAA', allowCredentials: []}; " + code), ["allowCredentials is computed"])

@@ -20,12 +20,9 @@ extension Command {
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
         var layout = try CredentialLayout(invocation)
-        let reply =
-            if let site {
-                try invocation.madeUpDocument(await madeUpOptions(for: site, invocation).json(), as: .request)
-            } else {
-                try await invocation.optionsDocument(at: invocation.operands.first, expecting: .request)
-            }
+        let reply = try await invocation.reply(.request, site: site) {
+            try await madeUpOptions(for: $0, invocation).json()
+        }
         var options = try RequestOptions(reply)
         options.userVerification = invocation.raisedVerification(from: options.userVerification)
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)

@@ -98,12 +98,15 @@ extension Invocation {
         OptionsDocument.Reading(pick: try integer(.pick), isChallengeText: has(.challengeIsText))
     }
 
-    /// The options that `--rp` made up, with `--extensions`, as if a server had sent them.
-    func madeUpDocument(_ options: Data, as kind: OptionsDocument.Kind) throws -> OptionsDocument {
+    /// The server's reply. With the `site` of `--rp`, it is options that are `madeUp` for that, with `--extensions`.
+    func reply(_ kind: OptionsDocument.Kind, site: String?, madeUp: (String) async throws -> Data) async throws
+        -> OptionsDocument
+    {
+        guard let site else { return try await optionsDocument(at: operands.first, expecting: kind) }
         let text = Bytes((self[.quickExtensions] ?? "{}").utf8)
         let inputs = try JSONField(JSONValue(parsing: text, name: "--extensions"), path: "--extensions").object()
         let document = try OptionsDocument(
-            JSONValue(parsing: options).merging([("extensions", inputs.value)]), expecting: kind)
+            JSONValue(parsing: await madeUp(site)).merging([("extensions", inputs.value)]), expecting: kind)
         guard has(.quickExtensions) else { return document }
         let review = OptionsReview(document)
         // A server's unknown extension is ignored, as in a browser, but the user's own is a mistake.
@@ -128,19 +131,15 @@ extension Invocation {
     /// The credentials in the files that `option` names, each of them the output of `register`.
     func credentials(_ option: Option) async throws -> [CredentialDescriptor] {
         var found: [CredentialDescriptor] = []
-        for path in all(option) { found.append(try await Input.registration(path).descriptor) }
-        return found
-    }
-}
-
-extension Input {
-    static func registration(_ path: String) async throws -> RegistrationResponse {
-        let document = try await json(path)
-        guard document["response"]?["attestationObject"] != nil else {
-            throw KeywayError(
-                .invalidInput, "\(path) is not a registration: the member response.attestationObject is missing",
-                remedy: "give the output of keyway register")
+        for path in all(option) {
+            let document = try await Input.json(path)
+            guard document["response"]?["attestationObject"] != nil else {
+                throw KeywayError(
+                    .invalidInput, "\(path) is not a registration: the member response.attestationObject is missing",
+                    remedy: "give the output of keyway register")
+            }
+            found.append(try RegistrationResponse(json: document.json()).descriptor)
         }
-        return try RegistrationResponse(json: document.json())
+        return found
     }
 }

@@ -56,10 +56,10 @@ extension CredentialRecord {
     }
 
     func rows(type: String, _ state: CredentialState) -> [[String?]] {
-        let change = state.isBackupEligible ? "yes (changed since registration)" : "no (changed since registration)"
+        let change = state.isBackupEligible.yesOrNo + " (changed since registration)"
         return [
             ["valid", type], ["credential", id.base64URL], ["user id", userID?.base64URL],
-            ["counter", String(signCount)], ["user verified", state.isUserVerified ? "yes" : "no"],
+            ["counter", String(signCount)], ["user verified", state.isUserVerified.yesOrNo],
             ["backup eligible", state.backupEligibilityChanged ? change : nil],
         ]
     }

@@ -27,12 +27,9 @@ extension Command {
         let site = try invocation.quickSite(flags: quickFlags)
         let client = try await invocation.client(quickSite: site)
         var layout = try CredentialLayout(invocation)
-        let reply =
-            if let site {
-                try invocation.madeUpDocument(await madeUpOptions(for: site, invocation).json(), as: .creation)
-            } else {
-                try await invocation.optionsDocument(at: invocation.operands.first, expecting: .creation)
-            }
+        let reply = try await invocation.reply(.creation, site: site) {
+            try await madeUpOptions(for: $0, invocation).json()
+        }
         var options = try CreationOptions(reply)
         options.userVerification = invocation.raisedVerification(from: options.userVerification)
         options.extensions = invocation.permitted(options.extensions, or: options.extensions.withoutSecrets)
