@@ -88,39 +88,16 @@ extension Token: Codable {
     private static let texts = [
         "access_token", "token_type", "scope", "refresh_token", "id_token", "issuer", "client_id",
     ]
-    private static let numbers = ["expires_in", "expires_at"]
-    static let standardMembers = texts + numbers
+    static let standardMembers = texts + ["expires_in", "expires_at"]
 
-    private struct Key: CodingKey {
-        let stringValue: String
-        var intValue: Int? { nil }
-
-        init(stringValue: String) { self.stringValue = stringValue }
-        init?(intValue: Int) { nil }
-    }
-
-    /// Reads the standard members of a token file.
-    public init(from decoder: any Decoder) throws {
-        let container = try decoder.container(keyedBy: Key.self)
-        var document: JSONValue = [:]
-        for name in Self.texts {
-            document[name] = try container.decodeIfPresent(String.self, forKey: Key(stringValue: name))
-                .map { JSONValue($0) }
-        }
-        for name in Self.numbers {
-            document[name] = try container.decodeIfPresent(Int64.self, forKey: Key(stringValue: name))
-                .map { JSONValue($0) }
-        }
-        try self.init(document, name: "the encoded value")
-    }
+    /// Reads a token file.
+    public init(from decoder: any Decoder) throws { try self.init(JSONValue(from: decoder), name: "the encoded value") }
 
     /// Writes the standard members of a token file.
     public func encode(to encoder: any Encoder) throws {
-        var container = encoder.container(keyedBy: Key.self)
-        for name in Self.texts { try container.encodeIfPresent(text(name), forKey: Key(stringValue: name)) }
-        for (name, value) in zip(Self.numbers, [expiresIn, expiresAt]) where document[name] != nil {
-            try container.encode(value, forKey: Key(stringValue: name))
-        }
+        var standard = JSONValue.object(["expires_in": document["expires_in"]?.lenientInt, "expires_at": expiresAt])
+        for name in Self.texts { standard[name] = text(name)?.jsonValue }
+        try standard.encode(to: encoder)
     }
 }
 
