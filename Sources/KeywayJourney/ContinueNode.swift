@@ -74,7 +74,7 @@ public final class ContinueNode: Node {
 
     /// Reports that the answered step could not be handed on, so the server will never see it.
     package func noteNotSent() async {
-        for observer in callbacks.compactMap(\.observer) { await observer.note(.notSent, isDirect: true) }
+        for observer in observers { await observer.note(.notSent, isDirect: true) }
     }
 
     func all<Kind>(_: Kind.Type) -> [Kind] { callbacks.compactMap { $0 as? Kind } }
@@ -86,14 +86,17 @@ public final class ContinueNode: Node {
         return all(ConfirmationCallback.self).first { $0.options.count == 1 }
     }
 
-    private var answered: JSONValue {
+    var observers: [any JourneyObserver] { callbacks.compactMap(\.observer) }
+
+    var answered: JSONValue {
         ProtectStep(self)?.fillUnansweredFields()
         var step = input
         step["callbacks"] = JSONValue(callbacks.map(\.json))
         return step
     }
 
-    private var secrets: [String] {
+    /// What an error must not quote.
+    var secrets: [String] {
         all(PasswordCallback.self).map(\.password) + all(ValidatedPasswordCallback.self).map(\.password)
             + all(KbaCreateCallback.self).map(\.selectedAnswer) + [input["authId"]?.string ?? ""]
     }
@@ -105,7 +108,7 @@ public final class ContinueNode: Node {
         }
     }
 
-    private func submit(once: Query) async -> any Node {
+    private func submit(once: Parameters) async -> any Node {
         guard var route else {
             return FailureNode(KeywayError(.invalidInput, "this step was read from JSON, so it has no server"))
         }
@@ -118,8 +121,7 @@ public final class ContinueNode: Node {
                 ))
         }
         for (prompt, slip) in slips { route.slips[prompt] = slip }
-        let submission = Submission(body: answered, secrets: secrets, observers: callbacks.compactMap(\.observer))
-        return await route.journey.authenticate(on: route, once: once, submitting: submission)
+        return await route.journey.authenticate(on: route, once: once, submitting: self)
     }
 }
 

@@ -1,15 +1,7 @@
-/// A step that is filled in.
-struct Submission {
-    let body: JSONValue
-    /// What an error must not quote.
-    let secrets: [String]
-    /// Those of its callbacks.
-    let observers: [any JourneyObserver]
-}
-
 extension Journey {
     /// Posts to `/authenticate`, and tells the observers what came of it. `once` is added to this request's query only.
-    func authenticate(on earlier: Route, once: Query = [], submitting step: Submission? = nil) async -> any Node {
+    func authenticate(on earlier: Route, once: Parameters = [], submitting step: ContinueNode? = nil) async -> any Node
+    {
         var route = earlier
         route.observers += step?.observers ?? []
         let (node, outcome) = await exchange(on: route, once: once, step: step)
@@ -24,13 +16,13 @@ extension Journey {
         return FailureNode(cause.noting(changes.isEmpty ? ["the server may have acted on the step"] : changes))
     }
 
-    private func exchange(on route: Route, once: Query, step: Submission?) async -> (any Node, StepOutcome) {
+    private func exchange(on route: Route, once: Parameters, step: ContinueNode?) async -> (any Node, StepOutcome) {
         var mayHaveBeenSent = false
         do {
             let server = try server.get()
             let request = try await server.prepare(
                 "POST", "authenticate", query: route.query + once, version: "resource=2.1, protocol=1.0",
-                body: step?.body, secrets: (step?.secrets ?? []) + once.map(\.value))
+                body: step?.answered, secrets: (step?.secrets ?? []) + once.map(\.value))
             for observer in step?.observers ?? [] { await observer.willSend() }
             mayHaveBeenSent = true
             let reply = try await server.reply(to: request)

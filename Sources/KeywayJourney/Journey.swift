@@ -37,7 +37,7 @@ public final class Journey: Sendable {
     {
         var options = JourneyOptions()
         configure(&options)
-        let index: Query = journeyName.map { [("authIndexType", "service"), ("authIndexValue", $0)] } ?? []
+        let index: Parameters = journeyName.map { [("authIndexType", "service"), ("authIndexValue", $0)] } ?? []
         return await authenticate(on: Route(journey: self, query: index + options.query))
     }
 
@@ -73,7 +73,7 @@ extension Journey: CustomReflectable {
 
 extension URL {
     /// The query's parameters of the given names, decoded as a form is.
-    func parameters(among names: Set<String>) -> Query {
+    func parameters(among names: Set<String>) -> Parameters {
         var parts = URLComponents(url: self, resolvingAgainstBaseURL: false) ?? URLComponents()
         parts.percentEncodedQuery = parts.percentEncodedQuery?.replacing("+", with: "%20")
         return (parts.queryItems ?? []).filter { names.contains($0.name) }.map { ($0.name, $0.value ?? "") }

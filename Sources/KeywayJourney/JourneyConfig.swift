@@ -28,7 +28,5 @@ public struct JourneyOptions: Sendable {
     /// Authenticates without making a session.
     public var noSession = false
 
-    var query: Query { (forceAuth ? [("ForceAuth", "true")] : []) + (noSession ? [("noSession", "true")] : []) }
+    var query: Parameters { (forceAuth ? [("ForceAuth", "true")] : []) + (noSession ? [("noSession", "true")] : []) }
 }
-
-typealias Query = [(name: String, value: String)]

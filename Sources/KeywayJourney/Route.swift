@@ -38,7 +38,7 @@ extension JourneyObserver {
 struct Route: Sendable {
     let journey: Journey
     /// The query parameters, which every request repeats.
-    var query: Query
+    var query: Parameters
     /// The observers of the steps that have been submitted.
     var observers: [any JourneyObserver] = []
     /// By prompt, a phrase such as "ends in a space" if the latest answer has an unseen character at an end.

@@ -65,7 +65,7 @@ final class Server: Sendable {
     /// Builds a request under the realm, with the session's token. Nothing that changes the server is sent yet, so a
     /// failure here leaves no doubt. `secrets` are kept out of errors, should the server quote them.
     func prepare(
-        _ method: String, _ path: String, query: Query = [], version: String, headers: [String: String] = [:],
+        _ method: String, _ path: String, query: Parameters = [], version: String, headers: [String: String] = [:],
         body: JSONValue? = nil, secrets: [String] = []
     ) async throws -> Request {
         var headers = headers.merging(["Accept-API-Version": version, "Content-Type": "application/json"]) { $1 }
