@@ -18,9 +18,9 @@ public enum BindingModule {
     /// ```
     public static func registerCallbacks(defaults: (@Sendable (DeviceBindingConfig) -> Void)? = nil) {
         if let defaults { settings.withLock { $0.defaults = defaults } }
-        CallbackRegistry.shared.register(type: DeviceBindingCallback.wireName, callback: DeviceBindingCallback.self)
+        CallbackRegistry.shared.register(type: "DeviceBindingCallback", callback: DeviceBindingCallback.self)
         CallbackRegistry.shared.register(
-            type: DeviceSigningVerifierCallback.wireName, callback: DeviceSigningVerifierCallback.self)
+            type: "DeviceSigningVerifierCallback", callback: DeviceSigningVerifierCallback.self)
     }
 
     /// The logger of operations that name none, automatic migration among them.

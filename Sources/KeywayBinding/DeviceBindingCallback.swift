@@ -1,8 +1,8 @@
 import FoundationEssentials
 
 /// Asks for a new key to be bound to this machine: the Device Binding node.
-public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable {
-    package static let wireName = "DeviceBindingCallback"
+public final class DeviceBindingCallback: BoundKeyCallback, SigningKeyCallback, @unchecked Sendable {
+    package var remedyIfRefused: Remedy { .checkApplicationID }
 
     /// The user's distinguished name.
     public var userId: String { outputText("userId") }
@@ -34,6 +34,11 @@ public final class DeviceBindingCallback: BoundKeyCallback, @unchecked Sendable 
         }
         configure(config)
         return await answer(config) { try await bind(in: $0, config: config) }
+    }
+
+    package func answerWithKey() async throws {
+        await bind()
+        if let failure { throw failure }
     }
 
     private func bind(in context: StepContext, config: DeviceBindingConfig) async throws -> Answer {

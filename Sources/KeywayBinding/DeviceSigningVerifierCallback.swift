@@ -2,13 +2,11 @@ import FoundationEssentials
 import KeywayVault
 
 /// Asks for a challenge to be signed with a bound key: the Device Signing Verifier node.
-public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked Sendable {
-    package static let wireName = "DeviceSigningVerifierCallback"
-
+public final class DeviceSigningVerifierCallback: BoundKeyCallback, SigningKeyCallback, @unchecked Sendable {
+    /// What to suggest if the server refuses the signature and the user has another key.
     private let remedy = Locked<Remedy?>(nil)
 
-    /// What to suggest if the server refuses the signature and the user has another key.
-    package var remedyIfRefused: Remedy? { remedy.value }
+    package var remedyIfRefused: Remedy { remedy.value ?? .checkApplicationID }
 
     /// The user whose signing key is wanted; nil if the server will learn the user from the signature.
     public var userId: String? { outputText("userId").isEmpty ? nil : outputText("userId") }
@@ -33,6 +31,11 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
         -> Result<JSONValue, any Error>
     {
         await sign { $0.deviceAuthenticator = authenticator }
+    }
+
+    package func answerWithKey() async throws {
+        await sign()
+        if let failure { throw failure }
     }
 
     private func sign(in context: StepContext, config: DeviceBindingConfig) async throws -> Answer {
@@ -134,7 +137,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, @unchecked S
 
 extension Remedy {
     /// The server gives no reason for refusing a JWS, and this is the usual one.
-    package static let checkApplicationID = Remedy(
+    static let checkApplicationID = Remedy(
         "if the server refused the bound key, check that the application id is among the node's Application IDs",
         hint: "if the server refused the bound key, check that --application-id is among the node's Application IDs")
 }

@@ -1,3 +1,11 @@
+/// A callback of another module, which a signing key answers.
+package protocol SigningKeyCallback {
+    /// What to suggest if the server refuses the step, although the key answered.
+    var remedyIfRefused: Remedy { get }
+    /// If it throws, it has put its error into the callback.
+    func answerWithKey() async throws
+}
+
 /// Fills in steps for the command line: from stored answers, from the terminal, and with keys.
 package struct StepAnswerer {
     /// Something for the user to read. Its text comes from the server.
@@ -12,25 +20,8 @@ package struct StepAnswerer {
         case failure(KeywayError)
     }
 
-    /// How to answer a callback that another module adds.
-    package struct Handler {
-        /// What to suggest if the server refuses the step, although `run` succeeded.
-        let remedyIfRefused: (Callback) -> Remedy
-        /// If it throws, it has put its error into the callback.
-        let run: (Callback) async throws -> Void
-
-        package init(
-            remedyIfRefused: @escaping (Callback) -> Remedy, run: @escaping (Callback) async throws -> Void
-        ) {
-            self.remedyIfRefused = remedyIfRefused
-            self.run = run
-        }
-    }
-
     package var deviceName: String?
     package var usesRecoveryCode = false
-    /// By the callback's type.
-    package var handlers: [String: Handler] = [:]
     /// Draws a QR code for a terminal. If it is set, a step that carries an authenticator app's secret is not
     /// answered until that has been shown. It is nil where the caller has the step itself.
     package var drawQRCode: ((String) throws -> String)?
@@ -94,7 +85,7 @@ package struct StepAnswerer {
             return Remedy(
                 "if the node has Origin domains, they must include the origin", adding: "; --origin claims another")
         }
-        return node.callbacks.compactMap { handlers[$0.type]?.remedyIfRefused($0) }.first
+        return node.all((any SigningKeyCallback).self).first?.remedyIfRefused
     }
 
     /// Puts a stored answer into the callback, and returns it. Throws for a callback that nothing can answer.
@@ -106,7 +97,9 @@ package struct StepAnswerer {
             try question.set(value)
             return value
         }
-        guard callback.hasInputs, handlers[callback.type] == nil, !callback.isOutcome(in: node) else { return nil }
+        guard callback.hasInputs, !(callback is any SigningKeyCallback), !callback.isOutcome(in: node) else {
+            return nil
+        }
         guard let value = answers.take([callback.outputText("id"), callback.prompt], orTypeOf: callback, in: node)
         else {
             try (callback as? DeviceProfileCallback)?.collect()
@@ -149,7 +142,7 @@ package struct StepAnswerer {
                     try await request.register(node: node, deviceName: deviceName, usePasskeysIfAvailable: true)
                 case let request as WebAuthnAuthenticationCallback:
                     try await request.authenticate(node: node, usePasskeysIfAvailable: true)
-                default: try await handlers[callback.type]?.run(callback)
+                default: try await (callback as? any SigningKeyCallback)?.answerWithKey()
                 }
             }
             return nil

@@ -21,7 +21,7 @@ extension Invocation {
         var answerer = StepAnswerer(answers: answers, terminal: Terminal(), notify: output.show)
         answerer.deviceName = self[deviceName]
         answerer.usesRecoveryCode = has(useRecoveryCode)
-        try await addBinding(to: &answerer)
+        try await setUpBinding(deviceName: answerer.deviceName)
         return answerer
     }
 }

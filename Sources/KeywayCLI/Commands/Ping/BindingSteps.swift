@@ -13,27 +13,14 @@ enum BindingOption {
 }
 
 extension Invocation {
-    func addBinding(to answerer: inout StepAnswerer) async throws {
-        let (pin, claims, deviceName) = (
-            try await applicationPIN(for: "the bound key"), try claims(), answerer.deviceName
-        )
+    func setUpBinding(deviceName: String?) async throws {
+        let (pin, claims) = (try await applicationPIN(for: "the bound key"), try claims())
         BindingModule.registerCallbacks { config in
             config.applicationId = self[BindingOption.applicationID]
             config.deviceName = deviceName ?? config.deviceName
             config.claims = claims
             config.account = self[.account]
             config.applicationPIN = pin
-        }
-        let run = { (callback: Callback) in
-            await (callback as? DeviceBindingCallback)?.bind()
-            await (callback as? DeviceSigningVerifierCallback)?.sign()
-            if let failure = (callback as? BoundKeyCallback)?.failure { throw failure }
-        }
-        let remedy = { (callback: Callback) in
-            (callback as? DeviceSigningVerifierCallback)?.remedyIfRefused ?? .checkApplicationID
-        }
-        for type in [DeviceBindingCallback.wireName, DeviceSigningVerifierCallback.wireName] {
-            answerer.handlers[type] = StepAnswerer.Handler(remedyIfRefused: remedy, run: run)
         }
     }
 
