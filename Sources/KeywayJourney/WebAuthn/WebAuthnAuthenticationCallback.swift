@@ -67,12 +67,11 @@ public final class WebAuthnAuthenticationCallback: WebAuthnCallback, @unchecked 
         usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @MainActor (String) -> Void,
         onError: @escaping @MainActor (any Error) -> Void
     ) -> Task<Void, Never> {
-        start(
-            {
-                try await self.authenticate(
-                    node: node, preferImmediatelyAvailableCredentials: preferImmediatelyAvailableCredentials,
-                    usePasskeysIfAvailable: usePasskeysIfAvailable)
-            }, onSuccess, onError)
+        start(onSuccess, onError) {
+            try await self.authenticate(
+                node: node, preferImmediatelyAvailableCredentials: preferImmediatelyAvailableCredentials,
+                usePasskeysIfAvailable: usePasskeysIfAvailable)
+        }
     }
 }
 

@@ -76,8 +76,8 @@ public class WebAuthnCallback: Callback, @unchecked Sendable {
 
     /// Runs the async form for a caller with completion handlers.
     func start(
-        _ work: @escaping @Sendable () async throws -> String, _ onSuccess: @escaping @MainActor (String) -> Void,
-        _ onError: @escaping @MainActor (any Error) -> Void
+        _ onSuccess: @escaping @MainActor (String) -> Void, _ onError: @escaping @MainActor (any Error) -> Void,
+        _ work: @escaping @Sendable () async throws -> String
     ) -> Task<Void, Never> {
         Task {
             do { await onSuccess(try await work()) } catch { await onError(error) }

@@ -42,12 +42,9 @@ public final class WebAuthnRegistrationCallback: WebAuthnCallback, @unchecked Se
         usePasskeysIfAvailable: Bool = false, onSuccess: @escaping @MainActor (String) -> Void,
         onError: @escaping @MainActor (any Error) -> Void
     ) -> Task<Void, Never> {
-        start(
-            {
-                try await self.register(
-                    node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
-            },
-            onSuccess, onError)
+        start(onSuccess, onError) {
+            try await self.register(node: node, deviceName: deviceName, usePasskeysIfAvailable: usePasskeysIfAvailable)
+        }
     }
 
     /// Removes from a device name what the server cannot take.
