@@ -17,37 +17,31 @@ extension KeywayError {
         let known = Self.remoteCauses.first { $0.code.rawValue == name }
         let code = known?.code ?? Code(name, status.flatMap { $0 == .interrupted ? nil : $0 } ?? .failure)
         let cause = known?.cause ?? "the ceremony failed on the desk (\(name))"
-        switch code {
-        case .originRefused:
-            self.init(
-                code, cause,
-                remedy: Remedy(
-                    "have the desk serve that rp id, and check the origin",
-                    hint:
-                        "check --origin, and that `keyway serve` on the desk has --rp \(relyingPartyID.shellQuoted); "
-                        + "the desk shows the cause"
-                ))
-        case .missingCapability:
-            self.init(
-                code, cause,
-                remedy: Remedy(
-                    "the desk says what is lacking; prf and largeBlob cross only if it allows secrets",
-                    hint: "the desk shows what is lacking; largeBlob needs `keyway serve --allow-secrets` there"))
-        case .accountChoiceNeeded:
-            self.init(
-                code, cause,
-                remedy: Remedy(
-                    "serve the key from a terminal, or name the account on the desk",
-                    hint: "run `keyway serve` on a terminal, or give it --account"))
-        case .keyBusy: self.init(code, cause, remedy: "try again when the desk is free")
-        case .alreadyRegistered:
-            self.init(
-                code, cause,
-                remedy: "sign in with it, or register another key; only the desk can agree to replace a passkey")
-        default: self.init(code, cause, remedy: "the desk shows the details, and what to do")
-        }
+        self.init(code, cause, remedy: Self.remoteRemedy(for: code, relyingPartyID: relyingPartyID))
         if let exception = message["exception"]?.string, exception.hasSuffix("Error") {
             exceptionName = exception.printable.truncated(toBytes: 64)
+        }
+    }
+
+    private static func remoteRemedy(for code: Code, relyingPartyID: String) -> Remedy {
+        switch code {
+        case .originRefused:
+            Remedy(
+                "have the desk serve that rp id, and check the origin",
+                hint: "check --origin, and that `keyway serve` on the desk has --rp \(relyingPartyID.shellQuoted); "
+                    + "the desk shows the cause")
+        case .missingCapability:
+            Remedy(
+                "the desk says what is lacking; prf and largeBlob cross only if it allows secrets",
+                hint: "the desk shows what is lacking; largeBlob needs `keyway serve --allow-secrets` there")
+        case .accountChoiceNeeded:
+            Remedy(
+                "serve the key from a terminal, or name the account on the desk",
+                hint: "run `keyway serve` on a terminal, or give it --account")
+        case .keyBusy: "try again when the desk is free"
+        case .alreadyRegistered:
+            "sign in with it, or register another key; only the desk can agree to replace a passkey"
+        default: "the desk shows the details, and what to do"
         }
     }
 
