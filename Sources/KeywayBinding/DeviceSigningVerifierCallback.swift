@@ -56,7 +56,7 @@ public final class DeviceSigningVerifierCallback: BoundKeyCallback, SigningKeyCa
         if context.seesOutcome, user.isUnsettled || key.origin == nil {
             let isOwn = user.own?.key(key.kid) != nil
             observer = SigningObserver(
-                KeyInUse(store: store, key: key, server: context.server, config: config),
+                used: KeyInUse(store: store, key: key, server: context.server, config: config),
                 isSecondChoice: isOwn == (user.own?.isDoubtful == true))
         }
         remedy.withLock { $0 = observer == nil ? nil : user.remedyAfterFailure(of: key) }

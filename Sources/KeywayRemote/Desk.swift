@@ -2,14 +2,9 @@
 struct Desk: Sendable {
     typealias Post = @Sendable (JSONValue) -> Void
 
-    private let policy: Policy
-    private let keys: KeyAccess
+    let policy: Policy
+    let keys: KeyAccess
     private let queue = TaskQueue()
-
-    init(policy: Policy, keys: KeyAccess) {
-        self.policy = policy
-        self.keys = keys
-    }
 
     /// The message that carries the result. `post` sends events to the other host meanwhile.
     func perform(_ request: RemoteRequest, telling post: @escaping Post) async throws -> JSONValue {
@@ -47,7 +42,7 @@ struct Desk: Sendable {
         telling post: @escaping Post
     ) async throws -> JSONValue {
         var access = keys
-        let interaction = RelayedInteraction(desk: keys.interaction, post: post)
+        let interaction = RelayedInteraction(base: keys.interaction, post: post)
         (access.fallback, access.requiresPerson, access.interaction) = (nil, true, interaction)
         access.expectedAccount = request.account
         // The event is sent before any key is asked, so that its timing says nothing of what the key holds.

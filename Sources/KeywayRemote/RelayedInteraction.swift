@@ -7,11 +7,6 @@ struct RelayedInteraction: ForwardingInteraction {
     let post: Desk.Post
     private let lastEvent = Locked<String?>(nil)
 
-    init(desk: any UserInteraction, post: @escaping Desk.Post) {
-        base = desk
-        self.post = post
-    }
-
     func relayTouch() { relay("touch") }
 
     func notify(_ event: InteractionEvent) {

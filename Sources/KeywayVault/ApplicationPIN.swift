@@ -8,11 +8,6 @@ public struct ApplicationPIN: Sendable {
         public let isRetry: Bool
         /// The tries that this operation has left, this one included.
         public let triesLeft: Int
-
-        /// Makes a request, with which a program can test its own prompt.
-        public init(isNew: Bool, isRetry: Bool, triesLeft: Int) {
-            (self.isNew, self.isRetry, self.triesLeft) = (isNew, isRetry, triesLeft)
-        }
     }
 
     package let tries: Int

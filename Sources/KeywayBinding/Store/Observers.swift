@@ -86,8 +86,6 @@ struct SigningObserver: JourneyObserver {
     let isSecondChoice: Bool
     private let signedAt = Date()
 
-    init(_ used: KeyInUse, isSecondChoice: Bool) { (self.used, self.isSecondChoice) = (used, isSecondChoice) }
-
     private var ownID: String { Binding.id(of: used.key.userId, at: used.server) }
 
     func note(_ outcome: StepOutcome, isDirect: Bool) async {

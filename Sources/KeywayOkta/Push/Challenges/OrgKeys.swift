@@ -11,10 +11,8 @@ struct OrgKeys: Sendable {
 
     private static let setLimit = 32
 
-    private let client: OrgClient
+    let client: OrgClient
     private let sets = Locked<[String: KeySet]>([:])
-
-    init(client: OrgClient) { self.client = client }
 
     /// Finds the org's signing key with this id. Nil if the org has no such key, by a list that is no older than
     /// `receipt`.
