@@ -27,7 +27,7 @@ package struct KeyRing: Sendable, Equatable {
     }
 
     /// How far the registration of a key got. The raw values are stored.
-    package enum Status: String, Sendable, CaseIterable {
+    package enum Status: String, Sendable {
         /// Its public half has not left this machine.
         case unsent
         /// Its request is about to be sent, or is under way.

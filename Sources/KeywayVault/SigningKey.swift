@@ -36,8 +36,8 @@ package struct SigningKey: Sendable {
     package func jwk() throws -> JSONValue { try JWS.jwk(of: key.publicKey, kid: kid) }
 
     /// A compact ES256 JWS.
-    package func jws(type: String, claims: JSONValue, jwk: JSONValue? = nil) throws -> String {
-        let input = JWS.signingInput(type: type, kid: kid, jwk: jwk, claims: claims)
+    package func jws(type: String, claims: JSONValue) throws -> String {
+        let input = JWS.signingInput(type: type, kid: kid, jwk: nil, claims: claims)
         return try JWS.compact(input, signature: key.sign(input))
     }
 }

@@ -25,11 +25,6 @@ package struct Vault: Sendable {
     package struct Transaction {
         fileprivate let connection: Connection
 
-        /// Every record, in the order in which they were first stored. Throws if any is damaged.
-        package func records() throws -> [Record] {
-            try connection.rows("SELECT * FROM records ORDER BY rowid").map(record(from:))
-        }
-
         /// Decodes every record, in the order in which they were first stored, leaving out those for which `decode`
         /// returns nil. A record that cannot be read or decoded is listed by its id, and does not hide the others.
         package func decodeAll<Value>(_ decode: (Record) throws -> Value?) throws -> (
@@ -58,22 +53,11 @@ package struct Vault: Sendable {
                 """, record.id, JSONValue(record.keys.mapValues(\.jsonValue)).encoded, record.metadata.encoded)
         }
 
-        /// Deletes a record, and returns whether there was one.
-        @discardableResult
-        package func delete(_ id: String) throws -> Bool {
-            try connection.execute("DELETE FROM records WHERE id = ?", id) > 0
-        }
+        package func delete(_ id: String) throws { try connection.execute("DELETE FROM records WHERE id = ?", id) }
 
         /// The error for a record whose metadata its owner cannot read.
         package func damaged(_ id: String) -> KeywayError {
             connection.damaged("the record \(id.quoted) cannot be read")
-        }
-
-        fileprivate func checkRoom() throws {
-            // Padded, so that the file has grown by the room that a real record needs.
-            let trial = Record(id: "", keys: [:], metadata: JSONValue(String(repeating: " ", count: 8192)))
-            try store(trial)
-            try delete(trial.id)
         }
 
         private func record(from row: Row) throws -> Record {
@@ -150,8 +134,12 @@ package struct Vault: Sendable {
     }
 
     /// Throws if the disk is full or read-only. Call it before asking the user for a PIN or a touch.
-    package func checkWritable() async throws { try await write { try $0.checkRoom() } }
-
-    /// The blocking form of `checkWritable`.
-    package func checkWritable() throws { try write { try $0.checkRoom() } }
+    package func checkWritable() async throws {
+        // Padded, so that the file has grown by the room that a real record needs.
+        let trial = Record(id: "", keys: [:], metadata: JSONValue(String(repeating: " ", count: 8192)))
+        try await write {
+            try $0.store(trial)
+            try $0.delete(trial.id)
+        }
+    }
 }

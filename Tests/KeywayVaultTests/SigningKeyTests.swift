@@ -33,9 +33,9 @@ import Testing
 
     @Test func writesTheHeaderAndClaims() throws {
         let key = try SigningKey(kid: "K")
-        let parts = try key.jws(type: "JWS", claims: ["sub": "ada"], jwk: ["kid": "K"]).split(separator: ".")
+        let parts = try key.jws(type: "JWS", claims: ["sub": "ada"]).split(separator: ".")
         let texts = parts.prefix(2).map { String(decoding: Bytes(base64: String($0)) ?? [], as: UTF8.self) }
-        #expect(texts == [#"{"alg":"ES256","typ":"JWS","kid":"K","jwk":{"kid":"K"}}"#, #"{"sub":"ada"}"#])
+        #expect(texts == [#"{"alg":"ES256","typ":"JWS","kid":"K"}"#, #"{"sub":"ada"}"#])
     }
 
     /// One value in 256 starts with a zero byte, so it goes on until each of the four has.

@@ -69,7 +69,7 @@ import Testing
             for each in old.dropFirst(20) { try vault.delete(each.id) }
         }
         #expect(try !keys.contains(where: folderReveals))
-        #expect(try await vault.read { try $0.records() } == new)
+        #expect(try await vault.read { try $0.decodeAll { $0 }.values } == new)
     }
 
     @Test func aDamagedRecordHidesNoOther() async throws {
@@ -101,7 +101,7 @@ import Testing
             withUnsafeCurrentTask { $0?.cancel() }
             try await vault.write { try $0.store(made) }
         }.value
-        #expect(try await vault.read { try $0.records() } == [made])
+        #expect(try await vault.read { try $0.decodeAll { $0 }.values } == [made])
     }
 
     @Test func aFailedTransactionChangesNothing() async throws {
@@ -114,6 +114,6 @@ import Testing
             }
         }
         #expect(error == .cancelled)
-        #expect(try await vault.read { try $0.records() } == [old])
+        #expect(try await vault.read { try $0.decodeAll { $0 }.values } == [old])
     }
 }

@@ -86,7 +86,7 @@ public final class AuthenticatorEnrollment: Sendable, CustomStringConvertible {
 
     /// Removes the enrollment and its keys from this machine alone, which leaves a dead factor on the account.
     public func deleteFromDevice() throws {
-        try reportingAtOnce { _ = try installation.vault.write { try $0.delete(record.vaultID) } }
+        try reportingAtOnce { try installation.vault.write { try $0.delete(record.vaultID) } }
         tokens.withLock { $0 = [:] }
     }
 
