@@ -73,13 +73,6 @@ public struct PushAuthenticator: Sendable {
         }
     }
 
-    /// Every enrollment on this machine, oldest first.
-    ///
-    /// One whose record is damaged is logged and left out. That is an error only if there is no other.
-    public func loadEnrollments() throws -> [AuthenticatorEnrollment] {
-        try reportingAtOnce { try usable(installation.vault.read(EnrollmentRecord.all)) }
-    }
-
     /// Every enrollment that can be read, and for each of the others its id and what is wrong.
     package func storedEnrollments() async throws -> (usable: [AuthenticatorEnrollment], damaged: [DamagedEnrollment]) {
         let (records, damaged) = try await installation.vault.read { try EnrollmentRecord.all(in: $0) }
@@ -97,10 +90,11 @@ public struct PushAuthenticator: Sendable {
         return try stored.records.map { try AuthenticatorEnrollment($0, in: installation) }
     }
 
-    /// Every enrollment on this machine, oldest first. As on iOS, a failure is logged and gives none.
+    /// Every enrollment on this machine, oldest first. As on iOS, a failure is only logged, and what cannot be read is
+    /// left out.
     public func allEnrollments() -> [AuthenticatorEnrollment] {
         do {
-            return try loadEnrollments()
+            return try usable(installation.vault.read(EnrollmentRecord.all))
         } catch {
             installation.log("\(error)")
             return []
