@@ -57,9 +57,7 @@ public struct ASAuthorizationSecurityKeyPublicKeyCredentialRegistration: ASAutho
     /// The registration as a WebAuthn response, whose `json()` can be posted to the server.
     public let response: RegistrationResponse
     /// The ways in which the key can be reached.
-    public var transports: [ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor.Transport] {
-        response.transports.map { .init(rawValue: $0.rawValue) }
-    }
+    public var transports: [Transport] { response.transports }
 }
 
 /// A sign-in with a security key.

@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeywayWebAuthn
 
 /// Whether a PIN or a fingerprint is wanted.
 public struct ASAuthorizationPublicKeyCredentialUserVerificationPreference: RawRepresentable, Sendable, Hashable {
@@ -63,21 +64,7 @@ public struct ASAuthorizationPublicKeyCredentialParameters: Sendable, Hashable {
 /// Names a credential on a security key.
 public struct ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor: Sendable, Hashable {
     /// A way to reach a key.
-    public struct Transport: RawRepresentable, Sendable, Hashable {
-        /// The value as WebAuthn's JSON spells it.
-        public let rawValue: String
-        /// Makes a transport from its WebAuthn spelling.
-        public init(rawValue: String) { self.rawValue = rawValue }
-
-        /// The key is plugged into a USB port.
-        public static let usb = Self(rawValue: "usb")
-        /// The key is held on an NFC reader.
-        public static let nfc = Self(rawValue: "nfc")
-        /// Bluetooth LE. It may be listed, though Keyway reaches no key that way.
-        public static let bluetooth = Self(rawValue: "ble")
-        /// USB, NFC and Bluetooth LE.
-        public static let allSupported: [Self] = [.usb, .nfc, .bluetooth]
-    }
+    public typealias Transport = KeywayWebAuthn.Transport
 
     /// The credential id.
     public var credentialID: Data
@@ -91,7 +78,14 @@ public struct ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor: Sendable,
     }
 }
 
-extension [ASAuthorizationSecurityKeyPublicKeyCredentialDescriptor.Transport] {
+extension Transport {
+    /// Bluetooth LE. It may be listed, though Keyway reaches no key that way.
+    public static let bluetooth = Self(rawValue: "ble")
+    /// USB, NFC and Bluetooth LE.
+    public static let allSupported: [Self] = [.usb, .nfc, .bluetooth]
+}
+
+extension [Transport] {
     /// USB, NFC and Bluetooth LE.
     public static var allSupported: Self { Element.allSupported }
 }
