@@ -54,9 +54,8 @@ final class Exchange {
             result = Int32(CURLE_OPERATION_TIMEDOUT)
         } catch let error as KeywayError where error.code == .cancelled && wasSent && !mayResend {
             // The answer cannot be had again, and may hold the only refresh token, an enrollment or recovery codes.
-            let end = ContinuousClock.now + Self.grace
-            guard let late = try? transfer.resume(Waiter(deadline: min(waiter.deadline ?? end, end))), late == CURLE_OK
-            else {
+            let uncancelled = Waiter(deadline: waiter.deadline).limited(to: Self.grace)
+            guard let late = try? transfer.resume(uncancelled), late == CURLE_OK else {
                 throw KeywayError(
                     .cancelled, "cancelled after a request was sent to \(transfer.endpoint)", remedy: Self.mayHaveActed)
             }

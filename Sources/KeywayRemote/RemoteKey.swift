@@ -88,11 +88,9 @@ package struct RemoteKey: Authenticator {
     /// Connects, and reads the desk's greeting.
     func connect(by deadline: ContinuousClock.Instant) async throws -> MessageSocket {
         let limit = ContinuousClock.now + Self.greetingLimit
-        do {
-            return try await WorkerThread.run(deadline: min(limit, deadline)) { try connect(waiter: $0) }
-        } catch let error as KeywayError where error.code == .timedOut {
+        return try await WorkerThread.run(deadline: min(limit, deadline)) { waiter in
             // Something took the connection, so this must not read as an absent desk, for which the fallback serves.
-            throw limit < deadline ? notADesk : busy
+            try replacingTimeout(with: limit < deadline ? notADesk : busy) { try connect(waiter: waiter) }
         }
     }
 

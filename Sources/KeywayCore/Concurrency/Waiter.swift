@@ -42,6 +42,15 @@ package struct Waiter: Sendable {
         self.deadline = deadline
     }
 
+    /// A waiter that ignores cancellation and gives up after a second, for closing messages.
+    package static var parting: Waiter { Waiter(deadline: .now + .seconds(1)) }
+
+    /// This waiter, giving up after `limit` at the latest.
+    package func limited(to limit: Duration) -> Waiter {
+        let end = ContinuousClock.now + limit
+        return Waiter(stop: stop, deadline: min(deadline ?? end, end))
+    }
+
     /// Throws `cancelled` if the stop signal was raised, or `timedOut` if the deadline has passed.
     package func check() throws {
         if stop?.isRaised == true { throw KeywayError.cancelled }
@@ -78,5 +87,14 @@ package struct Waiter: Sendable {
 
     private static func milliseconds(until instant: ContinuousClock.Instant) -> Int32 {
         Int32(max(0, min((instant - .now) / .milliseconds(1), 3_600_000)).rounded(.up))
+    }
+}
+
+/// Runs `step`, and throws `overdue` in place of its timeout, so that the error says what was awaited.
+package func replacingTimeout<Value>(with overdue: any Error, _ step: () throws -> Value) throws -> Value {
+    do {
+        return try step()
+    } catch let error as KeywayError where error.code == .timedOut {
+        throw overdue
     }
 }

@@ -72,11 +72,7 @@ package struct SignIn: Sendable {
         let request = try AuthorizationRequest(clientID: clientID, redirectURI: redirectURI, scopes: Self.scopes)
         show("\(endpoints)/authorize".appending(query: request.query + (afresh ? [("prompt", "login")] : [])))
         let result = try await WorkerThread.run(deadline: deadline) { waiter in
-            do {
-                return try listener.redirect(withState: request.state, waiter: waiter)
-            } catch let error as KeywayError where error.code == .timedOut {
-                throw Self.tooLate
-            }
+            try replacingTimeout(with: Self.tooLate) { try listener.redirect(withState: request.state, waiter: waiter) }
         }
         guard let code = result["code"] else {
             let reason = [result["error"], result["error_description"]].compactMap(\.self).joined(separator: ": ")

@@ -43,8 +43,5 @@ extension Descriptor {
     }
 
     /// Writes to a non-blocking socket, and gives up on a peer that has stopped reading.
-    func send(_ bytes: Bytes, waiter: Waiter) throws {
-        let limit = ContinuousClock.now + .seconds(10)
-        try write(bytes, waiter: Waiter(stop: waiter.stop, deadline: min(waiter.deadline ?? limit, limit)))
-    }
+    func send(_ bytes: Bytes, waiter: Waiter) throws { try write(bytes, waiter: waiter.limited(to: .seconds(10))) }
 }

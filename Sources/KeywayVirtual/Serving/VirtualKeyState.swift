@@ -54,8 +54,7 @@ extension VirtualKeyState {
         let resolved = realpath(socket, nil)
         defer { free(resolved) }
         let path = DeviceName.statePath(beside: resolved.map { String(cString: $0) } ?? socket)
-        let limit = ContinuousClock.now + Self.answerLimit
-        let waiter = Waiter(stop: waiter.stop, deadline: min(waiter.deadline ?? limit, limit))
+        let waiter = waiter.limited(to: Self.answerLimit)
         guard let connection = try? Descriptor.unixSocket(atLongPath: path, connect),
             let reply = try? connection.readToEnd(path, waiter: waiter),
             let state = try? JSONValue(parsing: reply)["keywayVirtualKey"]
