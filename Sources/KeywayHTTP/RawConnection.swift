@@ -24,11 +24,8 @@ package final class RawConnection: @unchecked Sendable {
         self.transfer = Locked(transfer)
     }
 
-    /// Throws what connecting would throw before it reaches the network: a refused URL, or a missing libcurl.
-    package static func prepare(for url: URL) throws {
-        _ = try Endpoint(url)
-        _ = try Curl.loaded()
-    }
+    /// Throws now if connecting would fail for want of libcurl.
+    package static func requireLibrary() throws { _ = try Curl.loaded() }
 
     /// Sends all of `bytes`.
     package func send(_ bytes: Bytes, waiter: Waiter) throws {

@@ -38,20 +38,15 @@ extension Phone {
     /// Checks the tunnel URL and loads libcurl, so that neither fails after the user has scanned the code.
     fileprivate init(tunnelURL: String?, caFile: String?) throws {
         let server = tunnelURL.flatMap(TunnelAddress.init)
-        let refusal = KeywayError(
-            .urlRefused, "the tunnel URL is neither wss://HOST[:PORT] nor ws:// on loopback",
-            remedy: Remedy(
-                "correct it, or give none to use the server that the phone names",
-                hint: "correct KEYWAY_TUNNEL_URL, or unset it to use the server that the phone names"))
-        guard tunnelURL == nil || server?.target == "/" else { throw refusal }
-        do {
-            // With no replacement there is no URL to check yet, but libcurl must still load.
-            if let address = server ?? TunnelAddress("wss://localhost") {
-                try RawConnection.prepare(for: address.server)
-            }
-        } catch let error as KeywayError where error.code == .urlRefused {
-            throw refusal
+        let isUsable = server.map { $0.target == "/" && (try? Endpoint($0.server)) != nil } ?? false
+        guard tunnelURL == nil || isUsable else {
+            throw KeywayError(
+                .urlRefused, "the tunnel URL is neither wss://HOST[:PORT] nor ws:// on loopback",
+                remedy: Remedy(
+                    "correct it, or give none to use the server that the phone names",
+                    hint: "correct KEYWAY_TUNNEL_URL, or unset it to use the server that the phone names"))
         }
+        try RawConnection.requireLibrary()
         self.init(tunnelServer: server, client: try HTTPClient(caFile: caFile))
     }
 }
