@@ -75,9 +75,9 @@ extension UserKey {
             throw KeywayError(.invalidInput, "createdAt is not a time in Unix seconds")
         }
         self.init(
-            keyTag: try fields.required("id").string(), userId: try fields.required("userId").string(),
-            username: try fields.required("userName").string(), kid: try fields.required("kid").string(),
-            authType: DeviceBindingAuthenticationType(rawValue: try fields.required("authType").string()),
+            keyTag: try fields.text("id"), userId: try fields.text("userId"),
+            username: try fields.text("userName"), kid: try fields.text("kid"),
+            authType: DeviceBindingAuthenticationType(rawValue: try fields.text("authType")),
             createdAt: Date(timeIntervalSince1970: seconds), server: try fields["server"]?.string(),
             origin: try fields["origin"]?.string())
         guard !userId.isEmpty, !kid.isEmpty else { throw KeywayError(.invalidInput, "userId or kid is empty") }

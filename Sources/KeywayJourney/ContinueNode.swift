@@ -41,7 +41,7 @@ public final class ContinueNode: Node {
                 remedy: "a success or a failure ends the journey, and needs no answer")
         }
         let entries = try JSONField(step).required("callbacks").elements()
-        for entry in entries { _ = try entry.required("type").string() }
+        for entry in entries { _ = try entry.text("type") }
         let plain = entries.map { CallbackRegistry.shared.callback(from: $0.value) }
         callbacks = WebAuthnCallback.recognise(among: plain)
         input = step

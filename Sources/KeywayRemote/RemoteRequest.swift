@@ -39,12 +39,12 @@ extension RemoteRequest {
             throw KeywayError(.remoteMismatch, "the request is in another version of the protocol")
         }
         let document = try root.required("options").object().value
-        switch try root.required("ceremony").string() {
+        switch try root.text("ceremony") {
         case "register": options = .register(try CreationOptions(json: document.json()))
         case "assert": options = .assert(try RequestOptions(json: document.json()))
         default: throw KeywayError(.invalidInput, "the request is neither to register nor to assert")
         }
-        origin = try Origin(root.required("origin").string())
+        origin = try Origin(root.text("origin"))
         topOrigin = try root["topOrigin"].map { try Origin(topLevel: $0.string()) }
         timeout = .milliseconds(min(max(try root.required("timeout").int(), 0), 86_400_000))
         waitsForKey = try root["waitsForKey"]?.bool() ?? false

@@ -127,7 +127,7 @@ extension SealedSecret {
             slots = try document.required("keys").elements().map { key in
                 func bytes(_ name: String) throws -> Bytes { try key.required(name).bytes().octets }
                 return try Slot(
-                    name: key.required("name").string(), added: key.required("added").string(),
+                    name: key.text("name"), added: key.text("added"),
                     isVerified: key.required("verified").bool(), credential: bytes("credential"),
                     nonce: bytes("nonce"), sealed: bytes("sealed"))
             }

@@ -27,6 +27,9 @@ package struct JSONField {
         return member
     }
 
+    /// A member that must be there, and be a string.
+    package func text(_ name: String) throws -> String { try required(name).string() }
+
     package func object() throws -> JSONField {
         guard value.members != nil else { throw mismatch("a JSON object") }
         return self

@@ -43,7 +43,7 @@ public struct AuthenticatorPolicy: Sendable {
         }
         self.org = org
         name = entry["name"]?.value.string?.printable ?? ""
-        authenticatorID = try entry.required("authenticatorId").string()
+        authenticatorID = try entry.text("authenticatorId")
         enrollEndpoint = entry["appAuthenticatorEnrollEndpoint"]?.value.string ?? org.authenticators
         userVerificationSetting = word(entry["settings"]?["userVerification"]) == "REQUIRED" ? .required : .preferred
         takesPIN = admits(entry["settings"]?["userVerificationMethods"], "PIN")

@@ -82,6 +82,6 @@ extension Org {
         let links = ["organization", "alternate"].compactMap { document["_links"]?[$0]?["href"]?.value.string }
         let aliases = links.compactMap { try? Self.origin(of: $0) }
             .filter { $0 != origin && ($0.hasPrefix("https:") || origin.hasPrefix("http:")) }
-        self.init(id: try document.required("id").string(), origin: origin, aliases: aliases)
+        self.init(id: try document.text("id"), origin: origin, aliases: aliases)
     }
 }

@@ -22,7 +22,7 @@ public struct Oauth2Credential: Sendable {
     public let scope: String?
 
     init(_ reply: JSONField) throws {
-        token = .bearer(try reply.required("access_token").string())
+        token = .bearer(try reply.text("access_token"))
         guard !token.text.isEmpty else { throw KeywayError(.invalidInput, "access_token is empty") }
         token_type = reply["token_type"]?.value.string ?? "Bearer"
         expires_in = reply["expires_in"]?.value.lenientInt

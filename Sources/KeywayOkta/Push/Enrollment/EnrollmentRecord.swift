@@ -125,8 +125,6 @@ extension JSONField {
         guard !id.isEmpty else { throw KeywayError(.invalidInput, "\(name) is empty") }
         return id
     }
-
-    func text(_ name: String) throws -> String { try required(name).string() }
 }
 
 extension JSONValue {
