@@ -49,10 +49,7 @@ struct DeviceSignals: Sendable {
     }
 
     private static var manufacturer: String? {
-        guard let bytes = try? Descriptor(open: "/sys/class/dmi/id/sys_vendor", O_RDONLY).read(upTo: 127) else {
-            return nil
-        }
-        let vendor = String(decoding: bytes, as: UTF8.self).printable.trimmed
+        let vendor = SystemFiles.text(of: "/sys/class/dmi/id/sys_vendor").printable.trimmed
         return vendor.isEmpty ? nil : vendor
     }
 }
