@@ -24,12 +24,12 @@ extension AuthenticatorSource {
 
     package static var tunnelURLFromEnvironment: String? { environmentValue("KEYWAY_TUNNEL_URL") }
 
-    /// The name of the adapter that a ceremony would scan with. Throws if this machine cannot scan or draw.
+    /// The adapter that a ceremony would scan with, such as `hci0`. Throws if this machine cannot scan or draw.
     package static func checkPhoneSupport() async throws -> String {
         try await WorkerThread.run { waiter in
             let adapter = try BlueZ().poweredAdapter(waiter)
             _ = try QRCode("0")
-            return adapter.name
+            return String(adapter.split(separator: "/").last ?? "")
         }
     }
 }

@@ -1,11 +1,5 @@
 /// Listens for Bluetooth LE adverts through BlueZ. It never connects to a device, and changes no setting.
 struct BlueZ {
-    struct Adapter {
-        let path: String
-        /// The adapter's name, such as `hci0`.
-        var name: String { String(path.split(separator: "/").last ?? "") }
-    }
-
     private static let service = "org.bluez"
     private static let adapterInterface = "org.bluez.Adapter1"
     private static let deviceInterface = "org.bluez.Device1"
@@ -14,15 +8,15 @@ struct BlueZ {
 
     init() throws { bus = try Self.explainingFailure { try SystemBus() } }
 
-    /// The first adapter that is switched on. Throws a different error for no BlueZ, no adapter and no power.
-    func poweredAdapter(_ waiter: Waiter) throws -> Adapter {
+    /// The path of the first adapter that is on. Throws a different error for no BlueZ, no adapter and no power.
+    func poweredAdapter(_ waiter: Waiter) throws -> String {
         let objects = try Self.explainingFailure {
             try bus.call(Self.service, "/", Self.objectManager, "GetManagedObjects", waiter: waiter)
         }
         let adapters = objects[0]?.entries.compactMapValues { $0[Self.adapterInterface] } ?? [:]
         guard !adapters.isEmpty else { throw Self.noAdapter }
         guard let path = adapters.filter({ $0.value["Powered"] == .bool(true) }).keys.min() else { throw Self.off }
-        return Adapter(path: path)
+        return path
     }
 
     /// Scans until `accept` takes the data of one of `services`. `onListening` runs once the scan has started.
@@ -40,12 +34,11 @@ struct BlueZ {
             let adapter = try poweredAdapter(waiter)
             // Do not filter by service UUID: that filter hides iPhones.
             let filter = BusValue.dictionary(["Transport": .text("le"), "DuplicateData": .bool(true)])
-            try bus.call(
-                Self.service, adapter.path, Self.adapterInterface, "SetDiscoveryFilter", filter, waiter: waiter)
+            try bus.call(Self.service, adapter, Self.adapterInterface, "SetDiscoveryFilter", filter, waiter: waiter)
             defer {
-                _ = try? bus.call(Self.service, adapter.path, Self.adapterInterface, "StopDiscovery", waiter: .parting)
+                _ = try? bus.call(Self.service, adapter, Self.adapterInterface, "StopDiscovery", waiter: .parting)
             }
-            try bus.call(Self.service, adapter.path, Self.adapterInterface, "StartDiscovery", waiter: waiter)
+            try bus.call(Self.service, adapter, Self.adapterInterface, "StartDiscovery", waiter: waiter)
             onListening()
             while true {
                 let data = try Self.serviceData(in: bus.nextSignal(waiter), scanningWith: adapter)
@@ -58,14 +51,14 @@ struct BlueZ {
 
     /// The service data in a signal, if it has any. Throws if the signal means that the scan has ended, which would
     /// otherwise look like a timeout.
-    private static func serviceData(in signal: SystemBus.Signal, scanningWith adapter: Adapter) throws -> BusValue? {
+    private static func serviceData(in signal: SystemBus.Signal, scanningWith adapter: String) throws -> BusValue? {
         let (subject, details) = (signal.arguments[0]?.text, signal.arguments[1])
         switch (signal.member, subject) {
         case ("InterfacesAdded", _): return details?[deviceInterface]?["ServiceData"]
         case ("PropertiesChanged", deviceInterface): return details?["ServiceData"]
-        case ("PropertiesChanged", adapterInterface) where signal.path == adapter.path:
+        case ("PropertiesChanged", adapterInterface) where signal.path == adapter:
             if details?["Powered"] == .bool(false) { throw off }
-        case ("InterfacesRemoved", adapter.path):
+        case ("InterfacesRemoved", adapter):
             if details?.list.contains(.text(adapterInterface)) == true { throw noAdapter }
         case ("NameOwnerChanged", service): throw notRunning("")
         default: break
