@@ -1,6 +1,7 @@
 """`keyway check` as a command: its options, its reports, and drivers that misbehave."""
 
 import json
+import re
 import signal
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from standins.relying_party import RelyingParty, Settings, Site
-from support import wait_until
+from support import PROJECT, wait_until
 
 ORIGIN = Settings().origin
 # Acts on the third finish-sign-in, which is the first after the baseline's two.
@@ -187,3 +188,30 @@ def test_a_terminal_shows_progress(keyway, site):
     )
     command.expect("Checking case 2 of 2")
     assert "Checking" not in command.wait().ok().stdout
+
+
+def test_the_manuals_driver_on_localhost(keyway):
+    script = re.search(r"```sh\n(#!.*?)```", (PROJECT / "docs/checking-a-server.md").read_text(), re.DOTALL)[1]
+    origin = "http://localhost:8000"
+    with Site(RelyingParty(Settings(origins=(origin,), rp_id="localhost"))) as site:
+        driver = ["sh", "-c", script.replace("localhost:8000", f"127.0.0.1:{site.port}"), "driver"]
+        cases = ["--case=origin-http", "--case=origin-lookalike", "--case=rp-id-neighbour", "--case=replay"]
+        found = entries(keyway("check", "--json", "--origin", origin, *cases, "--", *driver).ok())
+    verdicts = {name: entry["verdict"] for (name, _), entry in found.items()}
+    assert verdicts == {"origin-http": "skip", "origin-lookalike": "pass", "rp-id-neighbour": "pass", "replay": "pass"}
+
+
+def test_a_server_that_sets_no_cookie_has_no_other_visitor(keyway, site):
+    # The session is kept outside the visitor, in which curl leaves a jar with no cookie.
+    script = 'echo "# Netscape HTTP Cookie File" >"$KEYWAY_VISITOR/jar"; mkdir -p "sessions$KEYWAY_VISITOR"\n'
+    script += 'KEYWAY_VISITOR=sessions$KEYWAY_VISITOR exec "$@"'
+    options = ["--json", "--origin", ORIGIN, "--case", "challenge-other-visitor"]
+    found = entries(keyway("check", *options, "--", "sh", "-c", script, "sh", *site.driver).ok())
+    assert [entry["verdict"] for entry in found.values()] == ["skip", "skip"]
+
+
+@pytest.mark.slow
+def test_a_late_answer_is_sent_only_when_it_is_named(keyway, site, monkeypatch):
+    monkeypatch.setattr("standins.relying_party.party.TIMEOUT", 1)
+    found = entries(keyway(*arguments(site, "--json", "--case", "challenge-late", "--expect=challenge-late=refuse")))
+    assert [(entry["outcome"], entry["verdict"]) for entry in found.values()] == [("refused", "pass")] * 2
