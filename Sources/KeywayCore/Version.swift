@@ -1,1 +1,1 @@
-package let keywayVersion = "0.2.0"
+package let keywayVersion = "0.3.0"

@@ -2,11 +2,12 @@
 
 import os
 import re
+import shlex
 import shutil
-import subprocess
 
 import pytest
 
+from standins.relying_party import RelyingParty, Settings, Site
 from support import PROJECT
 from support.cli import BINARY
 
@@ -15,23 +16,17 @@ def readme_blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", (PROJECT / "README.md").read_text(), re.DOTALL)
 
 
-def publish(folder, version):
-    """Makes a tagged git repository of the working tree, and returns its URL."""
-    shutil.copytree(PROJECT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for command in ("init -q", "add .", "commit -qm Release", f"tag {version}"):
-        subprocess.run([*git, *command.split()], cwd=folder, env={"PATH": os.environ["PATH"]}, check=True)
-    return folder.as_uri()
-
-
 def test_the_readmes_package_builds_without_warnings_and_prints_what_it_shows(keyway):
     manifest, source = readme_blocks("swift")
-    assert source.count("WebAuthnClient(") == source.count("sources: [.virtual("), "the example could reach a real key"
-    url = publish(keyway.folder / "keyway", keyway("--version", "--json").json()["version"])
+    assert source.count("ContinueNode(") == source.count("keys: keys") == source.count("sources: [.virtual("), (
+        "the example could reach a real key"
+    )
+    # A clone has no tag, and its folder may have any name.
+    shutil.copytree(PROJECT, keyway.folder / "my-clone", ignore=shutil.ignore_patterns(".*", "__pycache__"))
     package = keyway.folder / "example"
     (package / "Sources/Example").mkdir(parents=True)
     (package / "Sources/Example/main.swift").write_text(source)
-    (package / "Package.swift").write_text(manifest.replace("https://example.com/keyway.git", url))
+    (package / "Package.swift").write_text(manifest.replace("../keyway", "../my-clone"))
 
     build = ["swift", "build", "--disable-index-store", "-debug-info-format", "none"]
     built = keyway.start_program(*build, cwd=package, env=os.environ, timeout=900).wait().ok()
@@ -40,15 +35,18 @@ def test_the_readmes_package_builds_without_warnings_and_prints_what_it_shows(ke
     assert [keyway.start_program(package / ".build/debug/Example").wait().ok().stdout] == readme_blocks("text")
 
 
-@pytest.mark.parametrize("transcript", readme_blocks("console"), ids=["shell", "ci"])
+@pytest.mark.parametrize("transcript", readme_blocks("console"), ids=["shell", "check"])
 def test_the_readmes_commands_print_what_it_shows(keyway, transcript):
     lines = transcript.splitlines(keepends=True)
     script = "exec 2>&1\n" + "".join(line[2:] for line in lines if line.startswith("$ "))
     shown = "".join(line for line in lines if not line.startswith("$ "))
 
-    printed = keyway.start_program("sh", "-c", script, env={"KEYWAY_DEVICE": "virtual"}).wait().stdout
+    with Site(RelyingParty(Settings(fault="challenge-kept"))) as site:
+        (keyway.folder / "driver.sh").write_text(f'#!/bin/sh\nexec {shlex.join(map(str, site.driver))} "$@"\n')
+        (keyway.folder / "driver.sh").chmod(0o755)
+        printed = keyway.start_program("sh", "-c", script, env={"KEYWAY_DEVICE": "virtual"}).wait().stdout
 
-    assert re.sub(r"socket:[^)]*", "", printed) == re.sub(r"socket:[^)]*", "", shown)
+    assert printed == shown
 
 
 def test_make_install_stages_under_destdir_and_switches_nothing_on(keyway):
