@@ -60,7 +60,7 @@ def test_a_virtual_key(keyway, servers):
     keyway("register", "--rp", RP_ID, "--user", "dave", "--discoverable").ok()
 
 
-# What Keyway 0.2.0 gives for the prf input "salt", without user verification and with it.
+# What the samples first gave for the prf input "salt", without user verification and with it.
 PRF_RESULTS = {
     "0.1.0": {
         "alice": ["kImw4F1DGjSV_02kdbcICazl_cIfRfP8d_bFAD4lnKI", "9PMJ4k_yDCNvqAKnm3Jdg_L2lluwlblsHfYGr1KAbjM"],
@@ -71,6 +71,11 @@ PRF_RESULTS = {
         "alice": ["IdNDuM6brxgevmwmZQnFlgqlBZ3-Awg8p_jd1oDAMso", "gh2_v1Mt5oE6oOk4uz-qsuY07pCbysugYCsBpnlasKc"],
         "bob": ["LI9zrZYijN_L6oNdOEZWOJtQ3h29r_ZOjbLdFVkdfXk", "3c4STAPInv0MXFhM73ORkrWxBJkumFeZOkH3ed2KCdk"],
         "carol": ["Qcu3vlf4pSFxABCi6uJsYwkT84Z8m5rv9fpyw-lXOAg", "S63uYOPdnyhCPrhqmLrDav6I0XGnSS6i0d5eaWUtGgQ"],
+    },
+    "0.3.0": {
+        "alice": ["FfqdRjLodA9ew3uE-ransT3VB6xv93gHm0hLOFNgCOg", "CocFZ-rlsUVmZFaJcPDdQ-oR8jxebuajOkGi8W-OuB4"],
+        "bob": ["gCRPPbz8yOjCC7aHh9JSwa90qxWLASdFAsvGzccWBfk", "6lpte2K7WcLnOTFFR8zGcylB1_6AzWpjbVQ136L46Eg"],
+        "carol": ["FLFTM-YeaWeo1zbPzI-TgK2Mb3QgoHMerXVL6VfBw0E", "B-VvKQAB867svqEUtkOd0_2laz7RamrpzSQJJQPaX2U"],
     },
 }
 
