@@ -87,8 +87,8 @@ enum Program {
         }
         do {
             try await action(invocation)
-        } catch let failure as KeywayError {
-            throw invocation.slips.added(to: invocation.namingSource(of: failure))
+        } catch let error where !(error is ExitStatus) {
+            throw invocation.slips.added(to: invocation.namingSource(of: KeywayError(error)))
         }
     }
 }
