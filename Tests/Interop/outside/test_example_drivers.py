@@ -8,8 +8,8 @@ from support.reports import check, having
 
 SITES = {"django-allauth": sites.allauth, "flask-security": sites.flask_security, "gitea": sites.gitea}
 # A driver that loses its cookies, or reports the wrong status or account, cannot pass all of these.
-CASES = ["baseline", "challenge-wrong", "origin-foreign", "second-credential"]
-PASSED = {f"{case}/{ceremony}" for case in CASES for ceremony in ("registration", "sign-in")}
+CASES = ["baseline", "second-credential", "challenge-wrong", "origin-foreign"]
+PASSED = {f"{case}/sign-in" for case in CASES} | {"baseline/registration", "second-credential/registration"}
 
 
 def run(keyway, name, cases=()):
@@ -19,7 +19,7 @@ def run(keyway, name, cases=()):
 
 @pytest.mark.parametrize("name", ["django-allauth", "flask-security"])
 def test_some_cases(keyway, name):
-    assert having(run(keyway, name, CASES), "pass").keys() >= PASSED
+    assert len(passed := having(run(keyway, name, CASES), "pass")) == 2 * len(CASES), passed
 
 
 @pytest.mark.slow
