@@ -5,7 +5,7 @@ enum HTMLMarkup {
     static let byteOrderMark: Bytes = [0xEF, 0xBB, 0xBF]
     /// Stands for `@`, with which no attribute's name may start before libxml2 2.14.
     private static let at = ":_._:"
-    private static let formEnd = "br \(at)><"
+    private static let formEnd = "<br \(at)>"
 
     /// The page and its encoding, which is nil if libxml2 is to go by the page's own declaration. As in a browser, a stray
     /// byte in UTF-8 is U+FFFD, and Latin-1 means Windows-1252.
@@ -37,7 +37,7 @@ enum HTMLMarkup {
             } else if page[index].isAmong("<"), rest.lazy.map({ $0 | 0x20 }).starts(with: "/form".utf8),
                 rest.dropFirst(5).first?.isAmong("> \t\r\n") == true
             {
-                result += formEnd.utf8
+                result.insert(contentsOf: formEnd.utf8, at: result.count - 1)
             } else if page[index].isAmong("&"), let end = rest.prefix(8).firstIndex(of: UInt8(ascii: ";")),
                 let text = asciiEntities[String(decoding: rest[..<end], as: UTF8.self)]
             {
@@ -51,8 +51,15 @@ enum HTMLMarkup {
     /// A name, a value or a script as it was before ``adapted(_:)``.
     static func restored(_ text: String) -> String {
         guard text.mentions(at) else { return text }
-        let bytes = Bytes(text.utf8).replacing(formEnd.utf8, with: []).replacing(at.utf8, with: "@".utf8)
-        return String(decoding: bytes, as: UTF8.self)
+        // `replacing` is many times slower.
+        var (result, rest) = (Bytes(), ArraySlice(text.utf8))
+        while let index = rest.firstIndex(where: { $0.isAmong(":<") }) {
+            let (isAt, isFormEnd) = (rest[index...].starts(with: at.utf8), rest[index...].starts(with: formEnd.utf8))
+            result += rest[..<index]
+            if !isFormEnd { result.append(isAt ? UInt8(ascii: "@") : rest[index]) }
+            rest = rest[index...].dropFirst(isAt ? at.utf8.count : isFormEnd ? formEnd.utf8.count : 1)
+        }
+        return String(decoding: result + rest, as: UTF8.self)
     }
 
     private static let asciiEntities = [

@@ -42,7 +42,7 @@ package struct ScriptLiteral {
     private var unknown: JSONValue { isFromPing ? .null : Self.computed }
 
     private mutating func call(of function: String, depth: Int) -> JSONValue? {
-        if function == "new textencoder", rest.starts(with: ").encode(".utf8) {
+        if !isFromPing, function == "new textencoder", rest.starts(with: ").encode(".utf8) {
             rest.removeFirst(").encode(".count)
             return call(of: "buffer.from", depth: depth)
         }
