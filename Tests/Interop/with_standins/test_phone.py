@@ -150,12 +150,12 @@ class TestBesideAKey:
 
     def test_the_key_serves_when_bluetooth_is_off(self, race):
         race.phone.bluetooth.switch_off()
-        self.key.control("presence", "approve")
+        run = race.keyway.start("assert", "--origin", ORIGIN, *self.devices, input=self.server.request_options())
 
-        result = race.keyway("assert", "--origin", ORIGIN, *self.devices, input=self.server.request_options())
+        run.wait_for("The phone cannot be used: Bluetooth is switched off")
+        self.key.control("touch")
 
-        self.server.authenticate(result.json())
-        assert "The phone cannot be used: Bluetooth is switched off" in result.stderr
+        self.server.authenticate(run.wait().json())
 
 
 @pytest.mark.parametrize("stage", ["advert", "answer"])
