@@ -44,7 +44,7 @@ public struct ServerCheck: Sendable {
             (server.ceremony, server.isNamed) = (ceremony, !cases.isEmpty)
             server.defersProbeErrors = work.dropFirst(index + 1).contains { $0.0.name == "refused-not-stored" }
             entries.append(try await run(row, on: server))
-            if work.dropFirst(index + 1).first?.1 != ceremony { try await server.asBaseline(server.confirm) }
+            if work.dropFirst(index + 1).first?.1 != ceremony { try await server.confirm() }
         }
         return CheckReport(cases: entries)
     }
@@ -76,13 +76,11 @@ public struct ServerCheck: Sendable {
             } catch let skip as Skip {
                 finding.note = skip.reason
             } catch {
-                (finding.outcome, finding.verdict, finding.note) = (
-                    .error, .fail, try KeywayError(survivable: error).message
-                )
+                (finding.outcome, finding.verdict) = (.error, .fail)
+                finding.note = try KeywayError(survivable: error).message
             }
             findings.append(finding)
-            // A variant may be refused twice, and no more than ten refusals may come in a row.
-            if server.refusals >= 9 || finding.outcome == .error { try await server.asBaseline(server.confirm) }
+            if server.isBaselineDue || finding.outcome == .error { try await server.confirm() }
         }
         return CheckReport.Entry(row, ceremony: server.ceremony, findings: findings)
     }

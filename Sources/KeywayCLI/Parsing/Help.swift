@@ -43,7 +43,7 @@ extension Command {
         return ([title + ":"] + lines).joined(separator: "\n")
     }
 
-    private static func wrap(_ text: String, indent: Int) -> String {
+    static func wrap(_ text: String, indent: Int) -> String {
         var lines: [String] = []
         for word in text.split(separator: " ") {
             if let last = lines.last, indent + last.count + 1 + word.count <= width {

@@ -1,4 +1,7 @@
 /// One row of the table of cases: a right response with one thing changed, and what a right server makes of it.
+///
+/// To add one, write a row in the `group` that has its harm and remedy, in one of the `*Cases` files. Most rows are one
+/// change to a ``Draft``. The kinds of variant are below, and scripts of several exchanges are methods of ``Server``.
 package struct CheckCase: Sendable {
     typealias Change = @Sendable (inout Draft) throws -> Void
     /// The requests of a variant that takes more than one exchange. It is given the variant's change.

@@ -1,4 +1,6 @@
 extension CheckCase {
+    private static let madeUpChallenge: Change = { $0.setChallenge(try Crypto.random(32)) }
+
     /// The challenge and the origin.
     static let clientDataCases: [[Self]] = [
         group(
@@ -17,7 +19,8 @@ extension CheckCase {
             },
             Self("challenge-unissued", ("8, §13.5.3", "11"), .refuse, "a made-up challenge, with no options asked for")
             {
-                script { try await $0.finishWithoutBeginning($1) }.then { $0.setChallenge(try Crypto.random(32)) }
+                script("after a success") { try await $0.answerAgain($1) }.then(madeUpChallenge)
+                script("by a new visitor") { try await $0.finishWithoutBeginning($1) }.then(madeUpChallenge)
             }),
         group(
             harm: "One challenge has several spellings, which can slip past a list of used ones.",
@@ -39,7 +42,7 @@ extension CheckCase {
                 "Keep each challenge on the server, not in a cookie; delete it when it is answered or its time is up.",
             Self("challenge-reused", ("8, §13.5.3", "11"), .refuse, "a new response to a challenge that has succeeded")
             {
-                script { try await $0.reuseChallenge() }
+                script { try await $0.answerAgain($1) }
             },
             Self("replay", (nil, "11"), .refuse, "an accepted request again, with its old cookies and a counter of 0") {
                 script { try await $0.replay() }
@@ -64,6 +67,11 @@ extension CheckCase {
             },
             Self("origin-lookalike", ("9", "12"), .refuse, "an origin that only looks like yours") {
                 with("with a suffix") { $0.setOrigin(host: $0.origin.host + ".other.test") }
+                // With a port, only this starts with the whole origin. Its host is other.test.
+                with("with a suffix after the port") {
+                    try Skip.unless($0.origin.port != nil, "the origin has no port")
+                    $0.clientData["origin"] = "\($0.origin)@other.test"
+                }
                 with("with a prefix") { $0.setOrigin(host: "not" + $0.rpID) }
             },
             Self("origin-missing", ("9", "12"), .refuse, "no origin") {

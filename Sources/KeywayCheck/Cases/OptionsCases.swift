@@ -77,14 +77,15 @@ extension Server {
     /// Begins again in a browser that has just succeeded, and in a new one.
     fileprivate func readRepeatedChallenge() async throws -> Observation {
         let first = try await succeed()
-        _ = try await orNil { try await begin(after: first) }
+        _ = try await orNil {
+            try await ceremony == .signIn ? beginSignIn(first.user, in: first.visitor) : beginRegistration(first.user)
+        }
         _ = try await begin()
         return reading(of: .repeatedChallenge)
     }
 
     fileprivate func readUnknownAccount() async throws -> Observation {
-        try requireSignIn(naming: regular.name)
-        let known = try await beginSignIn(regular)
+        let known = try await beginSignIn(regular, naming: regular.name)
         guard let unknown = try await orNil({ try await beginSignIn(regular, naming: Self.makeName()) }) else {
             return Observation(isAccepted: false, note: "an unknown name gets no options")
         }

@@ -58,6 +58,7 @@ extension Server {
         if let probeError { throw probeError }
         var (wasRefused, crash): (Bool, KeywayError?) = (false, nil)
         for name in ["challenge-wrong", "origin-foreign", "presence-missing", "attestation-bad-signature"] {
+            if isBaselineDue { try await confirm() }
             let exchange = try await prepareNewAccount(CheckCase.named(name).alter)
             do {
                 if try await finish(exchange).isAccepted { continue }

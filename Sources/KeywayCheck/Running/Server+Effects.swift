@@ -28,12 +28,8 @@ extension Server {
 
     /// An account that was refused serves the next variant of its case too, since making one can be slow.
     private func register(_ first: Change, _ second: Change) async throws -> Observation {
-        func change(_ draft: inout Draft) throws { draft = try draft.edited(by: first).edited(by: second) }
-        let exchange =
-            if let refused { try await prepare(beginRegistration(refused), change) } else {
-                try await prepareNewAccount(change)
-            }
-        refused = nil
+        spare = refused.take() ?? spare
+        let exchange = try await prepareNewAccount { $0 = try $0.edited(by: first).edited(by: second) }
         let seen = try await observe(exchange)
         if !seen.isAccepted, !isAcceptanceDue { refused = exchange.user }
         return seen
@@ -44,15 +40,10 @@ extension Server {
         try await ceremony == .registration ? beginRegistration() : beginSignIn(regular)
     }
 
-    /// Begins the same ceremony again, in the same browser.
-    func begin(after first: Exchange) async throws -> Exchange {
-        try await ceremony == .registration ? beginRegistration(first.user) : beginSignIn(first.user, in: first.visitor)
-    }
-
     /// Completes the ceremony under way with a right response.
     func succeed() async throws -> Exchange {
         let exchange = try await prepare(begin())
-        try requireBaseline(await observe(exchange, mustSucceed: true), in: ceremony)
+        try await observe(exchange, mustSucceed: true).requireBaseline(ceremony.rawValue)
         return exchange
     }
 
@@ -62,7 +53,7 @@ extension Server {
         let reply = try await finish(exchange)
         try Skip.unless(
             reply.isAccepted || change == nil, "the server refused to register the credential for this case")
-        try requireBaseline(Observation(reply), in: .registration)
+        try Observation(reply).requireBaseline("registration")
         return exchange.user
     }
 
@@ -82,8 +73,8 @@ extension Server {
         guard reply.isAccepted == isAcceptanceDue else { return seen }
         if exchange.draft.creation == nil {
             if reply.isAccepted, reply.account != exchange.user.name {
-                let named = reply.account.map(\.quoted) ?? "nobody"
-                (seen.isAccepted, seen.note) = (false, "it signed in \(named), not \(exchange.user.name.quoted)")
+                let (given, due) = ((reply.account ?? "").quoted, exchange.user.name.quoted)
+                (seen.isAccepted, seen.note) = (false, "the driver gave \(given) as the account's name, not \(due)")
             } else if !reply.isAccepted, reply.account.map(accounts.contains) == true {
                 (seen.isAccepted, seen.note) = (true, "its status was a refusal, but the account is signed in")
             }
@@ -102,12 +93,6 @@ extension Server {
     /// Posts a prepared response from a browser that may be signed in already, where only the status tells.
     func status(of exchange: Exchange) async throws -> Observation {
         try await ceremony == .registration ? observe(exchange) : Observation(finish(exchange))
-    }
-
-    func requireBaseline(_ seen: Observation, in ceremony: CheckReport.Ceremony) throws {
-        guard !seen.isAccepted else { return }
-        throw KeywayError.baseline(
-            "the server refused a right \(ceremony.rawValue)" + (seen.note.map { " (\($0))" } ?? ""))
     }
 
     /// Whether a credential whose registration was refused signs in all the same.
@@ -148,14 +133,21 @@ extension Observation {
         let hasReason = !reply.isAccepted && !reply.message.trimmed.isEmpty
         self.init(isAccepted: reply.isAccepted, note: hasReason ? "it said \(reply.message.trimmed.quoted)" : nil)
     }
+
+    /// Ends the run unless this right response was accepted.
+    func requireBaseline(_ ceremony: String) throws {
+        if !isAccepted { throw KeywayError.baseline(ceremony, failed: note ?? "the server refused it") }
+    }
 }
 
 extension KeywayError {
-    static func baseline(_ cause: String) -> KeywayError {
+    static func baseline(_ ceremony: String, failed cause: String) -> KeywayError {
         KeywayError(
-            .baselineFailed, "\(cause), so the run proves nothing",
-            remedy:
-                "check the origin, the driver's requests and the server's log, and turn off lock-outs and rate limits")
+            .baselineFailed, "a right \(ceremony) failed (\(cause)), so the run proves nothing",
+            remedy: """
+                check the origin, the driver and the server's log; turn off lock-outs and rate limits; and have the \
+                driver give no options for a sign-in that the server lacks
+                """)
     }
 
     /// An error that spoils one variant. One that ends the run is thrown on.

@@ -3,16 +3,14 @@ import FoundationEssentials
 /// The cases about challenges, origins and counters that take more than one exchange.
 extension Server {
     func finishWithoutBeginning(_ change: Change) async throws -> Observation {
-        guard ceremony == .signIn else { return try await answerAgain(change) }
+        try Skip.unless(ceremony == .signIn, "a new visitor has no account to register for")
         let exchange = signIn(
             regular, options: RequestOptions(challenge: Data()), naming: usualName(of: regular), in: Visitor())
         return try await observe(prepare(exchange, change))
     }
 
-    func reuseChallenge() async throws -> Observation { try await answerAgain { _ in } }
-
     /// Succeeds, and then finishes once more from the same browser; in a registration, with a new credential.
-    private func answerAgain(_ change: Change) async throws -> Observation {
+    func answerAgain(_ change: Change) async throws -> Observation {
         if ceremony == .registration { try await requireSecondCredential() }
         var exchange = try await succeed()
         if ceremony == .registration { try exchange.draft.useUnknownCredential() }
@@ -44,7 +42,7 @@ extension Server {
 
     /// Begins both ceremonies in one browser, the other one last, in case the server keeps one challenge for both.
     func answerOtherCeremony() async throws -> Observation {
-        try await requireSecondCredential()
+        if ceremony == .registration { try await requireSecondCredential() }
         let user = try await enroll()
         func begin(registration: Bool) async throws -> Exchange? {
             if registration { return try await orNil { try await beginRegistration(user) } }

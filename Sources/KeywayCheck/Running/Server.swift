@@ -47,7 +47,7 @@ final class Server {
     var allowsSecondCredential: Bool?
     /// An account that others try to sign in as.
     var victim: User?
-    /// An account that was made for a variant which was then skipped.
+    /// An account that is still without a credential, to be used before another is made.
     var spare: User?
 
     /// The case under way.
@@ -77,10 +77,19 @@ final class Server {
 
     static func makeName() -> String { "kw" + Bytes(bigEndian: UInt64.random(in: 0...UInt64.max)).dropFirst().hex }
 
-    /// Begins a registration for `user`, or else for a new account.
-    func beginRegistration(_ user: User? = nil) async throws -> Exchange {
-        let known = user ?? spare.take()
-        let (name, visitor) = (known?.name ?? Self.makeName(), known?.home ?? Visitor())
+    /// Begins the registration of an account with no credential: the spare one, unless it gets no options again.
+    func beginRegistration() async throws -> Exchange {
+        if let user = spare.take(), let exchange = try await orNil({ try await beginRegistration(user) }) {
+            return exchange
+        }
+        return try await beginRegistration(of: Self.makeName(), in: Visitor())
+    }
+
+    func beginRegistration(_ user: User) async throws -> Exchange {
+        try await beginRegistration(of: user.name, in: user.home)
+    }
+
+    private func beginRegistration(of name: String, in visitor: Visitor) async throws -> Exchange {
         accounts.insert(name)
         let reply = try await driver.beginRegistration(visitor: &visitor.state, account: name)
         let options = try parse(reply, .creation, CreationOptions.init(unvalidated:))
@@ -100,7 +109,8 @@ final class Server {
     func beginSignIn(_ user: User, naming name: String? = nil, in visitor: Visitor = Visitor()) async throws -> Exchange
     {
         let name = name ?? usualName(of: user)
-        try requireSignIn(naming: name)
+        let exists = name.isEmpty ? hasNamelessSignIn : hasNamedSignIn
+        try Skip.unless(exists, "the server has no \(Self.signIn(naming: name))")
         let reply = try await driver.beginSignIn(visitor: &visitor.state, account: name)
         let options = try parse(reply, .request, RequestOptions.init(unvalidated:))
         let exchange = signIn(user, options: options, naming: name, in: visitor)
@@ -125,10 +135,7 @@ final class Server {
     /// The values of `namesNobody` that reach each of the server's ways into the ceremony under way.
     var routes: [Bool] { ceremony == .signIn && hasNamedSignIn && hasNamelessSignIn ? [false, true] : [false] }
 
-    func requireSignIn(naming name: String) throws {
-        let exists = name.isEmpty ? hasNamelessSignIn : hasNamedSignIn
-        try Skip.unless(exists, "the server has no sign-in that names \(name.isEmpty ? "nobody" : "an account")")
-    }
+    static func signIn(naming name: String) -> String { "sign-in that names \(name.isEmpty ? "nobody" : "an account")" }
 
     /// Gives the response the next counter, and makes the `change`. After a registration, `user` has what was registered.
     func prepare(_ exchange: Exchange, _ change: (inout Draft) throws -> Void = { _ in }) throws -> Exchange {
@@ -139,6 +146,8 @@ final class Server {
         exchange.draft.signatureForm = .usual
         try change(&exchange.draft)
         if let reason = exchange.draft.unmetCondition { throw Skip(reason: reason) }
+        let declared = origins.firstIndex { exchange.draft.clientData["origin"]?.string == $0.description }
+        try Skip.unless(isAcceptanceDue || declared ?? 0 == 0, "you declared that origin")
         if isRegistration { exchange.user.credential = exchange.draft.registered }
         return exchange
     }
@@ -147,12 +156,14 @@ final class Server {
     func finish(_ exchange: Exchange, response: Data? = nil) async throws -> CheckReply {
         try Task.checkCancellation()
         let (visitor, name, body) = (exchange.visitor, exchange.named, try response ?? exchange.draft.response().json())
-        let reply =
+        var reply =
             if exchange.draft.creation != nil {
                 try await driver.finishRegistration(visitor: &visitor.state, account: name, response: body)
             } else {
                 try await driver.finishSignIn(visitor: &visitor.state, account: name, response: body)
             }
+        // Some servers change the case of a name.
+        reply.account = reply.account?.trimmed.lowercased()
         if reply.isAccepted { answered.insert(exchange.draft.challenge) } else { refusals += 1 }
         return reply
     }

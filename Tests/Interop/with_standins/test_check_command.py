@@ -98,7 +98,7 @@ def test_a_broken_driver_gives_no_report(keyway, driver, words):
 
 def test_a_refused_baseline_gives_the_servers_reason(keyway, site):
     result = keyway("check", "--origin", "https://eu.login.example.com", "--", *site.driver)
-    result.fails(1, "refused a right registration", "origin")
+    result.fails(1, "a right registration failed", "origin")
 
 
 @pytest.mark.parametrize("name", ["", "kw*"])
@@ -149,6 +149,7 @@ def test_a_servers_text_stays_text(keyway, site, as_json):
     assert result.returncode == 8
     assert not set("\x1b\u202e\x00") & set(result.stdout) and "\nFAIL forged" not in result.stdout
     text = entries(result)["signature-wrong", "sign-in"]["detail"] if as_json else result.stdout
+    text = text.replace("\n    ", " ")  # Long lines are wrapped.
     [failure] = ElementTree.parse(keyway.folder / "report.xml").iter("failure")
     assert '</failure><b a="&">' in text and '</failure><b a="&">' in failure.get("message")
 
@@ -170,6 +171,7 @@ def test_the_text_lists_acceptances_before_refusals_and_says_how_to_mend(keyway)
         "WARN signature-raw, sign-in: accepted",
     ]
     assert (result.returncode, result.stdout.count("To mend: "), result.stderr) == (8, 4, "")
+    assert max(map(len, result.stdout.splitlines())) <= 100
 
 
 def test_strict_makes_warnings_fail_in_every_form(keyway):

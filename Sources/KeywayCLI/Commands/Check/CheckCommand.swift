@@ -46,9 +46,8 @@ extension Command {
         let report = try await check.run(
             driver, showingProgress: !output.isJSON && !output.isQuiet && !invocation.has(.verbose))
 
-        try output.result(
-            report.jsonValue,
-            lines: report.description.split(separator: "\n", omittingEmptySubsequences: false).map(String.init))
+        let paragraphs = lines(of: report.description).map { $0.hasPrefix(" ") ? "  " + wrap($0, indent: 4) : $0 }
+        try output.result(report.jsonValue, lines: paragraphs.flatMap(lines))
         if let path = invocation[junit] {
             do {
                 try Descriptor(open: path, O_WRONLY | O_CREAT | O_TRUNC, mode: 0o666).write(report.junit().octets)
@@ -85,6 +84,10 @@ extension ServerCheck {
         defer { show("") }
         return try await run(driver) { done, total in show("Checking case \(done + 1) of \(total)") }
     }
+}
+
+private func lines(of text: String) -> [String] {
+    text.split(separator: "\n", omittingEmptySubsequences: false).map(String.init)
 }
 
 private func listCases(_ output: Output) throws {

@@ -10,22 +10,19 @@ struct ShellDriver: CheckDriver {
     let timeout: Duration
 
     func beginRegistration(visitor: inout Visitor, account: String) async throws -> Data? {
-        try await options(of: run("begin-registration", folder(of: &visitor), account))
+        try await run("begin-registration", folder(of: &visitor), account).options
     }
 
     func beginSignIn(visitor: inout Visitor, account: String) async throws -> Data? {
-        try await options(of: run("begin-sign-in", folder(of: &visitor), account))
+        try await run("begin-sign-in", folder(of: &visitor), account).options
     }
 
     func finishRegistration(visitor: inout Visitor, account: String, response: Data) async throws -> CheckReply {
-        let run = try await run("finish-registration", folder(of: &visitor), account, input: response)
-        return CheckReply(isAccepted: run.status == 0, message: run.words)
+        try await run("finish-registration", folder(of: &visitor), account, input: response).reply
     }
 
     func finishSignIn(visitor: inout Visitor, account: String, response: Data) async throws -> CheckReply {
-        let run = try await run("finish-sign-in", folder(of: &visitor), account, input: response)
-        let name = String(decoding: run.output, as: UTF8.self).trimmed
-        return CheckReply(isAccepted: run.status == 0, account: name.isEmpty ? nil : name, message: run.words)
+        try await run("finish-sign-in", folder(of: &visitor), account, input: response).reply
     }
 
     func copy(_ visitor: Visitor) throws -> Visitor {
@@ -42,8 +39,6 @@ struct ShellDriver: CheckDriver {
             return lines?.allSatisfy { $0.starts(with: "# ".utf8) } == true
         }
     }
-
-    private func options(of run: CapturedRun) -> Data? { run.status == 0 ? run.output.data : nil }
 
     private func newPath() throws -> String { "\(root)/\(try Crypto.random(8).hex)" }
 
@@ -86,6 +81,12 @@ struct ShellDriver: CheckDriver {
 }
 
 extension CapturedRun {
+    fileprivate var options: Data? { status == 0 ? output.data : nil }
+
+    fileprivate var reply: CheckReply {
+        CheckReply(isAccepted: status == 0, account: String(decoding: output, as: UTF8.self), message: words)
+    }
+
     /// The last line of standard error, which is where programs put the cause, or else the start of the output.
     fileprivate var words: String {
         let complaint = String(decoding: errors, as: UTF8.self).trimmed.split(whereSeparator: \.isNewline).last
