@@ -161,3 +161,12 @@ def test_a_thousand_keys_are_open_at_once_within_few_descriptors(start_rpc):
     for key in (keys[0], keys[-1]):
         server = PyWebAuthn()
         server.register(key.create(server.creation_options()))
+
+
+def test_each_unanswered_prompt_ends_at_its_own_timeout(rpc):
+    options = PyWebAuthn(verification="required").creation_options()
+    calls = [rpc.key(pin="1234").send("create", options, prompts=True, timeout=limit) for limit in (600, 1, 0.3)]
+    assert [rpc.error(call, 6)["code"] for call in calls[1:]] == ["timedOut"] * 2
+    prompt = rpc.receive(lambda message: message.get("method") == "pin" and message["params"]["call"] == calls[0])
+    rpc.write({"jsonrpc": "2.0", "id": prompt["id"], "result": "1234"})
+    assert rpc.result(calls[0])["type"] == "public-key"
