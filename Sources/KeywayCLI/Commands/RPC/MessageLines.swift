@@ -18,27 +18,11 @@ final class MessageLines: Sendable {
 
     /// Calls `receive` on one thread with each line, until the input ends, the output fails or the task is cancelled.
     func read(_ receive: @escaping @Sendable (Result<JSONValue, KeywayError>) -> Void) async throws {
-        @Sendable func parse(_ line: Bytes) {
-            guard line.contains(where: { $0 > 0x20 }) else { return }
-            let parsed = Result { try JSONValue(parsing: line, name: "the line", limit: Self.longestLine) }
-            receive(parsed.mapError { KeywayError($0) })
-        }
         let (input, waiter) = (try Input.standardInput(), Waiter(stop: stop))
         try await withTaskCancellationHandler {
             try await WorkerThread.run { _ in
-                // Nil while the rest of a line that is too long is being dropped.
-                var line: Bytes? = []
-                while case let piece = try input.read(upTo: 16384, waiter: waiter), !piece.isEmpty {
-                    for (index, part) in piece.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
-                        if index > 0 { exchange(&line, with: []).map(parse) }
-                        line? += part
-                        if line?.count ?? 0 > Self.longestLine {
-                            line = nil
-                            receive(.failure(Limit.tooLarge("the line", limit: Self.longestLine)))
-                        }
-                    }
-                }
-                line.map(parse)
+                try JSONValue.readLines(
+                    limit: Self.longestLine, from: { try input.read(upTo: 16384, waiter: waiter) }, receive)
             }
         } onCancel: {
             stop.raise()
