@@ -70,7 +70,7 @@ extension CommandHandler {
         var response = CTAP2.GetAssertion.Response()
         response.credential = .init(id: credential.id)
         response.authenticatorData = data
-        response.signature = try credential.privateKey().sign(
+        response.signature = try session.signingKey(of: credential).sign(
             assertion.flaws.signedBytes(for: data + assertion.clientDataHash))
         response.user = credential.user.map { assertion.showsNames ? $0 : .init(id: $0.id) }
         if assertion.extensions.wantsLargeBlobKey { response.largeBlobKey = credential.largeBlobKey }

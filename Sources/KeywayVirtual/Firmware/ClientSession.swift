@@ -35,12 +35,21 @@ final class ClientSession: @unchecked Sendable {
     var enrollment: (id: Bytes, remainingSamples: Int)?
     /// Made on first use: most commands need none.
     private var agreementKeys: [CTAP2.PINProtocol: PrivateKey] = [:]
+    private var lastSigner: (bytes: Bytes, key: PrivateKey)?
 
     init(_ power: PowerCycle) { self.power = power }
 
     func agreementKey(for pinProtocol: CTAP2.PINProtocol) throws -> PrivateKey {
         let key = try agreementKeys[pinProtocol] ?? .generate(.p256)
         agreementKeys[pinProtocol] = key
+        return key
+    }
+
+    /// Loading a key costs more than signing with it, and a client's probe is followed by a request for the same one.
+    func signingKey(of credential: Credential) throws -> PrivateKey {
+        if let (bytes, key) = lastSigner, bytes == credential.keyBytes, key.kind == credential.kind { return key }
+        let key = try credential.privateKey()
+        lastSigner = (credential.keyBytes, key)
         return key
     }
 
