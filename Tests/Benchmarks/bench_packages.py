@@ -9,6 +9,7 @@ import pytest
 from bench_peers import report
 from bench_virtual import PIN, fill
 
+from support.cli import BINARY
 from support.package import python_env
 from support.servers import ORIGIN, RP_ID
 
@@ -28,8 +29,11 @@ def client(keyway, language, **job):
 
 @every_language
 @pytest.mark.parametrize(("pin", "accounts"), [(None, 1), (PIN, 1), (None, 200), (PIN, 200)])
-def bench_get_beside_a_process_for_each(keyway, measure, language, pin, accounts):
-    """The process uses a served key in memory, which is its fastest way."""
+def bench_get_beside_a_process_for_each(keyway, language, pin, accounts):
+    """The process uses a served key in memory, which is its fastest way.
+
+    The same client starts the processes between its calls, so that other load on the machine slows both alike.
+    """
     case = f"{'a PIN' if pin else 'no PIN'}, {accounts} account{'s' * (accounts > 1)}"
     options = {"challenge": "c2VydmVyLW5vbmNlLTAwMQ", "userVerification": "required" if pin else "discouraged"}
     file = keyway.create_key()
@@ -41,12 +45,13 @@ def bench_get_beside_a_process_for_each(keyway, measure, language, pin, accounts
 
     # A key that has not verified its user keeps the accounts' names to itself, so the account is given by its id.
     account = keyway("virtual", "export", file).json()[0]["userHandle"]
-    arguments = ["assert", "--origin", ORIGIN, f"--account={account}"]
-    process = measure(f"a process for each, {case}", *arguments, input=options, runs=max(int(50 * SCALE), 5))
-    call = client(keyway, language, job="time", pin=pin, accounts=accounts, options=options, calls=CALLS)
+    command = [str(BINARY), "assert", "--origin", ORIGIN, f"--account={account}"]
+    times = client(
+        keyway, language, job="time", pin=pin, accounts=accounts, options=options, calls=CALLS, command=command
+    )
 
-    ratio = process.milliseconds / call["milliseconds"]
-    figures = f"{call['milliseconds']:.2f} ms, {ratio:.0f}x"
+    ratio = times["process"] / times["call"]
+    figures = f"{times['call']:.2f} ms against {times['process']:.1f}, {ratio:.1f}x"
     report(f"get from {language}, {case}", figures, "10 times a process for each", ratio >= 10)
     assert ratio >= 10
 

@@ -1,4 +1,5 @@
 // Does the job in its argument with the Node package, and prints the figures. package_client.py does the same.
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import process from "node:process";
@@ -23,18 +24,31 @@ async function register(key, name) {
   return user.id;
 }
 
-async function time({ pin, accounts, options, calls }) {
-  const [key, times] = [await Key.create({ pin }), []];
+async function time(
+  { pin, accounts, options, calls, command: [program, ...words] },
+) {
+  const [key, times, processTimes] = [await Key.create({ pin }), [], []];
   const account = await register(key, "user0");
   for (let number = 1; number < accounts; number++) {
     await register(key, `user${number}`);
   }
   while (times.length < calls) {
+    if (times.length % 40 === 0) {
+      const start = performance.now();
+      JSON.parse(
+        execFileSync(program, words, {
+          input: JSON.stringify(options),
+          stdio: "pipe",
+        }),
+      );
+      processTimes.push(performance.now() - start);
+    }
     const start = performance.now();
     await key.get(options, { origin, account });
     times.push(performance.now() - start);
   }
-  return { milliseconds: times.sort((a, b) => a - b)[calls >> 1] };
+  const median = (list) => list.sort((a, b) => a - b)[list.length >> 1];
+  return { call: median(times), process: median(processTimes) };
 }
 
 /** What is still in use. V8 grows its heap as it sees fit, so the resident size would say little. */

@@ -3,6 +3,7 @@
 import json
 import os
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -21,14 +22,20 @@ def register(key, name):
     return user["id"]
 
 
-def time_calls(pin, accounts, options, calls):
-    key, times = Key(pin=pin), []
+def time_calls(pin, accounts, options, calls, command):
+    key, times = Key(pin=pin), {"call": [], "process": []}
     account, *_ = [register(key, f"user{number}") for number in range(accounts)]
-    for _ in range(calls):
+    for number in range(calls):
+        if number % 40 == 0:
+            start = time.perf_counter()
+            json.loads(
+                subprocess.run(command, input=json.dumps(options).encode(), capture_output=True, check=True).stdout
+            )
+            times["process"].append(time.perf_counter() - start)
         start = time.perf_counter()
         key.get(options, origin=ORIGIN, account=account)
-        times.append(time.perf_counter() - start)
-    return {"milliseconds": statistics.median(times) * 1000}
+        times["call"].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds) * 1000 for name, seconds in times.items()}
 
 
 def megabytes(pid):
