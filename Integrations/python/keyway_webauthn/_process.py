@@ -12,6 +12,9 @@ from collections.abc import Callable, Mapping
 
 from ._errors import KeywayError
 
+# Keeps these frames, whose lines may hold a PIN or a prf secret, out of pytest's reports.
+__tracebackhide__ = True
+
 LONGEST_LINE = 4 << 20
 
 _running: set[Process] = set()

@@ -8,6 +8,8 @@ from support.package import python_env
 
 TESTS = """
 import os, pathlib, pytest, keyway_webauthn
+from support import wait_until
+from support.package import children, has_ended
 from support.servers import ORIGIN, PyWebAuthn
 
 PIN, BLOB = os.environ["PIN"], os.environ["BLOB"]
@@ -32,6 +34,12 @@ def test_a_fresh_key(security_key, number):
     assert security_key.control("log") == []
     security_key.create(PyWebAuthn().creation_options("dave"), origin=ORIGIN)
 
+def test_keyway_is_killed(security_key):
+    (child,) = children(os.getpid())
+    os.kill(child, 9)
+    wait_until(lambda: has_ended(child), "keyway to end")
+    security_key.get({}, origin=ORIGIN, pin=PIN)
+
 def test_no_key():
     pytest.fail("unrelated")
 """
@@ -41,11 +49,11 @@ SECRETS = {"PIN": "my-secret-pin", "BLOB": "bXktc2VjcmV0LWJsb2I"}
 @pytest.mark.parametrize("options", [[], ["-n2"]], ids=["alone", "xdist"])
 def test_a_failure_shows_the_keys_side_and_no_secret(keyway, options):
     (keyway.folder / "test_it.py").write_text(TESTS)
-    command = [sys.executable, "-m", "pytest", "-p", "keyway_webauthn.pytest_plugin", "-rP", *options]
+    command = [sys.executable, "-m", "pytest", "-p", "keyway_webauthn.pytest_plugin", "-rP", "-vv", *options]
     output = keyway.start_program(*command, env=python_env(**SECRETS)).wait().stdout
 
-    assert "3 failed, 2 passed" in output, output
-    assert output.count(" Keyway: security key 1 ") == 2 and "dave" not in output
+    assert "4 failed, 2 passed" in output, output
+    assert output.count(" Keyway: security key 1 ") == 3 and "dave" not in output
     words = " ".join(output.split())
     for part in [
         "create at 'https://example.com' kind creation options",
