@@ -5,6 +5,7 @@ import { spawn } from "node:child_process";
 import { badInput, KeywayError } from "./error.js";
 
 const longestLine = 4 << 20;
+const methodNotFound = { error: { code: -32601, message: "Method not found" } };
 
 /**
  * For each method that Keyway may send during a call, such as `event` or `pin`: a function from its params to its result.
@@ -183,10 +184,11 @@ export class Connection {
    */
   async #handle({ id, method, params }, number) {
     try {
-      const result = await this.#calls.get(number)?.handlers[method]?.(params);
-      if (id !== undefined) {
-        this.#send({ jsonrpc: "2.0", id, result: result ?? null });
-      }
+      const handler = this.#calls.get(number)?.handlers[method];
+      const answer = handler
+        ? { result: await handler(params) ?? null }
+        : methodNotFound;
+      if (id !== undefined) this.#send({ jsonrpc: "2.0", id, ...answer });
     } catch (error) {
       this.#abandon(number, error);
     }
@@ -213,6 +215,9 @@ function toJSON(value, replacer) {
  */
 export function asText(document) {
   if (typeof document === "string") return document;
+  if (document instanceof Promise) {
+    throw badInput("the options are a promise; was `await` left out?");
+  }
   const whole = asBuffer(document);
   if (!whole) {
     return toJSON(

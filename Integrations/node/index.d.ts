@@ -30,6 +30,12 @@ export interface CeremonyParams {
   replace?: boolean;
   /** Returns a response even if it lacks presence or verification. */
   unchecked?: boolean;
+  /** Which set of options to take if the reply has several, counted from 1. */
+  pick?: number;
+  /** The server means the challenge's own text, and not the bytes that it decodes to. */
+  challengeIsText?: boolean;
+  /** Lets the origin use a foreign rp id whose `/.well-known/webauthn` lists it. That file is then downloaded. */
+  relatedOrigins?: boolean;
   /** Cancels the call, which then fails with the signal's reason. */
   signal?: AbortSignal;
 }

@@ -19,23 +19,45 @@ const opening = Symbol();
 export class Key {
   /** @param {symbol} token */
   constructor(token) {
-    if (token !== opening) throw badInput("make a key with `await Key.create()`");
+    if (token !== opening) {
+      throw badInput("make a key with `await Key.create()`");
+    }
   }
 
   /** @param {api.VirtualKeySettings} [settings] */
-  static async create({ onEvent, profile, file, ...params } = {}) {
+  static async create(settings = {}) {
+    const { onEvent, profile, file, ...params } = named(
+      settings,
+      "Key.create takes an object, such as { pin }",
+    );
     // Paths are made absolute, since the current folder may have changed since Keyway started.
-    if (typeof profile === "string" && profile.endsWith(".json")) profile = resolve(profile);
-    return await Key.#open("key.new", { ...params, profile, file: file && resolve(file) }, { event: onEvent });
+    const paths = {
+      profile: typeof profile === "string" && profile.endsWith(".json")
+        ? resolve(profile)
+        : profile,
+      file: file && resolve(text(file, "file")),
+    };
+    return await Key.#open("key.new", { ...params, ...paths }, {
+      event: onEvent,
+    });
   }
 
   /** @param {api.AttachedKeySettings} [settings] */
   static async attached(settings = {}) {
     // Read as an object, a string would name no device, and so would reach any key that is plugged in.
-    if (typeof settings !== "object") throw badInput("Key.attached takes an object, such as { device }");
-    const { askPin, chooseAccount, onEvent, ...params } = settings;
-    params.device &&= params.device.replace(/(?<=^(virtual|socket|remote):).+/s, (path) => resolve(path));
-    return await Key.#open("key.attached", params, { pin: askPin, account: chooseAccount, event: onEvent });
+    const { askPin, chooseAccount, onEvent, ...params } = named(
+      settings,
+      "Key.attached takes an object, such as { device }",
+    );
+    params.device &&= text(params.device, "device").replace(
+      /(?<=^(virtual|socket|remote):).+/s,
+      (path) => resolve(path),
+    );
+    return await Key.#open("key.attached", params, {
+      pin: askPin,
+      account: chooseAccount,
+      event: onEvent,
+    });
   }
 
   /**
@@ -45,8 +67,15 @@ export class Key {
    */
   static async #open(method, params, handlers) {
     const connection = shared();
-    const { key: name } = await connection.call(method, params, { event: handlers.event ?? printNotice });
-    const handle = new Handle(connection, name, handlers, handlers.pin || handlers.account ? { prompts: true } : {});
+    const { key: name } = await connection.call(method, params, {
+      event: handlers.event ?? printNotice,
+    });
+    const handle = new Handle(
+      connection,
+      name,
+      handlers,
+      handlers.pin || handlers.account ? { prompts: true } : {},
+    );
     const key = new Key(opening);
     handles.set(key, handle);
     dropped.register(key, handle, key);
@@ -90,10 +119,18 @@ export class Key {
   /**
    * @param {string} method
    * @param {api.Options} options
-   * @param {Partial<api.CeremonyParams>} [params]
+   * @param {Partial<api.CeremonyParams>} [settings]
    */
-  async #ceremony(method, options, { signal, ...params } = {}) {
-    return await this.#call(method, { ...Handle.of(this).params, ...params, options: asText(options) }, signal);
+  async #ceremony(method, options, settings = {}) {
+    const { signal, ...params } = named(
+      settings,
+      `${method} takes the options and an object, such as { origin }`,
+    );
+    return await this.#call(method, {
+      ...Handle.of(this).params,
+      ...params,
+      options: asText(options),
+    }, signal);
   }
 
   /**
@@ -110,4 +147,20 @@ export class Key {
       inUse.delete(use);
     }
   }
+}
+
+/**
+ * @template Settings
+ * @param {Settings} settings
+ * @param {string} usage The error's message, unless `settings` is an object.
+ */
+function named(settings, usage) {
+  if (typeof settings !== "object" || settings === null) throw badInput(usage);
+  return settings;
+}
+
+/** @type {(value: unknown, name: string) => string} */
+function text(value, name) {
+  if (typeof value !== "string") throw badInput(`${name} must be a string`);
+  return value;
 }

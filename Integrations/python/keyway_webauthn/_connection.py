@@ -20,6 +20,8 @@ __tracebackhide__ = True
 # For each method that Keyway may send during a call, such as `pin`: a function from its params to its result.
 Handlers = Mapping[str, Callable[[dict[str, Any]], Any]]
 
+_METHOD_NOT_FOUND = {"error": {"code": -32601, "message": "Method not found"}}
+
 
 class Call:
     """A call that is under way, and the messages for it that its thread has yet to take."""
@@ -68,9 +70,9 @@ class Connection:
         try:
             while "method" in (message := self._next_message(call)):
                 handler = handlers.get(message["method"]) if handlers else None
-                result = handler(message["params"]) if handler else None
+                answer = {"result": handler(message["params"])} if handler else _METHOD_NOT_FOUND
                 if "id" in message:
-                    self._send({"jsonrpc": "2.0", "id": message["id"], "result": result})
+                    self._send({"jsonrpc": "2.0", "id": message["id"], **answer})
             if error := message.get("error"):
                 data = error.get("data") or {}
                 raise KeywayError(error["message"], data.get("code", "usage"), data.get("exception"), data.get("hint"))

@@ -46,7 +46,7 @@ class Key:
         # Paths are made absolute, since the current folder may have changed since Keyway started.
         if isinstance(profile, os.PathLike) or (isinstance(profile, str) and profile.endswith(".json")):
             profile = os.path.abspath(profile)
-        params = given(pin=pin, profile=profile, seed=seed, file=file and os.path.abspath(file))
+        params = given(pin=_pin(pin), profile=profile, seed=seed, file=file and os.path.abspath(os.fsdecode(file)))
         self._open("key.new", params, given(event=on_event))
 
     @classmethod
@@ -62,11 +62,13 @@ class Key:
 
         `ask_pin` returns the PIN, and `choose_account` the name of one of the request's `accounts`. None declines.
         """
+        device = str(device)
         kind, _, path = device.partition(":")
         if path and kind in ("virtual", "socket", "remote"):
             device = f"{kind}:{os.path.abspath(path)}"
         key = cls.__new__(cls)
-        key._open("key.attached", {"device": device}, given(pin=ask_pin, account=choose_account, event=on_event))
+        ask = ask_pin and (lambda request: _pin(ask_pin(request)))
+        key._open("key.attached", {"device": device}, given(pin=ask, account=choose_account, event=on_event))
         return key
 
     def create(
@@ -81,10 +83,14 @@ class Key:
         secrets: bool | None = None,
         replace: bool | None = None,
         unchecked: bool | None = None,
+        pick: int | None = None,
+        challenge_is_text: bool | None = None,
+        related_origins: bool | None = None,
     ) -> dict[str, Any]:
         """Registers with a server's creation options, as `navigator.credentials.create` does."""
         flags = given(secrets=secrets, replace=replace, unchecked=unchecked)
-        params = given(topOrigin=top_origin, account=account, pin=pin, timeout=timeout, **flags)
+        flags |= given(challengeIsText=challenge_is_text, relatedOrigins=related_origins)
+        params = given(topOrigin=top_origin, account=account, pin=_pin(pin), timeout=timeout, pick=pick, **flags)
         return self._ceremony("create", options, origin, params)
 
     def get(
@@ -99,10 +105,14 @@ class Key:
         secrets: bool | None = None,
         replace: bool | None = None,
         unchecked: bool | None = None,
+        pick: int | None = None,
+        challenge_is_text: bool | None = None,
+        related_origins: bool | None = None,
     ) -> dict[str, Any]:
         """Signs a server's request options, as `navigator.credentials.get` does."""
         flags = given(secrets=secrets, replace=replace, unchecked=unchecked)
-        params = given(topOrigin=top_origin, account=account, pin=pin, timeout=timeout, **flags)
+        flags |= given(challengeIsText=challenge_is_text, relatedOrigins=related_origins)
+        params = given(topOrigin=top_origin, account=account, pin=_pin(pin), timeout=timeout, pick=pick, **flags)
         return self._ceremony("get", options, origin, params)
 
     def control(self, *words: str | float) -> Any:
@@ -180,6 +190,13 @@ class Key:
             raise
         handle.record(method, origin, text, response)
         return response
+
+
+def _pin(pin: object) -> str | None:
+    """Bytes would travel as base64url, and so be another PIN, which costs the key a try."""
+    if pin is not None and not isinstance(pin, str):
+        raise bad_input(f"a PIN must be a str, and not {type(pin).__name__}")
+    return pin
 
 
 def _close(handle: Handle) -> None:

@@ -94,7 +94,9 @@ package struct OptionsDocument: Sendable {
         }
         let paths = sets.prefix(10).map(\.path).joined(separator: ", ") + (sets.count > 10 ? ", …" : "")
         guard sets.count > 1 else {
-            throw KeywayError(.invalidInput, "the input holds only one set of options", remedy: "leave out --pick")
+            throw KeywayError(
+                .invalidInput, "the input holds only one set of options",
+                remedy: Remedy("leave out pick", hint: "leave out --pick"))
         }
         throw KeywayError(
             .invalidInput, "the input holds \(sets.count) sets of options, at \(paths)",

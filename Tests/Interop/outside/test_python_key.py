@@ -119,6 +119,35 @@ def test_an_attached_key_asks_for_its_pin_and_the_account(keyway, make_key):
     assert [request["wrong"] for request in requests] == [False, True, False, False]
 
 
+def test_a_missing_prompt_is_not_a_refusal(make_key):
+    own, server = make_key(pin="1234"), PyWebAuthn(verification="required", discoverable=True)
+    for name in ("alice", "bob"):
+        own.create(server.creation_options(name) | {"user": {"id": b64url(name.encode()), "name": name}}, origin=ORIGIN)
+    device, options = own.env["KEYWAY_DEVICE"], server.request_options()
+    assert failure(make_key(device, choose_account=lambda _: "bob").get, options, origin=ORIGIN).code == "pinRequired"
+    assert failure(make_key(device, ask_pin=lambda _: "1234").get, options, origin=ORIGIN).code == "accountChoiceNeeded"
+
+
+def test_a_pin_in_bytes_is_refused_before_it_costs_a_try(make_key):
+    own, options = make_key(pin="1234"), PyWebAuthn(verification="required").creation_options()
+    attached = make_key(own.env["KEYWAY_DEVICE"], ask_pin=lambda _: b"1234")
+    assert "must be a str" in str(failure(make_key, pin=b"1234"))
+    assert "must be a str" in str(failure(own.create, options, origin=ORIGIN, pin=b"1234"))
+    assert "must be a str" in str(failure(attached.create, options, origin=ORIGIN))
+    assert own.control("status")["pinChecks"] == 0
+
+
+def test_a_file_may_be_named_in_bytes(make_key, tmp_path):
+    make_key(file=bytes(tmp_path / "key.db"))
+    assert (tmp_path / "key.db").exists()
+
+
+def test_a_set_of_options_is_picked_and_its_challenge_is_text(make_key):
+    options = [PyWebAuthn().creation_options() | {"challenge": text} for text in ("AAEC", "not base64!")]
+    response = make_key().create(options, origin=ORIGIN, pick=2, challenge_is_text=True)["response"]
+    assert unb64url(json.loads(unb64url(response["clientDataJSON"]))["challenge"]) == b"not base64!"
+
+
 def test_a_prompts_exception_reaches_the_caller_and_frees_the_key(keyway, make_key):
     key = make_key(keyway.serve(pin="1234").device, ask_pin=lambda _: 1 / 0)
     server = PyWebAuthn(verification="required")

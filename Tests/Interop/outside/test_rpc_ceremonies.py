@@ -38,6 +38,16 @@ def test_a_key_with_a_pin_registers_and_signs_in(rpc, kind, form):
     ]
 
 
+def test_one_of_several_sets_of_options_is_picked(rpc):
+    key = rpc.key()
+    server = registered(key)
+    reply = {"other": {"challenge": "AAEC", "rpId": "example.com"}, "ours": server.request_options()}
+    rpc.error(key.send("get", reply), 2, "2 sets")
+    rpc.error(key.send("get", reply, pick=0), -32602, "pick")
+    rpc.error(key.send("get", reply["ours"], pick=2), 2, "only one")
+    server.authenticate(key.get(reply, pick=2))
+
+
 def test_a_new_key_takes_a_profile_a_seed_and_a_file(rpc, keyway):
     options = PyWebAuthn().creation_options()
     assert rpc.key(seed="a").create(options)["id"] == rpc.key(seed="a").create(options)["id"]
@@ -139,6 +149,26 @@ class TestPrompts:
         rpc.receive(lambda message: message.get("method") == "pin")
         rpc("cancel", id=call)
         rpc.error(call, 130)
+
+    def test_a_client_may_lack_one_of_the_dialogs(self, rpc):
+        def lack(method):
+            request = rpc.receive(lambda message: message.get("method") == method)
+            rpc.write({"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32601, "message": "Method not found"}})
+
+        call = self.key.send("get", self.bob.request_options(), prompts=True)
+        lack("pin")
+        assert rpc.error(call, 5)["code"] == "pinRequired"
+        call = self.key.send("get", self.bob.request_options(), prompts=True)
+        rpc.answer("pin", "1234")
+        lack("account")
+        rpc.error(call, 2, "alice", "bob")
+
+    @pytest.mark.parametrize("pin", ["1234\n", "1234\r\n"])
+    def test_the_line_break_after_a_pin_costs_no_try(self, rpc, pin):
+        call = self.key.send("get", self.bob.request_options(), prompts=True, account="bob")
+        rpc.answer("pin", pin)
+        self.bob.authenticate(rpc.result(call))
+        self.bob.authenticate(self.key.get(self.bob.request_options(), pin=pin, account="bob"))
 
     def test_a_wrong_pin_costs_one_try(self, rpc):
         self.own.control("log", "clear")

@@ -58,6 +58,15 @@ def test_a_listed_origin_registers_and_signs_in(keyway, site):
     assert [request.line for request in site.requests] == [WELL_KNOWN] * 2
 
 
+def test_rpc_fetches_the_list_only_if_asked(site, rpc):
+    """The site's certificate is not one that rpc trusts, so the download is as far as it gets."""
+    key, options = rpc.key(), PyWebAuthn(rp_id=SITE).creation_options()
+    rpc.error(key.send("create", options, origin=SHOP), 2, "related origins")
+    assert site.proxy.asked == []
+    rpc.error(key.send("create", options, origin=SHOP, relatedOrigins=True), 2, "certificate")
+    assert site.proxy.asked == [f"CONNECT {SITE}:443"]
+
+
 def test_nothing_is_fetched_unasked_or_for_the_origins_own_rp_id(register, site):
     register().fails(2, "--related-origins")
     register("--related-origins", origin=f"https://www.{SITE}").ok()

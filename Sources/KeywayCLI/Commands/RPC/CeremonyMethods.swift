@@ -1,9 +1,13 @@
 import BrowserFiles
 import FoundationEssentials
+import KeywayHTTP
 import KeywayVirtual
 
 private let userParams = ["key", "account", "pin", "prompts", "unchecked"]
-private let ceremonyParams = userParams + ["origin", "options", "topOrigin", "timeout", "secrets", "replace"]
+private let ceremonyParams =
+    userParams + [
+        "origin", "options", "topOrigin", "timeout", "secrets", "replace", "pick", "challengeIsText", "relatedOrigins",
+    ]
 
 /// The methods that register, sign in and explain.
 let ceremonyMethods = [
@@ -23,9 +27,8 @@ let ceremonyMethods = [
     },
     RPCMethod(name: "page", params: userParams + ["request", "frames"]) { call in
         let text = try call.required("request", call.string)
-        let frames = try call.required("frames") { name in
-            try call.optional(name, "an array of strings") { try? JSONField($0).elements().map { try $0.string() } }
-        }
+        _ = try call.required("frames") { call[$0] }
+        let frames = try call.list("frames", of: "strings", \.string)
         let key = try call.key()
         let page = PageKey(key: key, user: try RPCUser(call, key: key), isUnchecked: try call.flag("unchecked")) {
             call.event("notice", $0.forTester(advice: $0.remedy))
@@ -45,7 +48,10 @@ let ceremonyMethods = [
 extension RPCCall {
     /// Finds the options in the parameter `options`, and tells the client what in them is ignored.
     func options(_ kind: OptionsDocument.Kind) throws -> OptionsDocument {
-        let found = try OptionsDocument(parsing: document("options"), name: "the server's reply", expecting: kind)
+        let pick = try optional("pick", "a number from 1") { $0.int.flatMap { $0 > 0 ? $0 : nil } }
+        let found = try OptionsDocument(
+            parsing: document("options"), name: "the server's reply", expecting: kind,
+            reading: .init(pick: pick, isChallengeText: flag("challengeIsText")))
         for warning in OptionsReview(found).warnings { event("notice", warning) }
         return found
     }
@@ -66,6 +72,7 @@ extension RPCCall {
         }
         var keys = KeyAccess(sources: key.sources, interaction: try RPCUser(self, key: key), timeout: timeout)
         keys.replacesPasskeys = try flag("replace")
+        if try flag("relatedOrigins") { keys.relatedOrigins = .fetched(using: try HTTPClient()) }
         let (origin, top) = (try required("origin", string), try string("topOrigin"))
         let client = KeyClient(
             key: key, origin: isUnchecked ? Origin(unchecked: origin) : try Origin(origin),

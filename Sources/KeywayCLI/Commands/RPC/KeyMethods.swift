@@ -31,14 +31,8 @@ let keyMethods = [
     // It takes no turn, since it may be what a waiting call is waiting for.
     RPCMethod(name: "key.control", params: ["key", "words"]) { call in
         let (open, key) = try call.ownKey()
-        let words = try call.required("words") { name in
-            try call.optional(name, "an array of strings and numbers") { value -> [String]? in
-                guard let all = value.array, all.allSatisfy({ $0.string != nil || $0.double != nil }) else {
-                    return nil
-                }
-                return all.map { $0.string ?? $0.description }
-            }
-        }
+        _ = try call.required("words") { call[$0] }
+        let words = try call.list("words", of: "strings and numbers") { $0.double == nil ? $0.string : $0.description }
         let action = try ControlAction(words)
         // These two read the key's file, which another process may have locked.
         if ["list", "export"].contains(words.first) {

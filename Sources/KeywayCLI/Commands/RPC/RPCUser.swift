@@ -12,7 +12,8 @@ struct RPCUser: UserInteraction {
     init(_ call: RPCCall, key: OpenKey) throws {
         (self.call, self.key) = (call, key)
         (isInteractive, wantedAccount) = (try call.flag("prompts"), try call.string("account"))
-        stored = ScriptedInteraction(pin: try call.string("pin") ?? (isInteractive ? nil : key.pin))
+        let given = try call.string("pin").map { key.own == nil ? $0.withoutLineEnd : $0 }
+        stored = ScriptedInteraction(pin: given ?? (isInteractive ? nil : key.pin))
     }
 
     var hasStoredPIN: Bool { stored.hasStoredPIN }
@@ -32,9 +33,9 @@ struct RPCUser: UserInteraction {
                 "rpId": request.relyingPartyID, "device": request.authenticator.device,
                 "name": request.authenticator.name, "triesLeft": request.triesLeft, "wrong": request.followsWrongPIN,
                 "message": request.prompt.trimmed,
-            ])
+            ])?.withoutLineEnd
         // The answer may be a saved PIN that nobody is watching, so it is kept from using up the key's tries.
-        if lastAnswer.withLock({ exchange(&$0, with: pin) }) == pin, request.followsWrongPIN {
+        if lastAnswer.withLock({ exchange(&$0, with: pin) }) == pin, pin != nil, request.followsWrongPIN {
             throw KeywayError(
                 .wrongPIN, "wrong PIN for \(request.authenticator)\(request.triesNote), and it was given again",
                 remedy: "check it before trying again; it was not sent a second time")
@@ -46,16 +47,23 @@ struct RPCUser: UserInteraction {
         if let picked = try await key.state()?.pick(from: accounts, at: relyingPartyID) { return picked }
         guard isInteractive else { return nil }
         let name = try await ask("account", ["rpId": relyingPartyID, "accounts": accounts.json])
-        return try accounts.named(name, at: relyingPartyID)
+        return try name.map { try accounts.named($0, at: relyingPartyID) }
     }
 
-    /// Null declines, and so does an error.
-    private func ask(_ method: String, _ params: Output.Members) async throws -> String {
-        let answer = try await call.ask(method, params)["result"] ?? .null
+    /// Nil if the client has no such dialog, and so answers "method not found". Null declines, and so does another error.
+    private func ask(_ method: String, _ params: Output.Members) async throws -> String? {
+        let reply = try await call.ask(method, params)
+        if reply["error"]?["code"]?.int == -32601 { return nil }
+        let answer = reply["result"] ?? .null
         if answer.isNull { throw KeywayError(.declined, "the request for the \(method) was declined") }
         guard let text = answer.string else {
             throw KeywayError(.invalidInput, "the answer to the request \(method) is neither a string nor null")
         }
         return text
     }
+}
+
+extension String {
+    /// A PIN that was read from a file or a program ends in a line break, which would cost a real key one of its tries.
+    fileprivate var withoutLineEnd: String { last?.isNewline == true ? String(dropLast()) : self }
 }
