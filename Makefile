@@ -68,9 +68,9 @@ lint: debug-build $(VENV)/ready ## Check formatting, lints and compiler warnings
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Integrations/Browser Integrations/python
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy-cache Packaging
-	$(DENO) check Integrations/node/index.js Integrations/Browser/keyway_playwright.mjs
+	$(DENO) check --config deno.json Integrations/node/index.js Integrations/Browser/keyway_playwright.mjs
 	$(DENO) lint $(JS_SOURCES)
-	$(DENO) fmt --check $(JS_SOURCES)
+	$(DENO) fmt --config deno.json --check $(JS_SOURCES)
 	$(CLANG_TIDY) --quiet $(filter %.c,$(C_SOURCES)) -- $(C_FLAGS)
 	$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES)
 	shellcheck $(SHELL_SOURCES)
@@ -79,7 +79,7 @@ format: $(VENV)/ready ## Format the Swift, Python, JavaScript and C sources
 	@scripts/install-packages lint
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format
-	$(DENO) fmt $(JS_SOURCES)
+	$(DENO) fmt --config deno.json $(JS_SOURCES)
 	$(CLANG_FORMAT) -i $(C_SOURCES)
 
 docs: ## Build the API reference of every library, in .build/docs

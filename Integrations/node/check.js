@@ -62,9 +62,7 @@ class Run {
 
   /** @param {Request} request */
   async answer(request) {
-    const action = request.verb in methods
-      ? `the driver's ${methods[request.verb]}`
-      : "copying a visitor";
+    const action = request.verb in methods ? `the driver's ${methods[request.verb]}` : "copying a visitor";
     const overdue = {
       error: `${action} timed out after ${this.timeout} seconds`,
     };
@@ -72,9 +70,7 @@ class Run {
     let timer;
     this.lastFailure = undefined;
     try {
-      const limit = new Promise((resolve) =>
-        timer = setTimeout(resolve, 1000 * this.timeout, overdue)
-      );
+      const limit = new Promise((resolve) => timer = setTimeout(resolve, 1000 * this.timeout, overdue));
       const answer = await Promise.race([
         this.#perform(request, action),
         limit,
@@ -125,22 +121,14 @@ class Run {
     ) {
       return { value: asText(value) };
     }
-    const due = verb === "finish-sign-in"
-      ? "the account's name"
-      : response
-      ? "true or false"
-      : "the reply's body";
+    const due = verb === "finish-sign-in" ? "the account's name" : response ? "true or false" : "the reply's body";
     return {
-      error: `${action} returned a ${
-        isResponse ? "Response" : typeof value
-      }, and not ${due}`,
+      error: `${action} returned a ${isResponse ? "Response" : typeof value}, and not ${due}`,
     };
   }
 }
 
 /** @param {any} value */
 function isBlank(value) {
-  return typeof value === "object" && value
-    ? (value.size ?? Object.keys(value).length) === 0
-    : !value;
+  return typeof value === "object" && value ? (value.size ?? Object.keys(value).length) === 0 : !value;
 }

@@ -34,8 +34,7 @@ export class Connection {
       detached: true,
     });
     child.on("error", (/** @type {Error} */ error) => {
-      const hint =
-        "install the keyway-webauthn tarball, or name the command in KEYWAY_BINARY";
+      const hint = "install the keyway-webauthn tarball, or name the command in KEYWAY_BINARY";
       this.stop(`cannot run ${command}: ${error.message}`, hint);
     });
     child.on(
@@ -44,12 +43,9 @@ export class Connection {
         /** @type {number | null} */ status,
         /** @type {string | null} */ signal,
       ) => {
-        const hint =
-          "any message of its own is on standard error; its keys are gone, and a new Key starts it again";
+        const hint = "any message of its own is on standard error; its keys are gone, and a new Key starts it again";
         this.stop(
-          `keyway rpc ${
-            signal ? `was killed by ${signal}` : `ended with status ${status}`
-          }`,
+          `keyway rpc ${signal ? `was killed by ${signal}` : `ended with status ${status}`}`,
           hint,
         );
       },
@@ -89,9 +85,7 @@ export class Connection {
     signal?.addEventListener("abort", abort);
     this.#child.ref();
     try {
-      return await new Promise((resolve, reject) =>
-        this.#calls.set(id, { resolve, reject, handlers })
-      );
+      return await new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject, handlers }));
     } catch (error) {
       // Its stack would otherwise show the pipe, and not the caller.
       if (error instanceof KeywayError) Error.captureStackTrace(error);
@@ -110,8 +104,7 @@ export class Connection {
    * @param {string} [hint]
    */
   stop(cause, hint, code = "disconnected") {
-    this.failure ??= () =>
-      new KeywayError(cause, { code, exception: "UnknownError", hint });
+    this.failure ??= () => new KeywayError(cause, { code, exception: "UnknownError", hint });
     this.#child.stdin?.destroy();
     for (const call of this.#calls.values()) call.reject(this.failure());
   }
@@ -185,9 +178,7 @@ export class Connection {
   async #handle({ id, method, params }, number) {
     try {
       const handler = this.#calls.get(number)?.handlers[method];
-      const answer = handler
-        ? { result: await handler(params) ?? null }
-        : methodNotFound;
+      const answer = handler ? { result: await handler(params) ?? null } : methodNotFound;
       if (id !== undefined) this.#send({ jsonrpc: "2.0", id, ...answer });
     } catch (error) {
       this.#abandon(number, error);

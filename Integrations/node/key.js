@@ -32,9 +32,7 @@ export class Key {
     );
     // Paths are made absolute, since the current folder may have changed since Keyway started.
     const paths = {
-      profile: typeof profile === "string" && profile.endsWith(".json")
-        ? resolve(profile)
-        : profile,
+      profile: typeof profile === "string" && profile.endsWith(".json") ? resolve(profile) : profile,
       file: file && resolve(text(file, "file")),
     };
     return await Key.#open("key.new", { ...params, ...paths }, {

@@ -60,9 +60,8 @@ export class Passkey {
   /** @type {typeof api.Passkey.fromJSON} */
   static async fromJSON(record) {
     const passkey = new Passkey(making);
-    passkey.#record =
-      (await passkey.#add(shared(), "passkey.load", { record: asText(record) }))
-        .record;
+    passkey.#record = (await passkey.#add(shared(), "passkey.load", { record: asText(record) }))
+      .record;
     return passkey;
   }
 
@@ -123,9 +122,7 @@ export class Passkey {
           requests,
           first,
         });
-        part.forEach(({ passkey }, index) =>
-          assertions[first + index] = passkey.#noteCount(answers[index])
-        );
+        part.forEach(({ passkey }, index) => assertions[first + index] = passkey.#noteCount(answers[index]));
       }
     };
     try {

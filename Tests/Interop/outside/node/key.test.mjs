@@ -18,8 +18,7 @@ const creation = (name = "alice") => ({
   pubKeyCredParams: [{ type: "public-key", alg: -7 }],
   authenticatorSelection: { residentKey: "required" },
 });
-const failure = (promise) =>
-  promise.then(() => assert.fail("it succeeded"), (error) => error);
+const failure = (promise) => promise.then(() => assert.fail("it succeeded"), (error) => error);
 
 async function signIn(key, credential, params, encode = (options) => options) {
   const challenge = randomBytes(16).toString("base64url");
@@ -48,9 +47,7 @@ async function signIn(key, credential, params, encode = (options) => options) {
 /** Starts a registration that waits for a touch. */
 async function startWaiting(key, params) {
   await key.control("presence", "wait");
-  const outcome = key.create(creation(), { origin, ...params }).catch((error) =>
-    error
-  );
+  const outcome = key.create(creation(), { origin, ...params }).catch((error) => error);
   while (!(await key.control("status")).waitingForTouch) await sleep(10);
   return { outcome };
 }
@@ -178,8 +175,7 @@ test("a served key is found by a child process, and as an attached key that prom
   const attached = await Key.attached({
     device: env.KEYWAY_DEVICE,
     askPin: () => sleep(1, "1234"),
-    chooseAccount: ({ accounts }) =>
-      accounts.find(({ name }) => name !== "alice").name,
+    chooseAccount: ({ accounts }) => accounts.find(({ name }) => name !== "alice").name,
     onEvent: ({ event }) => events.push(event),
   });
   await signIn(attached, await attached.create(creation("bob"), { origin }));

@@ -75,9 +75,7 @@ test("getMany keeps the order, past the size of a line, and names a failure", as
     () => [passkey, request({ padding: "x".repeat(8000) })],
   );
   const assertions = await Passkey.getMany(requests, { origin });
-  const counts = assertions.map((assertion, index) =>
-    countOf(assertion, credential, requests[index][1])
-  );
+  const counts = assertions.map((assertion, index) => countOf(assertion, credential, requests[index][1]));
   assert.deepEqual(counts, requests.map((_, index) => index + 2));
   assert.equal(passkey.toJSON().signCount, 601);
   assert.deepEqual(await Passkey.getMany([], { origin }), []);

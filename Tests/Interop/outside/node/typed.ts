@@ -28,8 +28,7 @@ test("the types of Passkey and check", async () => {
   ]], { origin });
   const report = await check({
     beginRegistration: (visitor) => visitor.options,
-    finishRegistration: (_visitor, _account, { id }) =>
-      Promise.resolve(id === assertion.id),
+    finishRegistration: (_visitor, _account, { id }) => Promise.resolve(id === assertion.id),
     beginSignIn: () => null,
     finishSignIn: (_visitor, account) => account,
   }, { origin, expect: { "cross-origin": "refuse" } });
