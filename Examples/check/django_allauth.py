@@ -1,7 +1,7 @@
 """django-allauth's headless API through Django's test client, with no socket. In a test that may use the database:
 
     report = keyway_webauthn.check(AllauthDriver(), origin="https://localhost")
-    assert report.ok, report
+    assert report.ok, str(report)
 
 Passkey login must be on, and e-mail verification and rate limits off.
 """

@@ -45,7 +45,10 @@ extension Server {
         do {
             try await step()
         } catch {
-            throw KeywayError.baseline("ceremony", failed: try KeywayError(survivable: error).message)
+            let cause = try KeywayError(survivable: error)
+            let failure = KeywayError.baseline("ceremony", failed: cause.message)
+            // A driver that cannot be run, or prints something else, has a remedy of its own.
+            throw failure.reworded(failure.message, remedy: cause.code.category == .input ? cause.fullRemedy : nil)
         }
     }
 }

@@ -76,7 +76,7 @@ def test_the_origin_and_the_driver_are_needed(keyway):
 @pytest.mark.parametrize(
     "driver, words",
     [
-        (["./missing"], ["cannot run", "no such file"]),
+        (["./missing"], ["cannot run", "no such file", "its mode"]),
         (["true"], ["begin-registration", "options"]),
         (["false"], ["begin-registration", "no options"]),
         (["sh", "-c", "echo rubbish"], ["begin-registration", "JSON"]),

@@ -55,7 +55,8 @@ struct CredentialLayout {
         let hidden = (form?.inputs ?? []).filter { $0.isHidden && !given.contains($0.name) }
         fields = hidden.map { CredentialField(name: $0.name, value: $0.value ?? "") } + fields
         if form == nil, reply.page?.forms.isEmpty == false {
-            invocation.output.event("notice", "No form of the page has a --field NAME, so no hidden input is added.")
+            let wanted = names.sorted().map(\.quoted).joined(separator: " or ")
+            invocation.output.event("notice", "No form of the page has \(wanted), so no hidden input is added.")
         }
 
         guard let path = invocation[.action] else { return }
