@@ -94,7 +94,8 @@ let package = Package(
         .testTarget(
             name: "FuzzTargets",
             dependencies: [
-                "KeywayVirtual", "KeywayJourney", "KeywayOkta", "KeywayPhone", "KeywayRemote", "TestSupport",
+                "KeywayVirtual", "KeywayJourney", "KeywayOkta", "KeywayPhone", "KeywayRemote", "KeywayCheck",
+                "KeywayVault", "TestSupport",
             ]),
         .testTarget(name: "RobustnessTests", dependencies: ["FuzzTargets", "KeywayVirtual", "TestSupport"]),
         .systemLibrary(name: "CMalloc", path: "Tests/Leaks/CMalloc"),

@@ -4,7 +4,7 @@ import KeywayCore
 package struct FuzzTarget: Sendable, CustomStringConvertible {
     package static let all: [FuzzTarget] = [
         .responses, .options, .decode, .framing, .commands, .replies, .journey, .okta, .hybrid, .remote, .attestations,
-        .metadata, .pages, .lines,
+        .metadata, .pages, .lines, .records,
     ]
 
     package let name: String
